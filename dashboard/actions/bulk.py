@@ -8,7 +8,7 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from dashboard.access.principal import Principal
-from dashboard.actions.outcomes import Accepted, BulkOutcome, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
+from dashboard.actions.outcomes import Accepted, BulkOutcome, Forbidden, Refused
 from dashboard.actions.planning import bad_request, digest_of, name_of, plan_action, role_for, switched_off
 from dashboard.actions.records import attempt_entry, outcome_entry, visible_actions
 from dashboard.actions.reports import BulkPlan, BulkReport, Cost, CostGroup, Plan
@@ -16,9 +16,9 @@ from dashboard.actions.requesting import (
     AUDITED_AS,
     BAD_KEY,
     REUSED_KEY,
+    hold_back,
     is_bad_key,
     new_action,
-    unconfirmed,
     use_key,
     used_key,
 )
@@ -56,7 +56,7 @@ def request_bulk(
     outcome = _objection(principal, plan, idempotency_key)
     if not outcome and not dry_run:
         outcome = _repeat(principal, plan, confirm, idempotency_key, selection)
-    outcome = outcome or _hold_back(plan, confirm, dry_run)
+    outcome = outcome or hold_back(plan, name_of(type, policy), confirm, dry_run)
     if outcome is None:
         try:
             return _accept(principal, plan, members, idempotency_key, selection)
@@ -210,18 +210,6 @@ def _repeat(
         return None
     report = bulk_report(principal, earlier)
     return Accepted(report.text, report, repeated=True)
-
-
-def _hold_back(plan: BulkPlan, confirm: str, dry_run: bool) -> BulkOutcome | None:
-    if plan.refusal:
-        return Refused(plan.text)
-    if dry_run:
-        return Planned(plan.text, plan)
-    if plan.switched_off:
-        return SwitchedOff(f"{name_of(plan.type, plan.policy)} was not started: {plan.switched_off}.", plan)
-    if reason := unconfirmed(plan.digest, plan.needs_confirm, confirm):
-        return NeedsConfirm(f"{reason} {plan.text}", plan)
-    return None
 
 
 def _accept(

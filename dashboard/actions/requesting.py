@@ -5,7 +5,7 @@ from contextlib import suppress
 from django.db import IntegrityError, transaction
 
 from dashboard.access.principal import Principal
-from dashboard.actions.outcomes import Accepted, Forbidden, NeedsConfirm, Outcome, Planned, Refused, SwitchedOff
+from dashboard.actions.outcomes import Accepted, Forbidden, NeedsConfirm, Outcome, P, Planned, Refused, SwitchedOff
 from dashboard.actions.planning import Target, bad_request, plan_action, title_of
 from dashboard.actions.progress import encode_plan
 from dashboard.actions.records import action_report, attempt_entry
@@ -43,7 +43,7 @@ def request_action(
     # A repeat is answered first, since the action that it repeats may by now have changed the plan.
     if not outcome and not dry_run:
         outcome = _repeat(principal, plan, idempotency_key)
-    outcome = outcome or _hold_back(plan, confirm, dry_run)
+    outcome = outcome or hold_back(plan, title_of(plan), confirm, dry_run)
     if outcome is None:
         try:
             return _accept(principal, new_action(principal, target, plan, bool(confirm)), plan, idempotency_key)
@@ -54,22 +54,21 @@ def request_action(
     return outcome
 
 
-def _hold_back(plan: Plan, confirm: str, dry_run: bool) -> Outcome | None:
+def hold_back(
+    plan: P, title: str, confirm: str, dry_run: bool
+) -> Refused | Planned[P] | SwitchedOff[P] | NeedsConfirm[P] | None:
+    """The last gate before a write, for one object or many."""
     if plan.refusal:
         return Refused(plan.text)
     if dry_run:
         return Planned(plan.text, plan)
     if plan.switched_off:
-        return SwitchedOff(f"{title_of(plan)} was not started: {plan.switched_off}.", plan)
-    if reason := unconfirmed(plan.digest, plan.needs_confirm, confirm):
-        return NeedsConfirm(f"{reason} {plan.text}", plan)
+        return SwitchedOff(f"{title} was not started: {plan.switched_off}.", plan)
+    if confirm and confirm != plan.digest:
+        return NeedsConfirm(f"The plan is no longer the one that was confirmed. {plan.text}", plan)
+    if plan.needs_confirm and not confirm:
+        return NeedsConfirm(f"The plan needs confirming. {plan.text}", plan)
     return None
-
-
-def unconfirmed(digest: str, needs_confirm: bool, confirm: str) -> str:
-    if confirm:
-        return "" if confirm == digest else "The plan is no longer the one that was confirmed."
-    return "The plan needs confirming." if needs_confirm else ""
 
 
 def is_bad_key(key: str) -> bool:

@@ -24,16 +24,8 @@ from dashboard.kube.sources import Source, resolve_sources
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="NAME or NS/NAME: explain only these, in full")
-    parser.add_argument(
-        "-f",
-        "--filename",
-        dest="manifests",
-        action="append",
-        default=[],
-        metavar="MANIFEST",
-        help="say what applying this file, folder or - would do",
-    )
-    parser.add_argument("-o", "--output", choices=("table", "json"), default="table", help="default: table")
+    options.add_manifests(parser, "say what applying this file, folder or - would do")
+    options.add_output(parser, "table")
     parser.add_argument("--strict", action="store_true", help="also fail on warnings and errors, a cluster's too")
     options.add_sources(parser)
 

@@ -16,5 +16,15 @@ def add_sources(parser: ArgumentParser) -> None:
     group.add_argument("--no-probe", dest="probe", action="store_false", default=None, help="never call a controller")
 
 
+def add_manifests(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument(
+        "-f", "--filename", dest="manifests", action="append", default=[], metavar="MANIFEST", help=help
+    )
+
+
+def add_output(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument("-o", "--output", choices=(default, "json"), default=default, help=f"default: {default}")
+
+
 def add_data_dir(parser: ArgumentParser) -> None:
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where the database and session key are kept")

@@ -43,17 +43,9 @@ Board = dict[tuple[str, Key], Progress]
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NS/NAME", help="wait for the generation that the cluster holds")
-    parser.add_argument(
-        "-f",
-        "--filename",
-        dest="manifests",
-        action="append",
-        default=[],
-        metavar="MANIFEST",
-        help="wait until the cluster holds the spec in this file, folder or -",
-    )
+    options.add_manifests(parser, "wait until the cluster holds the spec in this file, folder or -")
     parser.add_argument("--timeout", type=duration, default=120, help="such as 90s or 5m; 0 looks once; default: 120s")
-    parser.add_argument("-o", "--output", choices=("text", "json"), default="text", help="default: text")
+    options.add_output(parser, "text")
     options.add_sources(parser)
 
 
