@@ -28,7 +28,7 @@ def serve(config: Config, listener: socket.socket) -> int:
     sources = registry.sources()
     for source in sources.values():
         if source.dump and not source.example:
-            dumped.load(source, config)  # a bad file stops start-up with its reason
+            dumped.read_ahead(source, config)
     registry.register(sources)
     if config.database_url is None:
         registry.evict_pollers()

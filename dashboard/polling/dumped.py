@@ -9,21 +9,28 @@ from django.utils import timezone
 from dashboard.config import Config
 from dashboard.diagnosis.view import ClusterView
 from dashboard.kube.dumps import read_dump
+from dashboard.kube.dumps.files import STDIN
 from dashboard.kube.sources import Source
 from dashboard.liveness import STOPPING
 from dashboard.polling.inbox import Every
 from dashboard.polling.lease import Lease
 from dashboard.polling.recorder import Recorder
 
-_standard_input: list[ClusterView] = []
+_read_ahead: dict[str, tuple[object, ClusterView]] = {}  # by cluster, with the version of its file
+
+
+def read_ahead(source: Source, config: Config) -> None:
+    """Lets a bad file stop start-up with its reason. The first poll then need not parse it again."""
+    _read_ahead[source.name] = file_version(source), read_dump(source.dump, source.name, config)
 
 
 def load(source: Source, config: Config) -> ClusterView:
-    if source.dump != "-":
-        return read_dump(source.dump, source.name, config)
-    if not _standard_input:  # it can be read only once
-        _standard_input.append(read_dump(source.dump, source.name, config))
-    return _standard_input[0]
+    if source.dump == STDIN:  # it can be read only once
+        if source.name not in _read_ahead:
+            read_ahead(source, config)
+        return _read_ahead[source.name][1]
+    version, view = _read_ahead.pop(source.name, (None, None))
+    return view if view and version == file_version(source) else read_dump(source.dump, source.name, config)
 
 
 def record_dump(lease: Lease, view: ClusterView) -> Recorder:

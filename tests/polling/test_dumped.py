@@ -1,0 +1,23 @@
+import os
+import shutil
+from unittest.mock import patch
+
+from dashboard.config import Config
+from dashboard.kube.sources import resolve_sources
+from dashboard.polling import dumped
+from tests.support.stored import RECORDINGS
+
+
+def test_a_dump_that_was_read_at_start_up_is_read_again_only_if_it_has_changed(tmp_path):
+    file = shutil.copy(RECORDINGS / "healthy.json", tmp_path)
+    config = Config(dumps=[file])
+    [source] = resolve_sources(config)
+    with patch.object(dumped, "read_dump", wraps=dumped.read_dump) as read:
+        dumped.read_ahead(source, config)
+        healthy = set(dumped.load(source, config).sealed_keys())
+        assert read.call_count == 1
+
+        dumped.read_ahead(source, config)
+        shutil.copy(RECORDINGS / "foreign-key.json", file)
+        os.utime(file, (0, 0))
+        assert healthy.isdisjoint(dumped.load(source, config).sealed_keys())
