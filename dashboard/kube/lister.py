@@ -15,7 +15,7 @@ from dashboard.kube.redact import Redactor
 from dashboard.kube.resources import Listing, Resource
 from dashboard.turns import TURN
 
-PAGE_SIZE = 500
+PAGE_SIZE, LARGEST_PAGE = 500, 2500
 _ACCEPT_LIST = {"whole": JSON, "metadata": METADATA_LIST, "table": TABLE}
 _ACCEPT_WATCH = {"whole": JSON, "metadata": METADATA_ONLY, "table": TABLE}
 Entries = list[dict[str, Any]]
@@ -68,6 +68,8 @@ class Lister:
             if change == "BOOKMARK":
                 yield Changed(listing, _version(raw))
                 continue
+            if change not in ("ADDED", "MODIFIED", "DELETED"):
+                raise KubeError(f"the answer was not a watch of {resource.plural}")
             for entry in raw["rows"] if resource.form == "table" else [raw]:
                 metadata = (entry["object"] if resource.form == "table" else entry)["metadata"]
                 key = Key(metadata.get("namespace", ""), metadata["name"])
@@ -92,23 +94,21 @@ class Lister:
         if page.token:
             with Errands(1) as errands:
                 while page.token:
-                    following = errands.submit(partial(self._page, listing, page.token))  # while this one is redacted
-                    objects += self._redact_all(resource, page.entries)
+                    following = errands.submit(partial(self._page, listing, page.token, len(objects)))
+                    objects += self._redact_all(resource, page.entries)  # while the next page is on its way
                     page = following.result()
         return Listed(listing, objects + self._redact_all(resource, page.entries), page.version, started)
 
-    def _page(self, listing: Listing, token: str = "") -> _Page:
+    def _page(self, listing: Listing, token: str = "", kept: int = 0) -> _Page:
         resource = listing.resource
-        query = _query(listing) | {"limit": PAGE_SIZE}
+        query = _query(listing) | {"limit": _page_size(listing, kept)}
         if token:
             query["continue"] = token
         elif listing.cached:
             query |= {"resourceVersion": 1, "resourceVersionMatch": "NotOlderThan"}  # 0 would switch paging off
         path, field = resource.path(listing.namespace), "rows" if resource.form == "table" else "items"
         raw = self.connection.request("GET", path, query=query, accept=_ACCEPT_LIST[resource.form])
-        if field not in raw or not _version(raw):
-            raise KubeError(f"the answer was not a list of {resource.plural}")
-        page = _Page(raw[field] or [], _version(raw), raw["metadata"].get("continue") or "")
+        page = _Page(entries_of(raw, resource, field), _version(raw), raw["metadata"].get("continue") or "")
         if token and page.token == token:
             raise KubeError(f"the list of {resource.plural} does not end")
         return page
@@ -122,6 +122,26 @@ class Lister:
             return self._redactor.redact(resource.kind, entry)
         _name, type_, key_count, *_ = entry["cells"]
         return self._redactor.secret_row(entry["object"]["metadata"], type_, key_count)
+
+
+def find_raw(connection: Connection, resource: Resource, key: Key, accept: str = JSON) -> dict[str, Any] | None:
+    """Not redacted. A list of one, because whoever may poll may list, and need not be allowed to get."""
+    selector = Listing(resource).narrowed(key.namespace, "metadata.name", key.name).field_selector
+    raw = connection.request("GET", resource.path(key.namespace), query={"fieldSelector": selector}, accept=accept)
+    return next(iter(entries_of(raw, resource)), None)
+
+
+def entries_of(raw: dict[str, Any], resource: Resource, field: str = "items") -> Entries:
+    """A proxy's own answer must not pass for an empty list."""
+    if field not in raw or not _version(raw):
+        raise KubeError(f"the answer was not a list of {resource.plural}")
+    return raw[field] or []
+
+
+def _page_size(listing: Listing, kept: int) -> int:
+    """For each page etcd counts all the keys that remain, so a long list in small pages takes quadratic time."""
+    grows = listing.essential  # a Pod is many times larger, and a page is held whole
+    return min(max(PAGE_SIZE, kept // 4), LARGEST_PAGE) if grows else PAGE_SIZE
 
 
 def _query(listing: Listing) -> dict[str, str | int]:

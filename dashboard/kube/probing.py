@@ -11,6 +11,7 @@ from dashboard.diagnosis.verdict import Verdict
 from dashboard.diagnosis.view import ClusterView, Gap
 from dashboard.kube.connection import Connection, KubeError
 from dashboard.kube.controller_api import ControllerApi
+from dashboard.kube.lister import find_raw
 from dashboard.kube.redact import Redactor
 from dashboard.kube.resources import SEALED_SECRETS
 from dashboard.kube.sources import Source
@@ -76,11 +77,11 @@ def probe_view(
 
 def _ciphertexts_by_digest(connection: Connection, config: Config, key: Key) -> dict[str, str]:
     """Only well-formed ciphertext has a digest, so a value that was never sealed is never sent."""
-    query = {"fieldSelector": f"metadata.name={key.name}"}
+    raw = find_raw(connection, SEALED_SECRETS, key)
+    if raw is None or not isinstance(sealed := Redactor(config).redact(SEALED_SECRET, raw), SealedSecret):
+        return {}
     return {
         item.digest: raw["spec"]["encryptedData"][item.key]
-        for raw in connection.request("GET", SEALED_SECRETS.path(key.namespace), query=query)["items"]
-        if isinstance(sealed := Redactor(config).redact(SEALED_SECRET, raw), SealedSecret)
         for item in sealed.items
         if item.digest and item.key in raw["spec"]["encryptedData"]
     }

@@ -6,10 +6,11 @@ from typing import Any, cast
 from dashboard.config import Config
 from dashboard.diagnosis.controllers import Controller
 from dashboard.diagnosis.snapshot import SEALBOARD_MANAGER, SEALED_SECRET, SECRET, Key, SealedSecret, Secret, Snapshot
-from dashboard.kube.connection import JSON, METADATA_LIST, METADATA_ONLY, Connection, KubeError
+from dashboard.kube.connection import METADATA_LIST, METADATA_ONLY, Connection, KubeError
 from dashboard.kube.controller_api import ControllerApi
+from dashboard.kube.lister import find_raw
 from dashboard.kube.redact import Redactor
-from dashboard.kube.resources import SEALED_SECRETS, SECRETS, Listing, Resource
+from dashboard.kube.resources import SEALED_SECRETS, SECRETS
 
 Annotations = Mapping[str, str | None]  # None removes one
 PLACEHOLDER = "e30="  # "{}", which every type of Secret takes as a value
@@ -32,11 +33,11 @@ class Writer:
         self._key = key
 
     def read_sealed(self) -> SealedSecret | None:
-        raw = self._find(SEALED_SECRETS, JSON)
+        raw = find_raw(self._connection, SEALED_SECRETS, self._key)
         return None if raw is None else cast(SealedSecret, self._redactor.redact(SEALED_SECRET, raw))
 
     def read_secret(self) -> Secret | None:
-        raw = self._find(SECRETS, METADATA_LIST)
+        raw = find_raw(self._connection, SECRETS, self._key, METADATA_LIST)
         return None if raw is None else self._redactor.secret_row(raw.get("metadata", {}), None, None)
 
     def annotate(self, target: Snapshot, annotations: Annotations, *, dry_run: bool = False) -> None:
@@ -81,16 +82,9 @@ class Writer:
                 raise
 
     def _manifest(self) -> dict[str, Any]:
-        if (raw := self._find(SEALED_SECRETS, JSON)) is None:
+        if (raw := find_raw(self._connection, SEALED_SECRETS, self._key)) is None:
             raise KubeError("the SealedSecret is gone", 404)
         return raw
-
-    def _find(self, resource: Resource, accept: str) -> dict[str, Any] | None:
-        """A list of one, because whoever may poll may list, and need not be allowed to get."""
-        selector = Listing(resource).narrowed(self._key.namespace, "metadata.name", self._key.name).field_selector
-        path = resource.path(self._key.namespace)
-        items = self._connection.request("GET", path, query={"fieldSelector": selector}, accept=accept).get("items")
-        return items[0] if items else None
 
 
 def _preconditions(target: Snapshot, dry_run: bool) -> dict[str, str]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from dashboard.kube.connection import METADATA_LIST, Connection, KubeError
+from dashboard.kube.lister import entries_of
 from dashboard.kube.resources import SEALED_SECRETS
 from dashboard.kube.streams import as_kube_error
 
@@ -59,7 +60,8 @@ class Heartbeat:
         for tries_left in reversed(range(len(self._namespaces))):
             try:
                 path = SEALED_SECRETS.path(self._namespaces[0])
-                self._connection.request("GET", path, query={"limit": 1}, accept=METADATA_LIST)
+                answer = self._connection.request("GET", path, query={"limit": 1}, accept=METADATA_LIST)
+                entries_of(answer, SEALED_SECRETS)
                 return
             except KubeError as error:
                 if error.status != 403 or not tries_left:

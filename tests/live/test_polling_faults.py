@@ -70,7 +70,7 @@ def polling_through(relay, namespace, intervals=IMPATIENT, **options):
         (lambda request: Reply(429, headers={"Retry-After": "1"}), "HTTP 429"),
         (lambda request: Reply(401), "rejected the credentials"),
         (lambda request: CUT, "bro"),
-        (lambda request: Reply(200, {"hello": "a captive portal"}), ""),
+        (lambda request: Reply(200, {"hello": "a captive portal"}), "the answer was not a"),
         (lambda request: SILENCE if request.is_watch else None, "has stopped answering"),
     ],
     ids=["hanging", "500", "429", "expired credentials", "cut short", "not kubernetes", "silent watches"],
