@@ -12,28 +12,24 @@ from dashboard.diagnosis.snapshot import Snapshot
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import as_json
 
+DIGESTS_PER_QUERY = 500
+
 
 class StoredFleet:
+    """Each answer holds until `look_again` says otherwise, so that only news makes a poller diagnose again."""
+
     def __init__(self, cluster: models.Cluster) -> None:
         self._cluster = cluster
         self._slugs: dict[int, str] = {}  # of the others
+        self._uses: dict[str, list[ItemUse]] = {}
         self._applications: dict[str, list[tuple[str, Application]]] = {}
         self._revisions: object = None
         self._application_rows: object = None
-        self.look_again()
+        self.look_again(())
 
     def unsealing(self, digests: Collection[str]) -> list[ItemUse]:
-        if not self._slugs:
-            return []
-        # Chosen by digest alone, so that the database cannot prefer to walk the clusters.
-        rows = models.ItemDigest.objects.filter(digest__in=digests).values_list(
-            "sealed_secret__cluster", "sealed_secret__namespace", "sealed_secret__name", "key", "digest"
-        )
-        return [
-            ItemUse(cluster=self._slugs[cluster], namespace=namespace, name=name, key=key, digest=digest)
-            for cluster, namespace, name, key, digest in sorted(rows)
-            if cluster in self._slugs
-        ]
+        self._uses |= self._read_uses([digest for digest in digests if digest not in self._uses])
+        return [use for digest in sorted(digests) for use in self._uses[digest]]
 
     def applications(self, name: str) -> list[tuple[str, Application]]:
         if name not in self._applications:
@@ -43,18 +39,20 @@ class StoredFleet:
             ]
         return self._applications[name]
 
-    def look_again(self) -> tuple[bool, bool]:
-        """Whether the other clusters' objects, and whether their Applications, have changed since the last look."""
+    def look_again(self, digests: Iterable[str]) -> tuple[bool, bool]:
+        """Whether the answer for any of these, and whether any Application, has changed. It forgets the rest."""
+        told = self._uses = {digest: self._uses[digest] for digest in digests if digest in self._uses}
         others = list(models.Cluster.objects.shown().exclude(pk=self._cluster.pk).values_list("pk", "slug", "revision"))
         if others == self._revisions:
             return False, False
         self._slugs = {pk: slug for pk, slug, _ in others}
+        self._uses = self._read_uses(list(told))
         rows = self._slugs, self._their_applications().aggregate(Max("pk"), Count("pk"))  # a change is a new row
         applications_changed = rows != self._application_rows
         if applications_changed:
             self._applications.clear()
         self._revisions, self._application_rows = others, rows
-        return True, applications_changed
+        return self._uses != told, applications_changed
 
     def publish(self, lease: Lease, applications: Iterable[Snapshot]) -> None:
         """Lets the other clusters see this one's Applications."""
@@ -71,6 +69,18 @@ class StoredFleet:
                 for text, key in wanted.items()
                 if text not in stored
             )
+
+    def _read_uses(self, digests: list[str]) -> dict[str, list[ItemUse]]:
+        uses: dict[str, list[ItemUse]] = {digest: [] for digest in digests}
+        for start in range(0, len(digests) if self._slugs else 0, DIGESTS_PER_QUERY):
+            # Chosen by digest alone, so that the database cannot prefer to walk the clusters.
+            rows = models.ItemDigest.objects.filter(digest__in=digests[start : start + DIGESTS_PER_QUERY]).values_list(
+                "sealed_secret__cluster", "sealed_secret__namespace", "sealed_secret__name", "key", "digest"
+            )
+            for cluster, namespace, name, key, digest in sorted(rows):
+                if slug := self._slugs.get(cluster):
+                    uses[digest].append(ItemUse(cluster=slug, namespace=namespace, name=name, key=key, digest=digest))
+        return uses
 
     def _their_applications(self) -> QuerySet[models.Application]:
         return models.Application.objects.filter(cluster__in=list(self._slugs))

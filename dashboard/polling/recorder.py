@@ -63,8 +63,9 @@ class Recorder:
             self.stop_holding(key)  # drift that cannot be confirmed is recorded: green would be the worse mistake
 
     def touch_fleet_dependants(self) -> None:
-        objects_changed, applications_changed = self._fleet.look_again()
-        if objects_changed:
+        digests = (item.digest for verdict in self.failing.values() for item in verdict.sealed.items)
+        uses_changed, applications_changed = self._fleet.look_again(digests)
+        if uses_changed:
             self.touched.update(self.failing)
         if applications_changed:
             self.touched.update(self._delivered)

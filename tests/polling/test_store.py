@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from dashboard.models import Cluster, EventRecord, Evidence, Finding, ItemDigest, SealedSecret, Transition
+from dashboard.polling.fleet import StoredFleet
 from dashboard.polling.retention import prune
 from tests.support.stored import recorded_objects, store_objects, store_recordings
 
@@ -85,3 +86,19 @@ def test_verdicts_that_this_version_cannot_read_are_replaced_and_stop_no_poll():
         [each.code for each in row.verdict.findings] == [each.code for each in row.findings.all()] == ["decrypt-failed"]
     )
     assert row.transitions.count() == 2
+
+
+def test_a_poller_diagnoses_again_only_for_news_of_its_own_ciphertexts():
+    prod = store_recordings("promoted-prod")
+    fleet = StoredFleet(prod)
+    digests = [item.digest for item in SealedSecret.objects.get().verdict.sealed.items]
+
+    def after(*recordings):
+        store_recordings(*recordings, cluster="staging")
+        return fleet.look_again(digests)[0], {use.cluster for use in fleet.unsealing(digests)}
+
+    assert fleet.unsealing(digests) == []
+    assert after("healthy") == (False, set())
+    assert after("healthy", "healthy-promoted-dev") == (True, {"staging"})
+    assert after("healthy-promoted-dev") == (False, {"staging"})
+    assert after("healthy") == (True, set())
