@@ -60,6 +60,8 @@ class Dashboard(Served):
             "sealedsecrets?q=app-012",
             f"sealedsecrets?offset={last}",
             "fleet",
+            "fleet?differing=true",
+            f"fleet?offset={last}",
         ]
         routes += [failing, f"{failing}/history"]
         times = {path: self._p95(path, token="", headers=self._session) for path in pages}

@@ -25,11 +25,12 @@ def problem(status: int, detail: str, *, headers: dict[str, str] | None = None, 
 
 def postable(data: Any) -> Any:
     """Makes each `text` one line that a bot can post, though it may quote a name that anyone in a cluster chose."""
-    if isinstance(data, list):
-        for member in data:
-            postable(member)
-    elif isinstance(data, dict):
-        if isinstance(text := data.get("text"), str):
-            data["text"] = _MARKUP.sub(lambda found: _LOOK_ALIKES[found[0]], " ".join(text.split()))
-        postable([value for value in data.values() if isinstance(value, dict | list)])
+    found = [data]
+    for each in found:  # which grows as it goes: a page of the fleet has thousands of cells to look through
+        if type(each) is dict:
+            if isinstance(text := each.get("text"), str):
+                each["text"] = _MARKUP.sub(lambda markup: _LOOK_ALIKES[markup[0]], " ".join(text.split()))
+            found += each.values()
+        elif type(each) is list:
+            found += each
     return data

@@ -43,6 +43,7 @@ class SealedSecret(models.Model):
     state_since = models.DateTimeField()
     changed_at = models.DateTimeField()
     deleted_at = models.DateTimeField(null=True, blank=True)
+    revision = models.PositiveBigIntegerField(db_default=0, help_text="Its cluster's, when the row last changed")
 
     objects = PresentManager()
     including_deleted = models.Manager["SealedSecret"]()
@@ -65,6 +66,7 @@ class SealedSecret(models.Model):
                 name="sealed_by_cause",
             ),
             models.Index(fields=["fleet_id"], name="sealed_by_manifest"),
+            models.Index(fields=["cluster", "revision"], name="sealed_by_revision"),
         )
 
     def __str__(self) -> str:

@@ -25,6 +25,7 @@ _CHANGING_COLUMNS = [
     "state_since",
     "changed_at",
     "deleted_at",
+    "revision",
 ]
 _MILDEST_FIRST = [Severity.INFO, Severity.WARNING, Severity.ERROR]
 
@@ -48,8 +49,8 @@ class Store:
 
     def save(self, verdicts: Mapping[Key, tuple[Verdict, str]], now: datetime) -> None:
         """Takes each verdict with its JSON, which the caller has already made to see whether it changed."""
-        earlier = self._present(verdicts)
-        rows = {key: self._row(key, verdict, earlier.get(key), now) for key, (verdict, _) in verdicts.items()}
+        earlier, revision = self._present(verdicts), self._revision()
+        rows = {key: self._row(verdict, earlier.get(key), now, revision) for key, (verdict, _) in verdicts.items()}
         SealedSecret.including_deleted.bulk_create(
             rows.values(),
             update_conflicts=True,
@@ -76,7 +77,7 @@ class Store:
         """Objects that the settings merely stopped covering leave no word of a deletion."""
         rows = self._present(keys).values()
         pks = [row.pk for row in rows]
-        self._rows.filter(pk__in=pks).update(deleted_at=now, changed_at=now)
+        self._rows.filter(pk__in=pks).update(deleted_at=now, changed_at=now, revision=self._revision())
         Finding.objects.filter(sealed_secret__in=pks).delete()
         ItemDigest.objects.filter(sealed_secret__in=pks).delete()
         Transition.objects.bulk_create(
@@ -110,8 +111,12 @@ class Store:
         rows = SealedSecret.including_deleted.filter(pk__in=pks).select_related("evidence")
         return {row.key: row for row in rows if row.deleted_at is None}
 
-    def _row(self, key: Key, verdict: Verdict, earlier: SealedSecret | None, now: datetime) -> SealedSecret:
-        sealed, severity = verdict.sealed, verdict.severity
+    def _revision(self) -> int:
+        """As this transaction has raised it."""
+        return Cluster.objects.values_list("revision", flat=True).get(pk=self._cluster.pk)
+
+    def _row(self, verdict: Verdict, earlier: SealedSecret | None, now: datetime, revision: int) -> SealedSecret:
+        sealed, severity, key = verdict.sealed, verdict.severity, verdict.sealed.key
         key_names = ",".join(sorted(sealed.data_keys))
         return SealedSecret(
             cluster_id=self._cluster.pk,
@@ -128,6 +133,7 @@ class Store:
             keys_checksum=crc32(key_names.encode(errors="replace")),
             state_since=_state_since(verdict, earlier, now),
             changed_at=now,
+            revision=revision,
         )
 
     def _transition(self, pk: int, before: Verdict | None, after: Verdict, now: datetime) -> Transition | None:

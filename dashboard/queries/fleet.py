@@ -6,8 +6,6 @@ from functools import cache, partial
 from typing import Literal, NamedTuple
 from uuid import UUID
 
-from django.db.models import Case, Count, F, Max, Min, Q, When
-
 from dashboard.access.principal import Principal
 from dashboard.diagnosis.snapshot import SEALED_SECRET
 from dashboard.diagnosis.states import Severity, State
@@ -15,6 +13,7 @@ from dashboard.identity import fleet_id
 from dashboard.models import Cluster, SealedSecret
 from dashboard.queries.caveats import caveats
 from dashboard.queries.filters import Filters
+from dashboard.queries.ranking import rank
 from dashboard.queries.scope import Scope
 
 
@@ -54,29 +53,8 @@ def fleet(
     scope = Scope(principal)
     filters = Filters(q=q, namespace=namespace)
     page = slice(offset, offset + limit)
-    ids, count = scope.kept(("fleet", filters, differing, page), partial(_rank, scope, filters, differing, page))
+    ids, count = scope.kept(("fleet", filters, differing, page), partial(rank, scope, filters, differing, page))
     return FleetPage([cluster.slug for cluster in scope.clusters.values()], _line_up(scope, ids), count)
-
-
-def _rank(scope: Scope, filters: Filters, differing: bool, page: slice) -> tuple[list[UUID], int]:
-    """The manifests on one page, and how many there are on all."""
-    names = filters.apply(scope).values_list("namespace", "name")
-    alike = Q(worst=F("best"), first_keys=F("last_keys"))
-    manifests = (
-        names.alias(
-            worst=Max("urgency"), best=Min("urgency"), first_keys=Min("keys_checksum"), last_keys=Max("keys_checksum")
-        )
-        .annotate(copies=Count("*"))
-        .alias(
-            differs=Case(When(alike, then=0), default=1),
-            everywhere=Case(When(copies=len(scope.clusters), then=1), default=0),
-        )
-    )
-    if differing:
-        manifests = manifests.filter(differs=1)
-    ordered = manifests.order_by("-differs", "-worst", "everywhere", "namespace", "name")
-    ids = [fleet_id(namespace, name) for namespace, name, _ in ordered[page]]
-    return ids, (manifests if differing else names.distinct()).count()
 
 
 def lineup(principal: Principal, row: SealedSecret) -> FleetRow:

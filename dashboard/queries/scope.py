@@ -41,12 +41,13 @@ class Scope:
 
     def kept(self, question: object, answer: Callable[[], T]) -> T:
         """For what reads every row. It is worked out again once a row, a grant or a cluster's freshness changes."""
+        versions = [(each.revision, pk in self.stale) for pk, each in self.clusters.items()]
+        return cast("T", default_cache.get_or_set(self.cache_key(question, versions), answer))
+
+    def cache_key(self, *question: object) -> str:
         # A restored database repeats revisions, but not the time of a poll.
-        stored = [
-            (pk, each.slug, each.revision, each.listed_at, pk in self.stale) for pk, each in self.clusters.items()
-        ]
-        key = hashlib.sha256(repr((question, self._by_limit, stored)).encode()).hexdigest()
-        return cast("T", default_cache.get_or_set(key, answer))
+        polls = [(pk, each.slug, each.listed_at) for pk, each in self.clusters.items()]
+        return hashlib.sha256(repr((question, self._by_limit, polls)).encode()).hexdigest()
 
     @cached_property
     def _rows(self) -> QuerySet[SealedSecret]:

@@ -185,17 +185,6 @@ def test_a_cluster_between_two_granted_ones_stays_hidden():
     assert {cluster for cluster, _ in listed(principal(clusters=["prod", "third"]))} == {"prod", "third"}
 
 
-def test_the_fleet_is_ranked_once_until_a_verdict_changes():
-    def rankings():
-        with CaptureQueriesContext(connection) as made:
-            count = queries.fleet(ADMIN).count
-        return count, sum("GROUP BY" in query["sql"] for query in made)
-
-    assert [rankings(), rankings()] == [(6, 1), (6, 0)]
-    store_recordings(*IN_PROD, "quota", cluster="prod")
-    assert rankings() == (7, 1)
-
-
 def test_a_kept_ranking_serves_no_other_grant_or_question():
     assert queries.fleet(ADMIN).count == 6
     assert queries.fleet(principal(namespaces=[FAILED])).count == 1

@@ -1,0 +1,79 @@
+"""The order of the fleet page. Unchanged manifests keep theirs, so a kept order is mended instead of made anew."""
+
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.core.cache import cache
+from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, When
+
+from dashboard.access.patterns import any_of
+from dashboard.identity import fleet_id
+from dashboard.models import SealedSecret
+from dashboard.queries.filters import Filters
+from dashboard.queries.scope import Scope
+
+MOST_CHANGES = 100  # rows that a kept order outlasts
+FIRST_PLACES = 1000  # fetching the whole order takes twice as long, so only a page beyond these does
+
+Name = tuple[str, str]
+Manifests = QuerySet[SealedSecret, Any]
+
+
+class _Order(NamedTuple):
+    names: list[Name]
+    is_whole: bool
+    revisions: dict[int, int]  # of the clusters, read before the names
+
+
+def rank(scope: Scope, filters: Filters, differing: bool, page: slice) -> tuple[list[UUID], int]:
+    """The manifests on one page, and how many there are on all."""
+    rows = filters.apply(scope)
+    manifests = _in_order(scope, rows, differing)
+    depth = FIRST_PLACES + MOST_CHANGES if page.stop <= FIRST_PLACES else None
+    order, changed = _kept_order(scope, scope.cache_key("order", filters, differing, depth), manifests, depth)
+    unchanged = [name for name in order.names if name not in changed]
+
+    # Each changed manifest moves the others down by one place at most.
+    skipped = max(0, page.start - len(changed))
+    contenders = [fleet_id(*name) for name in (*unchanged[skipped : page.stop], *changed)]
+    ranked = _names(_in_order(scope, rows.filter(fleet_id__in=contenders), differing))
+    ids = [fleet_id(*name) for name in ranked[page.start - skipped : page.stop - skipped]]
+    if order.is_whole:
+        return ids, len(unchanged) + len(changed.intersection(ranked))
+    return ids, (manifests if differing else rows.values("namespace", "name").distinct()).count()
+
+
+def _kept_order(scope: Scope, key: str, manifests: Manifests, depth: int | None) -> tuple[_Order, set[Name]]:
+    """With the manifests that have changed since it was made."""
+    order: _Order | None = cache.get(key)
+    if order:
+        newer = any_of(Q(cluster=pk, revision__gt=revision) for pk, revision in order.revisions.items())
+        changed = SealedSecret.including_deleted.filter(newer).values_list("namespace", "name")[: MOST_CHANGES + 1]
+        if len(changed) <= MOST_CHANGES:
+            return order, set(changed)
+    names = _names(manifests[:depth])
+    order = _Order(names, len(names) != depth, {pk: cluster.revision for pk, cluster in scope.clusters.items()})
+    cache.set(key, order)
+    return order, set()
+
+
+def _in_order(scope: Scope, rows: QuerySet[SealedSecret], differing: bool) -> Manifests:
+    alike = Q(worst=F("best"), first_keys=F("last_keys"))
+    manifests = (
+        rows.values_list("namespace", "name")
+        .alias(
+            worst=Max("urgency"), best=Min("urgency"), first_keys=Min("keys_checksum"), last_keys=Max("keys_checksum")
+        )
+        .annotate(copies=Count("*"))
+        .alias(
+            differs=Case(When(alike, then=0), default=1),
+            everywhere=Case(When(copies=len(scope.clusters), then=1), default=0),
+        )
+    )
+    if differing:
+        manifests = manifests.filter(differs=1)
+    return manifests.order_by("-differs", "-worst", "everywhere", "namespace", "name")
+
+
+def _names(manifests: Manifests) -> list[Name]:
+    return [(namespace, name) for namespace, name, _ in manifests]

@@ -1,0 +1,88 @@
+"""The fleet page's order is kept and mended. It must equal one that is worked out from nothing."""
+
+import random
+from collections import defaultdict
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+from msgspec import structs
+
+from dashboard import queries
+from dashboard.diagnosis.snapshot import Key
+from dashboard.models import Cluster, SealedSecret
+from dashboard.polling.lease import Lease
+from dashboard.polling.store import Store, as_json
+from dashboard.queries import ranking
+from tests.support.principals import principal
+from tests.support.stored import store_recordings
+
+pytestmark = pytest.mark.django_db
+NAMES = [Key(namespace, f"app-{number}") for namespace in ("shop", "team") for number in range(12)]
+
+
+class Estate:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        seeds = store_recordings("healthy", "foreign-key", "value-edited", "pod-has-old-value", cluster="seeds")
+        self.verdicts = [row.verdict for row in SealedSecret.objects.order_by("urgency")]
+        Cluster.objects.filter(pk=seeds.pk).update(retired_at=timezone.now())
+        self.leases = [Lease(Cluster.objects.create(slug=slug), 60) for slug in "abc"]
+        self.change(60)
+
+    def change(self, count):
+        for _ in range(count):
+            lease, key = self.random.choice(self.leases), self.random.choice(NAMES)
+            [verdict] = self.random.choices(self.verdicts, weights=[9, 1, 1, 1])
+            items = verdict.sealed.items[: self.random.choices([1, None], weights=[1, 9])[0]]
+            sealed = structs.replace(verdict.sealed, namespace=key.namespace, name=key.name, items=items)
+            verdict = structs.replace(verdict, sealed=sealed)
+            with lease.writing():
+                if self.random.random() < 0.2:
+                    Store(lease.cluster).delete([key], timezone.now(), from_cluster=True)
+                else:
+                    Store(lease.cluster).save({key: (verdict, as_json(verdict))}, timezone.now())
+
+
+def expected(who, differing):
+    clusters = [slug for slug in "abc" if who.rules_in(slug)]
+    copies = defaultdict(list)
+    for row in SealedSecret.objects.filter(cluster__slug__in=clusters).select_related("cluster"):
+        if who.can_see(row.cluster.slug, row.namespace):
+            copies[row.key].append((row.urgency, row.key_names))
+    places = sorted(
+        (len(set(each)) == 1, -max(each)[0], len(each) == len(clusters), key) for key, each in copies.items()
+    )
+    return [key for alike, _, _, key in places if not (differing and alike)]
+
+
+@pytest.mark.parametrize(
+    ("who", "differing"),
+    [(principal(), False), (principal(), True), (principal(clusters=["a", "c"], namespaces=["shop"]), False)],
+    ids=["everything", "differences", "a limited grant"],
+)
+def test_every_page_is_right_after_any_changes(monkeypatch, who, differing):
+    monkeypatch.setattr(ranking, "MOST_CHANGES", 4)
+    monkeypatch.setattr(ranking, "FIRST_PLACES", 6)
+    estate = Estate(seed=1)
+    for _ in range(20):
+        estate.change(estate.random.randint(1, 3))
+        order = expected(who, differing)
+        for offset in range(0, len(order) + 4, 3):
+            page = queries.fleet(who, differing=differing, limit=3, offset=offset)
+            assert [(row.namespace, row.name) for row in page.items] == order[offset : offset + 3]
+            assert page.count == len(order)
+
+
+def test_only_many_changes_take_a_pass_over_every_manifest(monkeypatch):
+    monkeypatch.setattr(ranking, "MOST_CHANGES", 4)
+    estate = Estate(seed=2)
+
+    def passes(changes):
+        estate.change(changes)
+        with CaptureQueriesContext(connection) as made:
+            queries.fleet(principal())
+        return sum("GROUP BY" in query["sql"] and '"fleet_id" IN' not in query["sql"] for query in made)
+
+    assert [passes(0), passes(0), passes(3), passes(10)] == [1, 0, 0, 1]
