@@ -50,6 +50,8 @@ def plan_again(journal: Journal) -> None:
     action, timeout = journal.action, journal.config.intervals.action_timeout
     if journal.is_older_than(max(timeout, journal.config.intervals.action_expiry)):
         raise StopError(TOO_LATE)
+    if journal.is_resting():
+        return
     refresh = journal.fresh_read()
     if refresh is None:
         if journal.is_older_than(timeout):
@@ -58,7 +60,11 @@ def plan_again(journal: Journal) -> None:
     if refresh.error:
         # The poller's error can name any namespace, and whoever sees one object sees its actions.
         why = "; its page says why" if action.namespace else f": {refresh.error}"
-        raise StopError(f"the cluster could not be read{why}", refused=False)
+        if action.type == REFRESH or journal.is_older_than(timeout):
+            raise StopError(f"the cluster could not be read{why}", refused=False)
+        # Or a restart of the API server would use up a bulk action, one member after another.
+        journal.note("It will try again, since the cluster could not be read.", not_before=journal.after_grace())
+        return
     row = stored_row(action)
     if action.type == REFRESH:
         journal.succeed(_as_read(row))

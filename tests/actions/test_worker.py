@@ -35,8 +35,19 @@ def test_a_refresh_succeeds_with_the_read_and_leaves_no_request_behind():
     assert not Refresh.objects.exists()
 
 
-def test_a_failed_read_fails_the_action_and_the_audit_log_says_that_nothing_was_written():
-    action = after_the_read(ask(stored("healthy"), "resync"), error="the API server denied access")
+def test_a_refresh_fails_with_its_first_read():
+    assert after_the_read(ask(stored("healthy"), "refresh"), error="the API server denied access").status == "failed"
+
+
+def test_reads_that_keep_failing_fail_the_action_and_the_audit_log_says_that_nothing_was_written(settings):
+    action = ask(stored("healthy"), "resync")
+    configure(settings, intervals={"action_grace": 1e-6})
+    assert after_the_read(action, error="HTTP 500").status == "running"
+    assert action.result == "It will try again, since the cluster could not be read."
+    turn(action)
+    Refresh.objects.update(done_at=timezone.now(), error="HTTP 500")
+    configure(settings, intervals={"action_timeout": 1e-6})
+    turn(action)
     assert action.status == "failed"
     entry = AuditEntry.objects.first()
     assert (entry.outcome, entry.action_id, entry.actor) == ("failed", action.pk, action.actor)

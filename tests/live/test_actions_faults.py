@@ -197,6 +197,25 @@ def test_a_write_is_tried_again_only_if_it_did_not_land_and_the_server_s_words_a
     assert_no_value_is_stored()
 
 
+@pytest.mark.parametrize("fault", [Reply(429), Reply(500), CUT, "restart"], ids=["429", "500", "cut short", "restart"])
+def test_an_action_that_is_asked_for_during_an_outage_runs_once_after_it(cluster, fault):
+    handle = play("value-edited", cluster)
+    with Relay(cluster) as relay, watching(cluster, kubeconfig=relay.kubeconfig):
+        if fault == "restart":
+            cluster.stop_api()
+        else:
+            relay.fault = lambda request: fault
+        try:
+            action = ask(row_of(handle), "resync")
+            eventually(lambda: worker.run_action(action.pk) or Action.objects.filter(result__contains="again").first())
+        finally:
+            relay.fault = lambda request: None
+            if fault == "restart":
+                cluster.start_api()
+        assert finished(action).status == "succeeded"
+    assert (generation(handle), held(handle)) == (2, handle.values)
+
+
 def test_a_controller_that_does_not_answer_fails_the_action_with_the_writes_made(cluster):
     handle = play("value-edited", cluster)
     cluster.controller.stop()
