@@ -79,7 +79,9 @@ services:
     <<: *hardened
     image: redis:8-alpine
     user: redis
-    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?run deploy/init-compose.sh first}"]
+    # Messages pile up while no worker runs. Any may be dropped, since a sweep sends them again.
+    command: [redis-server, --save, "", --maxmemory, 128mb, --maxmemory-policy, allkeys-lru,
+              --requirepass, "${REDIS_PASSWORD:?run deploy/init-compose.sh first}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?run deploy/init-compose.sh first}
     healthcheck:

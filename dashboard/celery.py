@@ -1,5 +1,6 @@
 import logging
 import os
+from contextlib import suppress
 from typing import Any
 
 from celery import Celery
@@ -21,3 +22,9 @@ def wake(task: str, *args: Any, queue: str = CHORES) -> None:
         app.send_task(f"dashboard.tasks.{task}", args, queue=queue, expires=60)
     except OperationalError:
         log.warning("The broker is unreachable; %s waits for the next sweep", task)
+
+
+def empty(queue: str) -> None:
+    """For a sweep that sends everything again. A message expires only once a worker takes it."""
+    with app.connection_or_acquire() as broker, suppress(OperationalError, *broker.connection_errors):
+        broker.ensure_connection(max_retries=0).default_channel.queue_purge(queue)

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from dashboard.actions import worker
-from dashboard.celery import POLLS, app, wake
+from dashboard.celery import POLLS, app, empty, wake
 from dashboard.notify import delivering, sweep
 from dashboard.notify.retention import prune as prune_messages
 from dashboard.polling import poller, registry, retention
@@ -16,6 +16,7 @@ from dashboard.polling.lease import without_lease
 @app.task
 def start_pollers() -> None:
     registry.register(registry.sources())
+    empty(POLLS)  # or it grows for as long as every poll worker is full
     for slug in without_lease().values_list("slug", flat=True):
         wake("poll", slug, queue=POLLS)
 
