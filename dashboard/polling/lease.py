@@ -49,11 +49,6 @@ class Lease:
     def writing(self, **changes: Any) -> Iterator[None]:
         """A transaction that open pages notice. It locks the cluster's row first, so no successor can overtake it."""
         with _in_line(), transaction.atomic():
-            if connection.vendor == "postgresql":
-                # A holder that freezes here would otherwise keep the lock, and so the cluster, for good.
-                limit = str(int(self._length.total_seconds() * 1000))
-                with connection.cursor() as cursor:
-                    cursor.execute("SELECT set_config('idle_in_transaction_session_timeout', %s, true)", [limit])
             self.announce(**changes)
             yield
 

@@ -12,12 +12,12 @@ from tests.support.waiting import eventually
 INTERVALS = QUICK | {"freshness": 6, "lease": 4, "action_lease": 4}
 FREEZE_IN_A_TRANSACTION = """
 import time
+from django.db import transaction
 from dashboard.models import Cluster
-from dashboard.polling.lease import Lease
-lease = Lease(Cluster.objects.get(), 2)
-with lease.writing():
+with transaction.atomic():
+    Cluster.objects.select_for_update().get()
     print("locked")
-    time.sleep(3)
+    time.sleep(5)
     Cluster.objects.update(error="written after waking up")
 """
 
@@ -56,6 +56,9 @@ class Subject:
         assert self.cluster.get("SealedSecret", self.namespace, "db")["metadata"]["generation"] == 2
         assert self.becomes("synced")["generation"] == 2
 
+    def last_written(self):
+        return self.deployed.sql(f"SELECT changed_at FROM dashboard_sealedsecret WHERE namespace = '{self.namespace}'")
+
     def settled_states(self):
         rows = self.deployed.sql(
             "SELECT t.state FROM dashboard_transition t JOIN dashboard_sealedsecret s ON s.id = t.sealed_secret_id "
@@ -86,15 +89,17 @@ def test_a_frozen_worker_that_wakes_up_after_its_lease_writes_nothing(deployed, 
             subject.becomes("failed")
             subject.cluster.sync(subject.good)
             subject.becomes("synced")
+            written = subject.last_written()
         finally:
             deployed.polls.resume()
         seen = subject.becomes("synced")["seen_at"]
         eventually(lambda: subject.becomes("synced")["seen_at"] > seen)
+        assert subject.last_written() == written
     subject.becomes("synced")
     assert subject.settled_states() == ["synced", "failed", "synced"]
 
 
-def test_a_holder_frozen_inside_a_transaction_loses_its_lock_and_its_write(deployed, subject):
+def test_a_process_frozen_inside_a_transaction_loses_its_lock_and_its_write(deployed, subject):
     frozen = deployed.web.exec("sealboard", "manage", "shell", "-c", FREEZE_IN_A_TRANSACTION)
     assert "locked" in frozen.stdout
     assert frozen.returncode != 0
@@ -131,14 +136,21 @@ def test_while_redis_is_down_polling_goes_on_and_an_action_waits(deployed, subje
     subject.assert_done_once(action)
 
 
-def test_a_restart_of_postgresql_loses_no_change_and_no_action(deployed, subject):
-    action = subject.request_resync()
-    deployed.postgres.stop()
-    try:
-        subject.cluster.sync(subject.cluster.seal(subject.namespace, "other"))
-    finally:
-        deployed.postgres.start()
+def test_a_restart_of_postgresql_loses_no_change_and_no_action(deployed, subject, cluster):
+    cluster.sync(cluster.seal(subject.namespace, "other"))
     deployed.item_in_state("synced", subject.namespace, "other")
+    cluster.controller.kill()  # which holds the action between its write and the answer
+    try:
+        action = subject.request_resync()
+        eventually(lambda: cluster.get("SealedSecret", subject.namespace, "db")["metadata"]["generation"] == 2)
+        deployed.postgres.stop()
+        try:
+            cluster.patch("Secret", subject.namespace, "other", {"data": {"password": None}})
+        finally:
+            deployed.postgres.start()
+        deployed.item_in_state("drifted", subject.namespace, "other")
+    finally:
+        cluster.controller.restart()
     subject.assert_done_once(action)
 
 
