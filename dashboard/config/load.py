@@ -62,6 +62,7 @@ def _read_file(path: Path) -> dict[str, Any]:
 
 
 def _read_environment() -> dict[str, Any]:
+    _refuse_misspelt_variables()
     source = EnvSettingsSource(Config, env_prefix="SEALBOARD_", env_nested_delimiter="__", case_sensitive=False)  # type: ignore[arg-type]
     try:
         return source()
@@ -69,6 +70,15 @@ def _read_environment() -> dict[str, Any]:
         raise UsageError(
             f"a SEALBOARD_ variable that holds a table or a list of tables must be JSON: {error}"
         ) from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """Only near misses: Kubernetes and people's own scripts also set variables with this prefix."""
+    for variable in os.environ:
+        prefix, _, name = variable.lower().partition("__")[0].partition("_")
+        if prefix == "sealboard" and name not in Config.model_fields:
+            for guess in get_close_matches(name, Config.model_fields, n=1, cutoff=0.88):
+                raise UsageError(f"{variable} is not a setting (did you mean SEALBOARD_{guess.upper()}?)")
 
 
 def _merge(low: dict[str, Any], high: dict[str, Any]) -> dict[str, Any]:

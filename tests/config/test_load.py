@@ -69,3 +69,20 @@ def test_an_error_never_repeats_a_secret_setting(monkeypatch):
     with pytest.raises(UsageError, match="secret_key") as refusal:
         load()
     assert "CANARY" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("variable", "meant"),
+    [("STATUSONLY", "STATUS_ONLY"), ("NAMESPACE", "NAMESPACES"), ("INTERVAL__RETRY", "INTERVALS")],
+)
+def test_a_misspelt_variable_does_not_pass_for_a_limit_that_is_in_force(monkeypatch, variable, meant):
+    monkeypatch.setenv(f"SEALBOARD_{variable}", "1")
+    with pytest.raises(UsageError, match=f"SEALBOARD_{variable} is not a setting .did you mean SEALBOARD_{meant}"):
+        load()
+
+
+def test_variables_of_kubernetes_and_of_scripts_are_left_alone(monkeypatch):
+    expected = load()
+    for name in ("PORT", "SERVICE_HOST", "PORT_80_TCP", "URL", "TOKEN", "DATABASE_URL_FILE", "TEST_DATABASE_URL"):
+        monkeypatch.setenv(f"SEALBOARD_{name}", "x")
+    assert load() == expected
