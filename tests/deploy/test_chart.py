@@ -155,3 +155,8 @@ def test_the_docs_give_a_reason_for_every_permission(everything):
 
 def test_the_chart_names_this_version():
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
+
+
+def test_a_controllers_url_reaches_the_settings():
+    controllers = [{"namespace": "kube-system", "name": "ss", "url": "http://ss.kube-system:8080"}]
+    assert render(cluster={"controllers": controllers}).settings["clusters"]["local"]["controllers"] == controllers

@@ -33,6 +33,7 @@ cluster:
   # Ask the controllers, through the service proxy, for their certificate and why a ciphertext fails.
   probe: true
   # `name` is that of the controller's Deployment and Service: "sealed-secrets" when Helm installed it.
+  # Add `url` where a NetworkPolicy or firewall keeps the API server's proxy from reaching it.
   controllers:
     - namespace: kube-system
       name: sealed-secrets-controller

@@ -44,9 +44,9 @@ securityContext:
 {{- $table := dict "in_cluster" true "read_only" .readOnly "probe" .probe "namespaces" .namespaces }}
 {{- $_ := set $table "status_only" (eq .secrets "none") }}
 {{- $_ := set $table "secret_namespaces" (ternary .secretNamespaces .namespaces (eq .secrets "namespaces")) }}
-{{- /* A named controller is taken to exist, so name them only where discovery would not look. */}}
+{{- /* A named controller is taken to exist, so name them only where discovery is not enough. */}}
 {{- range .controllers }}
-{{- if and $.Values.cluster.namespaces (ne .namespace "kube-system") }}
+{{- if or .url (and $.Values.cluster.namespaces (ne .namespace "kube-system")) }}
 {{- $_ := set $table "controllers" $.Values.cluster.controllers }}
 {{- end }}
 {{- end }}
