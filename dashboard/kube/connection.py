@@ -57,7 +57,7 @@ class Connection:
         self._lock = threading.Lock()
         self._watches: set[BaseHTTPResponse] = set()
         self._closed = False
-        self._skew = timedelta()
+        self.skew = timedelta()  # how far the cluster's clock is ahead
         self._client = self._new_client()
         address = urlsplit(self._client.configuration.host)
         self._host = address.netloc.rpartition("@")[2]
@@ -82,7 +82,7 @@ class Connection:
 
     def now(self) -> datetime:
         """The time by the cluster's clock, which is the one that wrote every time in its objects."""
-        return datetime.now(UTC) + self._skew
+        return datetime.now(UTC) + self.skew
 
     def identity(self) -> str:
         return self.source.identity or self._kube_system_uid() or self.server
@@ -208,7 +208,7 @@ class Connection:
     def _note_clock(self, response: BaseHTTPResponse) -> None:
         with suppress(KeyError, TypeError, ValueError):
             skew = parsedate_to_datetime(response.headers["Date"]) - datetime.now(UTC)
-            self._skew = skew if abs(skew) > timedelta(seconds=3) else timedelta()  # the header has whole seconds
+            self.skew = skew if abs(skew) > timedelta(seconds=3) else timedelta()  # the header has whole seconds
 
     def _renewed(self, rejected: ApiClient) -> ApiClient:
         with self._lock:

@@ -16,6 +16,7 @@ from dashboard.kube.resources import Listing, Resource
 from dashboard.turns import TURN
 
 PAGE_SIZE, LARGEST_PAGE = 500, 2500
+ANY_VERSION = "1"  # 0 would switch paging off
 _ACCEPT_LIST = {"whole": JSON, "metadata": METADATA_LIST, "table": TABLE}
 _ACCEPT_WATCH = {"whole": JSON, "metadata": METADATA_ONLY, "table": TABLE}
 Entries = list[dict[str, Any]]
@@ -47,14 +48,17 @@ class Lister:
         self.connection = connection
         self._redactor = redactor
 
-    def list(self, listing: Listing) -> Listed:
+    def list(self, listing: Listing, not_before: str = ANY_VERSION) -> Listed:
         """All of it or an error: a part must never pass for the whole."""
         try:
-            return self._list(listing)
+            return self._list(listing, not_before)
         except KubeError as error:
-            if error.status != 410:  # the continue token expired between two pages
+            token_expired = error.status == 410
+            # The server waits a while for a cache that is behind, as after a restore of etcd, and then answers 504.
+            cache_lags = listing.cached and not_before != ANY_VERSION and error.status in (None, 504)
+            if not (token_expired or cache_lags):
                 raise
-            return self._list(structs.replace(listing, cached=False))
+            return self._list(structs.replace(listing, cached=False), not_before)
 
     def watch(self, listing: Listing, version: str, seconds: int) -> Iterator[Changed]:
         resource = listing.resource
@@ -87,29 +91,26 @@ class Lister:
         found = self._redactor.redact_metadata(resource.kind, raw)
         return found if found.uid == ref.uid else None
 
-    def _list(self, listing: Listing) -> Listed:
+    def _list(self, listing: Listing, not_before: str) -> Listed:
         resource, started = listing.resource, time.monotonic()
         objects: Snapshots = []
-        page = self._page(listing)
+        first = {"resourceVersion": not_before, "resourceVersionMatch": "NotOlderThan"} if listing.cached else {}
+        page = self._page(listing, first)
         if page.token:
             with Errands(1) as errands:
                 while page.token:
-                    following = errands.submit(partial(self._page, listing, page.token, len(objects)))
+                    following = errands.submit(partial(self._page, listing, {"continue": page.token}, len(objects)))
                     objects += self._redact_all(resource, page.entries)  # while the next page is on its way
                     page = following.result()
         return Listed(listing, objects + self._redact_all(resource, page.entries), page.version, started)
 
-    def _page(self, listing: Listing, token: str = "", kept: int = 0) -> _Page:
+    def _page(self, listing: Listing, place: dict[str, str], kept: int = 0) -> _Page:
         resource = listing.resource
-        query = _query(listing) | {"limit": _page_size(listing, kept)}
-        if token:
-            query["continue"] = token
-        elif listing.cached:
-            query |= {"resourceVersion": 1, "resourceVersionMatch": "NotOlderThan"}  # 0 would switch paging off
+        query = _query(listing) | {"limit": _page_size(listing, kept)} | place
         path, field = resource.path(listing.namespace), "rows" if resource.form == "table" else "items"
         raw = self.connection.request("GET", path, query=query, accept=_ACCEPT_LIST[resource.form])
         page = _Page(entries_of(raw, resource, field), _version(raw), raw["metadata"].get("continue") or "")
-        if token and page.token == token:
+        if page.token == place.get("continue"):
             raise KubeError(f"the list of {resource.plural} does not end")
         return page
 

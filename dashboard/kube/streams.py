@@ -6,7 +6,9 @@ import random
 import threading
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
+from itertools import chain, repeat
 
 from msgspec import Struct, structs
 
@@ -14,11 +16,12 @@ from dashboard.config.schema import Intervals
 from dashboard.diagnosis.snapshot import SEALED_SECRET
 from dashboard.kube.discovery import Discovery
 from dashboard.kube.errors import KubeError
-from dashboard.kube.lister import Changed, Listed, Lister
+from dashboard.kube.lister import ANY_VERSION, Changed, Listed, Lister
 from dashboard.kube.resources import Listing
 
 log = logging.getLogger(__name__)
 LISTS_AT_ONCE = 3
+FIRST_WATCH_SECONDS = 2  # a long list is old by its end, so the next proof must not be far off
 
 
 class Proven(Struct, frozen=True):
@@ -34,6 +37,12 @@ class Failed(Struct, frozen=True):
 
 
 Update = Listed | Changed | Proven | Failed
+
+
+class _Position(Struct):
+    """How far a listing has been delivered. Another API server's cache must not take it back."""
+
+    version: str = ANY_VERSION
 
 
 class Streams:
@@ -78,10 +87,11 @@ class Streams:
                 return
 
     def _follow(self, listing: Listing, served: Listing) -> None:
-        failures = 0
+        failures, position = 0, _Position()
         while not self._stopped.is_set():
             try:
-                self._watch_until_relist(served, self._list(served))
+                self._list(served, position)
+                self._watch_until_relist(served, position)
                 failures = 0
             except Exception as cause:
                 error = as_kube_error(cause)
@@ -92,25 +102,25 @@ class Streams:
                 failures += 1
                 self._stopped.wait(self._pause(listing, error, failures))
 
-    def _list(self, listing: Listing) -> str:
-        if listing.kind == SEALED_SECRET and listing.namespace is None:
-            listed = self._lister.list(listing)  # never queued behind a slow list of something else
-        else:
-            with self._list_slots:
-                listed = self._lister.list(listing)
+    def _list(self, listing: Listing, position: _Position) -> None:
+        urgent = listing.kind == SEALED_SECRET and listing.namespace is None  # never behind a slow list of another kind
+        with nullcontext() if urgent else self._list_slots:
+            began = datetime.now(UTC)  # every page shows the cluster as it was at the first
+            listed = self._lister.list(listing, position.version)
+        position.version = listed.version
         self._deliver(listed)
-        self._deliver(Proven(listing, datetime.now(UTC)))
-        return listed.version
+        self._deliver(Proven(listing, began))
 
-    def _watch_until_relist(self, listing: Listing, version: str) -> None:
+    def _watch_until_relist(self, listing: Listing, position: _Position) -> None:
         relist_at = time.monotonic() + self._intervals.relist * random.uniform(1, 1.1)  # noqa: S311
+        turns = chain([min(FIRST_WATCH_SECONDS, self._intervals.watch)], repeat(self._intervals.watch))
         while not self._stopped.is_set() and (left := relist_at - time.monotonic()) > 0:
             # A quiet watch proves nothing and outlives revoked access. One that ends on time proves both.
-            seconds = math.ceil(min(left, self._intervals.watch) if listing.essential else left)
+            seconds = math.ceil(min(left, next(turns)) if listing.essential else left)
             opened, opened_at = time.monotonic(), datetime.now(UTC)
             try:
-                for changed in self._lister.watch(listing, version, seconds):
-                    version = changed.version or version
+                for changed in self._lister.watch(listing, position.version, seconds):
+                    position.version = changed.version or position.version
                     self._deliver(changed)
             except KubeError as error:
                 if not self._can_resume(error, time.monotonic() - opened):

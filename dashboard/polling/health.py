@@ -41,7 +41,7 @@ class Health:
     def listed(self, listing: Listing, now: datetime) -> bool:
         """True when it wants a heartbeat soon: after a break, the same address may lead to another cluster."""
         stream = self._streams[listing.scope]
-        again = listing.kind == SEALED_SECRET and (stream.proven_at is not None or stream.failure is not None)
+        again = listing.essential and (stream.proven_at is not None or stream.failure is not None)
         self._streams[listing.scope] = _Stream(listing, proven_at=stream.proven_at)
         if again:
             self._relisted_at = now

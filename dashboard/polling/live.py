@@ -37,7 +37,7 @@ class LivePoll:
         self._recorder = Recorder(lease, reader.view)
         self._health = Health(reader.listings, self._intervals, self._recorder.has_rows_in)
         self._refreshes = Refreshes(lease.cluster)
-        self._asked_before_listing = [pk for pks in self._refreshes.take().values() for pk in pks]
+        self._asked_before_listing = self._refreshes.take(name="").get(EVERYTHING, [])
         self._read_and_unstored: list[int] = []
         self._started = time.monotonic()
         self._listed = self._start_over = False
@@ -131,7 +131,7 @@ class LivePoll:
         if not self._listed and self._awaits_owners():
             return
         if recorder.touched:
-            recorder.record(now, confirm=self._read_directly)
+            recorder.record(now, confirm=self._read_directly, skew=self._reader.connection.skew)
         self._refreshes.finish(self._read_and_unstored)
         self._read_and_unstored = []
         if not self._listed or self._cluster_check.due():

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -70,13 +70,15 @@ class Recorder:
         if applications_changed:
             self.touched.update(self._delivered)
 
-    def record(self, now: datetime, confirm: Callable[[Key], None] | None = None) -> None:
+    def record(
+        self, now: datetime, confirm: Callable[[Key], None] | None = None, skew: timedelta = timedelta()
+    ) -> None:
         """Streams are not ordered among themselves, so `confirm` is asked for a direct read of new drift."""
         present = {key for key in self.touched if self._view.sealed(key)}
         for batch in _batches(present):
             with TURN:
                 changed = dict(self._changed(batch, now, confirm))
-            self._save(changed)
+            self._save(changed, skew)
             if not changed and len(present) > ROWS_PER_COMMIT:
                 self._lease.renew()  # saving does, and a long pass may have nothing to save
         for batch in _batches((self.touched - present) & self._known.keys()):
@@ -132,10 +134,10 @@ class Recorder:
             confirm(key)
         return key in self.suspects
 
-    def _save(self, changed: dict[Key, tuple[Verdict, str]]) -> None:
+    def _save(self, changed: dict[Key, tuple[Verdict, str]], skew: timedelta) -> None:
         if changed:
             with self._lease.writing():
-                self._store.save(changed, timezone.now())
+                self._store.save(changed, timezone.now(), skew)
         for key, (verdict, text) in changed.items():
             self._remember(key, verdict, text)
 

@@ -14,7 +14,8 @@ MAX_AT_ONCE = 500
 
 
 def waiting(cluster: Cluster) -> QuerySet[Refresh]:
-    return Refresh.objects.filter(cluster_id=cluster.pk, done_at=None)
+    """None once the lease under which the cluster was loaded has passed to another poller."""
+    return Refresh.objects.filter(cluster_id=cluster.pk, cluster__lease_epoch=cluster.lease_epoch, done_at=None)
 
 
 class _Lookout:
@@ -39,12 +40,12 @@ class Refreshes:
         self._cluster = cluster
         self._taken: set[int] = set()
 
-    def take(self, max_age: float = 0) -> dict[Key, list[int]]:
+    def take(self, max_age: float = 0, **only: str) -> dict[Key, list[int]]:
         """Those that no read is under way for, so that many requests for one object share a read."""
         if max_age and not _lookout.sees_one_for(self._cluster, max_age):
             return {}
         found = defaultdict(list)
-        rows = waiting(self._cluster).order_by("pk").values_list("pk", "namespace", "name")
+        rows = waiting(self._cluster).filter(**only).order_by("pk").values_list("pk", "namespace", "name")
         for pk, namespace, name in rows[:MAX_AT_ONCE]:
             if pk not in self._taken:
                 self._taken.add(pk)
@@ -53,5 +54,5 @@ class Refreshes:
 
     def finish(self, pks: list[int], error: str = "") -> None:
         if pks:
-            Refresh.objects.filter(pk__in=pks).update(done_at=timezone.now(), error=error)
+            waiting(self._cluster).filter(pk__in=pks).update(done_at=timezone.now(), error=error)
             self._taken.difference_update(pks)

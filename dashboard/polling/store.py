@@ -1,7 +1,7 @@
 """Writes verdicts to one cluster's rows, together with their history. The caller holds the lease's transaction."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from zlib import crc32
 
 import msgspec
@@ -47,10 +47,13 @@ class Store:
         present = self._rows.filter(deleted_at=None).values_list("namespace", "name", "evidence__verdict_json")
         return ((Key(namespace, name), verdict_json) for namespace, name, verdict_json in present.iterator(500))
 
-    def save(self, verdicts: Mapping[Key, tuple[Verdict, str]], now: datetime) -> None:
+    def save(self, verdicts: Mapping[Key, tuple[Verdict, str]], now: datetime, skew: timedelta = timedelta()) -> None:
         """Takes each verdict with its JSON, which the caller has already made to see whether it changed."""
         earlier, revision = self._present(verdicts), self._revision()
-        rows = {key: self._row(verdict, earlier.get(key), now, revision) for key, (verdict, _) in verdicts.items()}
+        rows = {
+            key: self._row(verdict, _state_since(verdict, earlier.get(key), now, skew), now, revision)
+            for key, (verdict, _) in verdicts.items()
+        }
         SealedSecret.including_deleted.bulk_create(
             rows.values(),
             update_conflicts=True,
@@ -115,7 +118,7 @@ class Store:
         """As this transaction has raised it."""
         return Cluster.objects.values_list("revision", flat=True).get(pk=self._cluster.pk)
 
-    def _row(self, verdict: Verdict, earlier: SealedSecret | None, now: datetime, revision: int) -> SealedSecret:
+    def _row(self, verdict: Verdict, since: datetime, now: datetime, revision: int) -> SealedSecret:
         sealed, severity, key = verdict.sealed, verdict.severity, verdict.sealed.key
         key_names = ",".join(sorted(sealed.data_keys))
         return SealedSecret(
@@ -131,7 +134,7 @@ class Store:
             observed_generation=sealed.status.observed_generation if sealed.status else None,
             key_names=key_names,
             keys_checksum=crc32(key_names.encode(errors="replace")),
-            state_since=_state_since(verdict, earlier, now),
+            state_since=since,
             changed_at=now,
             revision=revision,
         )
@@ -160,10 +163,12 @@ class Store:
 Change = tuple[int, Verdict | None, Verdict]
 
 
-def _state_since(verdict: Verdict, earlier: SealedSecret | None, now: datetime) -> datetime:
+def _state_since(verdict: Verdict, earlier: SealedSecret | None, now: datetime, skew: timedelta) -> datetime:
+    """By our clock, since alerts hold it against that."""
     if earlier:
         return earlier.state_since if earlier.state == verdict.state else now
-    return min(verdict.state_began or now, now)  # or what has failed for a week would read as new at first sight
+    # What has failed for a week must not read as new at first sight.
+    return min(verdict.state_began - skew, now) if verdict.state_began else now
 
 
 def _index_findings(changes: list[Change]) -> None:

@@ -196,3 +196,15 @@ def test_one_manifest_is_lined_up_across_two_clusters_with_different_keys(cluste
 def test_two_contexts_for_one_cluster_show_it_once(cluster):
     with polling(clusters={name: {"kubeconfig": cluster.kubeconfig} for name in ("one", "two")}):
         assert Cluster.objects.shown().get().aliases.count() == 1
+
+
+def test_the_pages_of_a_long_list_grow(cluster, namespace, monkeypatch):
+    monkeypatch.setattr(lister, "PAGE_SIZE", 1)
+    monkeypatch.setattr(lister, "LARGEST_PAGE", 3)
+    sealed = cluster.seal(namespace)
+    for number in range(30):
+        cluster.create(sealed | {"metadata": {"namespace": namespace, "name": f"app-{number}"}})
+    with Relay(cluster) as relay, polling(clusters={"dev": {"kubeconfig": relay.kubeconfig}}, namespaces=[namespace]):
+        assert SealedSecret.objects.count() == 30
+    pages = [each for each in relay.requests if each.plural == "sealedsecrets" and "continue" in each.query]
+    assert list(dict.fromkeys(page.query["limit"] for page in pages)) == ["1", "2", "3"]

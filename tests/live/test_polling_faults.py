@@ -1,6 +1,6 @@
 """Each fault ends with the database equal to the cluster, and nothing old passes for fresh meanwhile."""
 
-import itertools
+import threading
 import time
 from email.utils import formatdate
 
@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from dashboard.kube import lister
 from dashboard.models import Cluster, Refresh, SealedSecret, Transition
+from dashboard.polling.lease import LeaseLostError
+from dashboard.polling.recorder import Recorder
 from dashboard.polling.registry import accept_identity
 from tests.support.intervals import IMPATIENT, QUICK
 from tests.support.polled import polling, row_in_state
@@ -34,10 +36,18 @@ def stale_because(words):
 def assert_caught_up(cluster, namespace):
     """Whenever the cluster counts as fresh again, its rows are already right."""
     eventually(lambda: not dev().is_stale())
-    live = {
-        (each["metadata"]["name"], each["metadata"]["generation"]) for each in cluster.list("SealedSecret", namespace)
-    }
-    assert set(SealedSecret.objects.filter(namespace=namespace).values_list("name", "generation")) == live
+    stored = set(SealedSecret.objects.filter(namespace=namespace).values_list("name", "generation", "state"))
+    assert stored == {true_row(cluster, each) for each in cluster.list("SealedSecret", namespace)}
+
+
+def true_row(cluster, sealed):
+    namespace, name, generation = (sealed["metadata"][field] for field in ("namespace", "name", "generation"))
+    is_whole = cluster.values(namespace, name).keys() == sealed["spec"]["encryptedData"].keys()
+    return name, generation, "synced" if is_whole else "drifted"
+
+
+def spoil_a_green_row(cluster, namespace):
+    cluster.patch("Secret", namespace, "db", {"data": {"password": None}})
 
 
 def assert_untouched(namespace):
@@ -82,6 +92,7 @@ def test_a_failing_api_server_makes_rows_stale_and_changes_none(cluster, namespa
         stale_because(words)
         cluster.delete("SealedSecret", namespace, "a")
         cluster.sync(cluster.seal(namespace, "new"))
+        spoil_a_green_row(cluster, namespace)
         assert dev().is_stale()
         assert_untouched(namespace)
         relay.fault = lambda request: None
@@ -101,23 +112,108 @@ def test_a_list_that_fails_at_its_last_page_deletes_nothing(cluster, namespace, 
     assert_untouched(namespace)
 
 
-def test_an_expired_version_or_continue_token_leads_to_a_new_list(cluster, namespace, relay, monkeypatch):
+EXPIRED = Reply(200, {"type": "ERROR", "object": {"kind": "Status", "code": 410}})
+
+
+@pytest.mark.parametrize("plural", ["sealedsecrets", "secrets"])
+def test_an_expired_version_or_continue_token_leads_to_a_new_list(cluster, namespace, relay, monkeypatch, plural):
     monkeypatch.setattr(lister, "PAGE_SIZE", 2)
-    pages = itertools.count()
+    later_pages = []
 
     def expire(request):
-        if request.plural == "sealedsecrets" and request.is_watch:
-            return Reply(200, {"type": "ERROR", "object": {"kind": "Status", "code": 410}})
-        if request.plural == "sealedsecrets" and "continue" in request.query and next(pages) == 0:
-            return Reply(410)
+        if request.plural == plural and request.is_watch:
+            return EXPIRED
+        if request.plural == plural and "continue" in request.query and f"/{namespace}/" in request.path:
+            later_pages.append(request)
+            return Reply(410) if len(later_pages) == 1 else None
         return None
 
     with polling_through(relay, namespace):
         relay.fault = expire
-        eventually(lambda: len(relay.full_lists("sealedsecrets")) >= 3)
+        eventually(lambda: len(later_pages) > 1)
+        assert_untouched(namespace)
         cluster.delete("SealedSecret", namespace, "a")
+        spoil_a_green_row(cluster, namespace)
+        row_in_state("drifted", namespace)
         eventually(lambda: SealedSecret.objects.count() == 2)
         assert_caught_up(cluster, namespace)
+    assert [each.sealed_secret.name for each in Transition.objects.filter(kind="deleted")] == ["a"]
+
+
+def lists_of_secrets(relay, namespace):
+    return [request for request in relay.full_lists("secrets") if f"/{namespace}/" in request.path]
+
+
+def test_a_new_list_of_secrets_is_never_older_than_what_was_seen(cluster, namespace, relay):
+    def is_cached_list(request):
+        return request.is_full_list and "resourceVersion" in request.query
+
+    def lag(request):
+        if request.plural == "secrets":
+            return EXPIRED if request.is_watch else Reply(504) if is_cached_list(request) else None
+        return None
+
+    with polling_through(relay, namespace):
+        spoil_a_green_row(cluster, namespace)
+        seen = row_in_state("drifted", namespace).verdict.secret.resource_version
+        relay.fault = lag
+        eventually(lambda: len(lists_of_secrets(relay, namespace)) >= 3)
+        cluster.patch("Secret", namespace, "z", {"data": {"password": None}})
+        row_in_state("drifted", namespace, "z")
+    _, from_the_cache, from_etcd, *_ = lists_of_secrets(relay, namespace)
+    assert int(from_the_cache.query["resourceVersion"]) >= int(seen)
+    assert not is_cached_list(from_etcd)
+
+
+def test_secrets_that_were_listed_again_count_only_once_the_cluster_has_shown_its_identity(cluster, namespace, relay):
+    asked = threading.Event()
+
+    def break_watch(request):
+        if request.path.endswith("/kube-system"):
+            asked.wait(30)
+        return EXPIRED if request.plural == "secrets" and request.is_watch else None
+
+    with polling_through(relay, namespace, QUICK | {"request": 30}):
+        relay.fault = break_watch
+        eventually(lambda: len(lists_of_secrets(relay, namespace)) >= 2)
+        spoil_a_green_row(cluster, namespace)
+        lists = len(lists_of_secrets(relay, namespace))
+        eventually(lambda: len(lists_of_secrets(relay, namespace)) >= lists + 3)
+        assert_untouched(namespace)
+        asked.set()
+        row_in_state("drifted", namespace)
+
+
+def test_a_poller_that_dies_between_two_commits_leaves_rows_stale_and_no_change_told_twice(
+    cluster, namespace, relay, monkeypatch
+):
+    with polling_through(relay, namespace):
+        pass
+    for name in ("a", "db", "z"):
+        cluster.patch("Secret", namespace, name, {"data": {"password": None}})
+    save, seen_at_death = Recorder._save, []
+
+    def die_after_the_first(recorder, changed, skew):
+        save(recorder, changed, skew)
+        if changed and not seen_at_death:
+            seen_at_death.append((dev().is_stale(), SealedSecret.objects.filter(state="drifted").count()))
+            raise LeaseLostError  # which, like kill -9, leaves everything as it is
+
+    monkeypatch.setattr("dashboard.polling.recorder.ROWS_PER_COMMIT", 1)
+    monkeypatch.setattr(Recorder, "_save", die_after_the_first)
+    with polling_through(relay, namespace):
+        assert_caught_up(cluster, namespace)
+    assert seen_at_death == [(True, 1)]
+    assert Transition.objects.filter(state="drifted").count() == 3
+
+
+def test_a_request_that_waits_for_a_new_poller_gets_a_direct_read(namespace, relay):
+    with polling_through(relay, namespace):
+        pass
+    Refresh.objects.create(cluster=dev(), namespace=namespace, name="db")
+    with polling_through(relay, namespace):
+        assert not eventually(Refresh.objects.exclude(done_at=None).first).error
+    assert any(request.plural == "secrets" and "metadata.name=db" in request.selector for request in relay.requests)
 
 
 def test_secrets_that_alone_keep_failing_end_as_unknown_and_never_as_fresh_and_synced(namespace, relay):
@@ -163,9 +259,11 @@ def test_revoked_access_is_noticed_although_watches_outlive_it(cluster, namespac
         stale_because("may not list sealedsecrets")
         assert "access-denied" in [finding.code for finding in dev().findings]
         cluster.sync(cluster.seal(namespace, "new"))
+        spoil_a_green_row(cluster, namespace)
         account.restore()
         assert_caught_up(cluster, namespace)
-    assert set(Transition.objects.exclude(sealed_secret=None).values_list("state", flat=True)) == {"synced"}
+    states = Transition.objects.exclude(sealed_secret=None).values_list("state", flat=True)
+    assert sorted(states) == ["drifted", "synced", "synced"]
 
 
 def test_a_deleted_crd_is_named_and_its_return_is_noticed(private_cluster):
@@ -176,8 +274,8 @@ def test_a_deleted_crd_is_named_and_its_return_is_noticed(private_cluster):
         stale_because("no SealedSecret CRD")
         eventually(lambda: [finding.code for finding in dev().findings][:1] == ["crd-missing"])
         cluster.install_sealedsecret_crd()
-        cluster.apply(cluster.seal(namespace, "new"))
-        eventually(lambda: SealedSecret.objects.filter(name="new").exists())
+        cluster.sync(cluster.seal(namespace, "new"))
+        row_in_state("synced", namespace, "new")
         assert_caught_up(cluster, namespace)
 
 
@@ -218,7 +316,10 @@ def test_ages_are_measured_by_the_clusters_clock_and_freshness_by_ours(cluster, 
     relay.date = lambda: formatdate(time.time() + skew, usegmt=True)
     with polling_through(relay, namespace, QUICK | {"pending_grace": 3600}):
         row_in_state("synced", namespace)
-        findings = {each.code: each.severity for each in row_in_state("pending", namespace, "new").verdict.findings}
+        pending = row_in_state("pending", namespace, "new")
+        age = (timezone.now() - pending.state_since).total_seconds()
+        assert age == pytest.approx(max(skew, 0), abs=600)  # only the header is skewed, so the object is that old
+        findings = {each.code: each.severity for each in pending.verdict.findings}
         assert findings["generation-not-observed"] == ("warning" if skew > 0 else "info")
         assert (dev().fresh_until - timezone.now()).total_seconds() <= QUICK["freshness"]
 

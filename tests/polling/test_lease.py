@@ -3,8 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from dashboard.models import Cluster, Transition
+from dashboard.models import Cluster, Refresh, Transition
 from dashboard.polling.lease import Lease, LeaseLostError
+from dashboard.polling.refreshes import Refreshes
 
 pytestmark = pytest.mark.django_db
 
@@ -28,6 +29,17 @@ def test_a_holder_that_wakes_up_after_losing_its_lease_writes_nothing(lease):
         lease.renew(fresh_until=timezone.now() + timedelta(hours=1))
     assert not Transition.objects.exists()
     assert Cluster.objects.get().is_stale()
+
+
+def test_a_holder_that_has_lost_its_lease_answers_no_refresh(lease):
+    refresh = Refresh.objects.create(cluster=lease.cluster, namespace="shop", name="db")
+    former = Refreshes(lease.cluster)
+    assert list(former.take().values()) == [[refresh.pk]]
+    Cluster.objects.update(lease_until=None)
+    successor = Lease.acquire("prod", 60)
+    former.finish([refresh.pk], "the API server did not answer in time")
+    assert former.take() == {}
+    assert list(Refreshes(successor.cluster).take().values()) == [[refresh.pk]]
 
 
 def test_a_released_cluster_is_stale_at_once_and_free_to_take(lease):
