@@ -8,13 +8,16 @@ from contextlib import contextmanager
 
 from benchmarks import measure
 from benchmarks.fleet import NAMESPACES, Fleet
-from benchmarks.serving import Dashboard
+from benchmarks.instances import Deployment, OneProcess
+from benchmarks.serving import listed
 from tests.support.cluster import Cluster
+from tests.support.stores import PostgreSQL
 
-SIZE, RELEASES, PODS = 5000, 1000, 10_000
+SIZE, RELEASES, PODS, SECRETS = 5000, 1000, 10_000, 90_000
 RUNS = 5
 NOISE = 1.1  # what "no more" allows between two medians on a shared machine
 ONE_CLUSTER = {"a": []}
+MANY_CLUSTERS = {name: [name] for name in NAMESPACES}
 missed = []
 
 
@@ -26,6 +29,10 @@ def row(work, measured, figure, limit, unit=""):
     held = figure <= limit
     missed.extend([] if held else [work])
     print(f"| {work} | {measured} | {figure:.3g}{unit} | {limit:g}{unit} | {'yes' if held else 'NO'} |", flush=True)
+
+
+def aside(work, measured):
+    print(f"| {work} | {measured} | | | |", flush=True)
 
 
 def ratio(work, seconds, baseline, name, limit):
@@ -46,19 +53,19 @@ def fleet_a(fleet):
     check = measure.check(fleet.cluster, RUNS)
     ratio("`check`, fleet A", check.seconds, floor.seconds, "floor", 2)
     row("`check`, memory", f"`kubectl get` {kubectl.mib:.0f} MiB", check.mib, 150, " MiB")
-    with Dashboard(fleet, ONE_CLUSTER) as dashboard:
+    with listed(fleet, OneProcess(fleet.cluster, ONE_CLUSTER)) as dashboard:
         ratio("`serve`, from start to all listed", dashboard.seconds_to_listed, floor.seconds, "floor", 5)
         time.sleep(5)
         share, lists, rows = dashboard.at_rest(60)
         row("At rest for 60 s, share of a core", "", share * 100, 3, "%")
         row("At rest for 60 s, relists and rows rewritten", f"{lists} and {rows}", lists + rows, 0)
         latencies(dashboard, "fleet A", kubectl, 1)
-    return kubectl, check
+    return kubectl
 
 
 def with_pods(fleet, kubectl):
     fleet.grow(pods=PODS)
-    with Dashboard(fleet, ONE_CLUSTER) as dashboard:
+    with listed(fleet, OneProcess(fleet.cluster, ONE_CLUSTER)) as dashboard:
         with dashboard.pods_changing(20):
             latencies(dashboard, "with 10,000 Pods", kubectl, 1)
         note(f"{dashboard.pod_changes_per_second:.1f} Pods changed a second")
@@ -72,15 +79,39 @@ def with_more_releases(fleet):
     row("The same, memory", f"{after.mib:.0f} MiB; before {check.mib:.0f} MiB", after.mib / check.mib, NOISE, "x")
 
 
-def tenfold(fleet, kubectl, check):
+def with_many_secrets(fleet):
+    fleet.grow(other_secrets=SECRETS - SIZE)
+    floor, check = measure.floor(fleet.cluster, 3), measure.check(fleet.cluster, 3)
+    aside("`check`, 90,000 Secrets", f"{check.seconds:.3g} s and {check.mib:.0f} MiB; floor {floor.seconds:.3g} s")
+    with listed(fleet, OneProcess(fleet.cluster, ONE_CLUSTER)) as dashboard:
+        start_up(dashboard, "90,000 Secrets")
+        row("A change until the API shows it, p95, 90,000 Secrets", "", dashboard.change_latency(), 1, " s")
+
+
+def start_up(dashboard, where):
+    cost = f"{dashboard.seconds_to_listed:.3g} s and {dashboard.instance.peak_mib():.0f} MiB"
+    aside(f"From start to all listed, {where}", cost)
+
+
+def tenfold(fleet):
+    # Its own baselines, since a shared machine's speed drifts.
+    kubectl, check = measure.kubectl_get(fleet.cluster, RUNS), measure.check(fleet.cluster, RUNS)
     fleet.grow(size=10 * SIZE)
     after = measure.check(fleet.cluster, 3)
     ratio("`check`, ten times the objects", after.seconds, check.seconds, "fleet A", 12)
     row("The same, memory for each object", f"{after.mib:.0f} MiB in all", after.mib / check.mib / 10, 1, "x")
-    with Dashboard(fleet, {name: [name] for name in NAMESPACES}) as dashboard:
-        note(f"30 clusters listed in {dashboard.seconds_to_listed:.0f} s, {measure.peak_mib(dashboard.pid):.0f} MiB")
+    many_clusters(fleet, OneProcess(fleet.cluster, MANY_CLUSTERS), "30 clusters", kubectl)
+    with PostgreSQL() as postgres:
+        many_clusters(fleet, Deployment(postgres, fleet.cluster, MANY_CLUSTERS), "30 clusters, deployed", kubectl)
+
+
+def many_clusters(fleet, instance, where, kubectl):
+    with listed(fleet, instance) as dashboard:
+        start_up(dashboard, where)
         time.sleep(15)
-        latencies(dashboard, "50,000 objects in 30 clusters", kubectl, 2)
+        latencies(dashboard, where, kubectl, 2)
+        times = ", ".join(f"`{page}` {seconds:.3g} s" for page, seconds in dashboard.new_search_times().items())
+        aside(f"A new search that matches everything, p95, {where}", times)
 
 
 @contextmanager
@@ -99,14 +130,16 @@ def main():
     random.seed(0)
     print("| Work | Measured | Figure | Target, at most | Holds |\n|---|---|---|---|---|")
     with new_fleet_a() as fleet:
-        kubectl, check = fleet_a(fleet)
+        kubectl = fleet_a(fleet)
         if quick:
             return bool(missed)
         with_pods(fleet, kubectl)
     with new_fleet_a() as fleet:
         with_more_releases(fleet)
     with new_fleet_a() as fleet:
-        tenfold(fleet, kubectl, check)
+        with_many_secrets(fleet)
+    with new_fleet_a() as fleet:
+        tenfold(fleet)
     return bool(missed)
 
 

@@ -27,18 +27,19 @@ def ciphertext(length=24):
 class Fleet:
     def __init__(self, cluster):
         self.cluster = cluster
-        self.size = self.releases = self.pods = 0
+        self.size = self.releases = self.pods = self.other_secrets = 0
         cluster.controller.kill()  # its Deployment stays ready
         cluster.plane.manager.stop()
         for namespace in NAMESPACES:
             cluster.new_namespace(namespace)
             cluster.create(manifest("v1", "ServiceAccount", namespace, "default"))
 
-    def grow(self, size=0, releases=0, pods=0):
+    def grow(self, size=0, releases=0, pods=0, other_secrets=0):
         for count, wanted, add in (
             ("size", size, self._add_sealed),
             ("releases", releases, self._add_release),
             ("pods", pods, self._add_pod),
+            ("other_secrets", other_secrets, self._add_other_secret),
         ):
             with ThreadPoolExecutor(6) as pool:
                 list(pool.map(add, range(getattr(self, count), wanted)))
@@ -91,6 +92,10 @@ class Fleet:
             "v1", "Secret", namespace, f"sh.helm.release.v1.{name}.v1", type="helm.sh/release.v1", data=data
         )
         self.cluster.create(release, "helm")
+
+    def _add_other_secret(self, number):
+        namespace, name = address(number)
+        self.cluster.create(secret(namespace, f"other-{name}", VALUES), "another-operator")
 
     def _add_pod(self, number):
         namespace, name = address(number % self.size)

@@ -1,50 +1,43 @@
-"""Measures a running `sealboard serve`, with its default intervals."""
+"""Measures a running Sealboard."""
 
 import itertools
 import random
 import re
-import sqlite3
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from benchmarks.fleet import FAILING_EVERY, address
 from benchmarks.measure import cpu_seconds, p95
-from tests.support.served import Served
 from tests.support.waiting import eventually
 
 REQUESTS_PER_ROUTE = 30
 CHANGES = 60
 
 
-class Dashboard(Served):
-    """`views` maps each cluster's name to the namespaces that it shows; an empty list stands for all."""
+@contextmanager
+def listed(fleet, instance):
+    """Times it from its start, on an empty database, until every cluster is fresh."""
+    started = time.perf_counter()
+    with instance:
+        fresh = "SELECT slug FROM dashboard_cluster WHERE fresh_until IS NOT NULL"
+        eventually(lambda: len(instance.sql(fresh)) == len(instance.views), timeout=900, interval=0.1)
+        yield Dashboard(fleet, instance, time.perf_counter() - started)
 
-    def __init__(self, fleet, views):
-        self.fleet, self.views = fleet, views
-        tables = {
-            name: {"kubeconfig": fleet.cluster.kubeconfig, "identity": name, "namespaces": namespaces}
-            for name, namespaces in views.items()
-        }
-        super().__init__(clusters=tables, intervals={}, api_requests_per_minute=10**6)
 
-    def __enter__(self):
-        """From the start of the process, on an empty data folder, until every cluster is fresh."""
-        started = time.perf_counter()
-        self.start()
-        fresh = "SELECT count(*) FROM dashboard_cluster WHERE fresh_until IS NOT NULL"
-        eventually(lambda: self._sql(fresh) == [(len(self.views),)], timeout=900, interval=0.1)
-        self.seconds_to_listed = time.perf_counter() - started
-        assert self.get("sealedsecrets?limit=1")["count"] == self.fleet.size
-        cookies = self.request("GET", self.link.removeprefix(self.url), token="", redirect=False).headers
-        self._session = {"Cookie": "; ".join(each.partition(";")[0] for each in cookies.getlist("Set-Cookie"))}
-        return self
+class Dashboard:
+    def __init__(self, fleet, instance, seconds_to_listed):
+        self.fleet, self.instance, self.seconds_to_listed = fleet, instance, seconds_to_listed
+        assert instance.get("sealedsecrets?limit=1")["count"] == fleet.size
+        link = urlsplit(instance.run("token", "link"))._replace(scheme="", netloc="").geturl()
+        cookies = instance.request("GET", link, token="", redirect=False).headers.getlist("Set-Cookie")
+        self._signed_in = {"token": "", "headers": {"Cookie": "; ".join(each.partition(";")[0] for each in cookies)}}
 
     def route_times(self, after_a_change):
         """Each route's p95, slowest first. A change before each request empties the cache of counts."""
-        self._prepare = self._change if after_a_change else lambda: None
         failing = self._path(FAILING_EVERY - 1)
-        cluster, last = next(iter(self.views)), self.fleet.size - 50
+        cluster, last = next(iter(self.instance.views)), self.fleet.size - 50
         pages = [
             "/",
             "/sealedsecrets",
@@ -64,9 +57,16 @@ class Dashboard(Served):
             f"fleet?offset={last}",
         ]
         routes += [failing, f"{failing}/history"]
-        times = {path: self._p95(path, token="", headers=self._session) for path in pages}
-        times |= {f"/api/v1/{path}": self._p95(f"/api/v1/{path}") for path in routes}
+        times = {
+            path: self._p95([path] * (REQUESTS_PER_ROUTE + 1), after_a_change)
+            for path in (*pages, *(f"/api/v1/{route}" for route in routes))
+        }
         return dict(sorted(times.items(), key=lambda item: -item[1]))
+
+    def new_search_times(self):
+        """The p95 of searches that match everything and that nothing is kept for, since each is spaced differently."""
+        searches = [f"?q=app{'+' * spaces}-" for spaces in range(1, REQUESTS_PER_ROUTE + 2)]
+        return {page: self._p95([page + search for search in searches]) for page in ("/fleet", "/sealedsecrets")}
 
     def change_latency(self):
         """The p95 from sending a change to the API server until Sealboard's API shows it."""
@@ -79,10 +79,10 @@ class Dashboard(Served):
     def at_rest(self, seconds):
         """The share of a core that it takes, the full lists that it makes and the object rows that it writes."""
         written = "SELECT id, changed_at FROM dashboard_sealedsecret"
-        rows, lists, cpu = set(self._sql(written)), self._lists_served(), cpu_seconds(self.pid)
+        rows, lists, cpu = set(self.instance.sql(written)), self._lists_served(), cpu_seconds(self.instance.pid)
         time.sleep(seconds)
-        share = (cpu_seconds(self.pid) - cpu) / seconds
-        return share, self._lists_served() - lists, len(set(self._sql(written)) - rows)
+        share = (cpu_seconds(self.instance.pid) - cpu) / seconds
+        return share, self._lists_served() - lists, len(set(self.instance.sql(written)) - rows)
 
     @contextmanager
     def pods_changing(self, per_second):
@@ -107,7 +107,7 @@ class Dashboard(Served):
     def _change(self):
         number, started = random.randrange(self.fleet.size), time.perf_counter()
         generation = self.fleet.reseal(number)
-        while self.get(self._path(number))["generation"] != generation:
+        while self.instance.get(self._path(number))["generation"] != generation:
             assert time.perf_counter() < started + 60
             time.sleep(0.02)
         return time.perf_counter() - started
@@ -125,19 +125,18 @@ class Dashboard(Served):
 
     def _path(self, number):
         namespace, name = address(number)
-        cluster = next(view for view, namespaces in self.views.items() if namespace in namespaces or not namespaces)
+        cluster = next(
+            view for view, namespaces in self.instance.views.items() if namespace in namespaces or not namespaces
+        )
         return f"clusters/{cluster}/sealedsecrets/{namespace}/{name}"
 
-    def _p95(self, path, **options):
+    def _p95(self, paths, after_a_change=False):
         samples = []
-        for _ in range(REQUESTS_PER_ROUTE + 1):
-            self._prepare()
+        for path in paths:
+            if after_a_change:
+                self._change()
             started = time.perf_counter()
-            reply = self.request("GET", path, **options)
+            reply = self.instance.request("GET", path, **({} if path.startswith("/api/") else self._signed_in))
             samples.append(time.perf_counter() - started)
             assert reply.status == 200, (path, reply.status)
         return p95(samples[1:])  # the first compiles the templates
-
-    def _sql(self, statement):
-        with closing(sqlite3.connect(self.data_dir / "sealboard.sqlite3")) as database:
-            return database.execute(statement).fetchall()
