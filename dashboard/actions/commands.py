@@ -7,14 +7,16 @@ from dashboard.actions.reports import PlannedWrite
 from dashboard.actions.steps import annotations_of, flags_set
 from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, SEALBOARD_MANAGER, SealedSecret
+from dashboard.diagnosis.view import ClusterInfo
 from dashboard.kube.writes import annotation_patch
 
 _LENGTHS = r'go-template={{range $key, $value := .data}}{{$key}} {{len (base64decode $value)}}{{"\n"}}{{end}}'
 
 
 class Commands:
-    def __init__(self, context: str, sealed: SealedSecret) -> None:
-        self._context = ["--context", context] if context else []
+    def __init__(self, cluster: ClusterInfo, sealed: SealedSecret) -> None:
+        self._cluster = cluster.name
+        self._context = ["--context", cluster.context] if cluster.context else []
         self._sealed = sealed
 
     def apply(self, writes: list[PlannedWrite]) -> str:
@@ -22,7 +24,7 @@ class Commands:
 
     def backup(self) -> str:
         """The file is its owner's alone, and a second run does not overwrite the first."""
-        file = shlex.quote(f"{self._sealed.namespace}.{self._sealed.name}.secret.yaml")
+        file = shlex.quote(f"{self._cluster}.{self._sealed.namespace}.{self._sealed.name}.secret.yaml")
         return f"(umask 077 && set -C && {self._kubectl('get', 'secret', '-o', 'yaml')} > {file})"
 
     def value_lengths(self) -> str:

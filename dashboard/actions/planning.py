@@ -130,7 +130,7 @@ def _with_writes(plan: Plan, cluster: Cluster, verdict: Verdict, can_see: CanSee
     # Taking over somebody's Secret is agreed to even when nothing shows that it would lose anything.
     adopts = plan.type == "adopt"
     needs_confirm = adopts or any(cost.risky for cost in costs)
-    commands = Commands(cluster.info.context, sealed)
+    commands = Commands(cluster.info, sealed)
     controller = (
         verdict.controller if verdict.controller and can_see(cluster.slug, verdict.controller.namespace) else None
     )

@@ -177,6 +177,11 @@ def test_a_plan_names_what_would_be_lost_and_then_needs_confirming_and_offers_a_
     assert found.needs_confirm == bool(found.backup_command) == bool(expected)
 
 
+def test_one_manifest_in_two_clusters_is_backed_up_to_two_files():
+    commands = [plan(stored("value-edited", cluster=slug), "resync").backup_command for slug in ("dev", "prod")]
+    assert len({command.rpartition(">")[2] for command in commands}) == 2
+
+
 def test_an_adoption_shows_the_length_of_each_sealed_value():
     sealed_values = json.loads((RECORDINGS / "healthy.json").read_text())["items"]
     secret = next(each for each in sealed_values if each["kind"] == "Secret" and each["metadata"]["name"] == "db")
