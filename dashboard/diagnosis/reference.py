@@ -7,8 +7,8 @@ _PAGE = """\
 
 <!-- Generated: python -m dashboard.diagnosis.reference > docs/findings.md -->
 
-A finding says why an object is in its [state](states.md), or what will go wrong next. Missing evidence never produces
-one: it is listed under `unchecked`.
+A finding says why an object is in its [state](states.md), or what will go wrong next. A check that lacks evidence
+reports no fault: it is listed under `unchecked`.
 
 | Field | Meaning |
 |---|---|
