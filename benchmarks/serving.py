@@ -12,7 +12,7 @@ from benchmarks.fleet import FAILING_EVERY, address
 from benchmarks.measure import cpu_seconds, p95
 from tests.support.waiting import eventually
 
-REQUESTS_PER_ROUTE = 30
+REQUESTS_PER_ROUTE = 50
 CHANGES = 60
 
 

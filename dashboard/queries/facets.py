@@ -1,16 +1,20 @@
 """How many objects each choice of a filter would show."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q
 
 from dashboard.access.principal import Principal
-from dashboard.models import Finding, SealedSecret
+from dashboard.models import Finding
 from dashboard.queries.counts import Counts, tally
 from dashboard.queries.filters import STATE_FILTERS, Filters
-from dashboard.queries.scope import Scope
+from dashboard.queries.scope import Rows, Scope
+
+Conditions = dict[str, Q]
 
 
 @dataclass(frozen=True)
@@ -32,41 +36,47 @@ class Facets:
 def facets(principal: Principal, filters: Filters) -> Facets:
     """Each is counted under the other filters, so that choosing a value does not hide its alternatives."""
     scope, unsorted = Scope(principal), replace(filters, sort="")
-    return scope.kept(("facets", unsorted), partial(_facets, scope, unsorted))
+    conditions = cache(partial(unsorted.conditions, scope))
+    found: defaultdict[str, Counter[Any]] = defaultdict(Counter)
+    for (facet, value), count in scope.summed(("facets", unsorted), lambda rows: _count(rows, conditions())).items():
+        found[facet][value] = count
+    states = Counts.sum(tally(scope, ((*group, count) for group, count in found["state"].items())).values())
+    return Facets(
+        cluster=[Facet(cluster.slug, found["cluster"][pk]) for pk, cluster in scope.clusters.items()],
+        # Not by cluster, which would make thousands of groups.
+        namespace=scope.kept(("namespaces", unsorted), lambda: _namespaces(scope.rows(), conditions())),
+        state=[Facet(state, getattr(states, state)) for state in STATE_FILTERS],
+        finding=[Facet(*counted) for counted in sorted(found["finding"].items(), key=lambda each: (-each[1], each[0]))],
+        total_of_states=states.total,
+        matching=found["matching"].total(),
+    )
 
 
-def _facets(scope: Scope, filters: Filters) -> Facets:
-    conditions = filters.conditions(scope)
-
-    def without(*facets: str) -> QuerySet[SealedSecret]:
-        return scope.rows().filter(Q(*(condition for name, condition in conditions.items() if name not in facets)))
-
+def _count(rows: Rows, conditions: Conditions) -> Iterator[tuple[int, tuple[str, object], int]]:
     # One pass serves two facets, each counted under the other's filter.
     groups = (
-        without("cluster", "state")
-        .values("cluster", "state", "urgency")
-        .annotate(for_cluster=_count(conditions.get("state")), for_state=_count(conditions.get("cluster")))
+        _without(rows, conditions, "cluster", "state")
+        .values_list("cluster", "state", "urgency")
+        .annotate(for_cluster=_under(conditions.get("state")), for_state=_under(conditions.get("cluster")))
     )
-    by_state = tally(scope, ((each["cluster"], each["state"], each["urgency"], each["for_state"]) for each in groups))
-    states = Counts.sum(by_state.values())
-    clusters: Counter[int] = Counter()
-    for group in groups:
-        clusters[group["cluster"]] += group["for_cluster"]
-    namespaces = without("namespace").values_list("namespace").annotate(count=Count("*"))
-    findings = (
-        Finding.objects.filter(Exists(without("finding").filter(pk=OuterRef("sealed_secret"))))
-        .values_list("code")
-        .annotate(Count("pk"))
-    )
-    return Facets(
-        cluster=[Facet(cluster.slug, clusters[pk]) for pk, cluster in scope.clusters.items()],
-        namespace=[Facet(*counted) for counted in sorted(namespaces)],
-        state=[Facet(state, getattr(states, state)) for state in STATE_FILTERS],
-        finding=[Facet(*counted) for counted in sorted(findings, key=lambda counted: (-counted[1], counted[0]))],
-        total_of_states=states.total,
-        matching=sum(group["for_cluster"] for group in groups if group["for_state"]),  # a group is in or out as a whole
-    )
+    for cluster, state, urgency, for_cluster, for_state in groups:
+        yield cluster, ("cluster", cluster), for_cluster
+        yield cluster, ("state", (cluster, state, urgency)), for_state
+        yield cluster, ("matching", None), min(for_cluster, for_state)  # a group is in or out as a whole
+    owners = _without(rows, conditions, "finding").filter(pk=OuterRef("sealed_secret"))
+    findings = Finding.objects.filter(Exists(owners)).values_list("sealed_secret__cluster", "code")
+    for cluster, code, count in findings.annotate(Count("pk")):
+        yield cluster, ("finding", code), count
 
 
-def _count(condition: Q | None) -> Count:
+def _namespaces(rows: Rows, conditions: Conditions) -> list[Facet]:
+    counted = _without(rows, conditions, "namespace").values_list("namespace").annotate(count=Count("*"))
+    return [Facet(*each) for each in sorted(counted)]
+
+
+def _without(rows: Rows, conditions: Conditions, *facets: str) -> Rows:
+    return rows.filter(*(condition for name, condition in conditions.items() if name not in facets))
+
+
+def _under(condition: Q | None) -> Count:
     return Count("*") if condition is None else Count("pk", filter=condition)

@@ -1,10 +1,13 @@
-from django.db.models import QuerySet
+from collections.abc import Iterator
+from dataclasses import replace
+
+from django.db.models import Count, QuerySet
 from django.http import Http404
 
 from dashboard.access.principal import Principal
 from dashboard.models import SealedSecret
 from dashboard.queries.filters import Filters
-from dashboard.queries.scope import Scope
+from dashboard.queries.scope import Rows, Scope
 
 UNFILTERED = Filters()
 
@@ -20,7 +23,12 @@ def sealed_secrets(principal: Principal, filters: Filters = UNFILTERED) -> Query
 
 def count_sealed_secrets(principal: Principal, filters: Filters) -> int:
     scope = Scope(principal)
-    return scope.kept(("count", filters), lambda: filters.apply(scope).count())
+
+    def count(rows: Rows) -> Iterator[tuple[int, None, int]]:
+        matching = rows.filter(*filters.conditions(scope).values())
+        return ((pk, None, number) for pk, number in matching.values_list("cluster").annotate(Count("pk")))
+
+    return scope.summed(("count", replace(filters, sort="")), count).total()
 
 
 def get_sealed_secret(

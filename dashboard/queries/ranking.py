@@ -15,7 +15,7 @@ from dashboard.queries.scope import Scope
 MOST_CHANGES = 100  # rows that a kept order outlasts
 FIRST_PLACES = 1000  # fetching the whole order takes twice as long, so only a page beyond these does
 
-Name = tuple[str, str]
+Name = str  # of namespace and name, and not a tuple: 50,000 of those keep the garbage collector busy
 Manifests = QuerySet[SealedSecret, Any]
 
 
@@ -35,9 +35,9 @@ def rank(scope: Scope, filters: Filters, differing: bool, page: slice) -> tuple[
 
     # Each changed manifest moves the others down by one place at most.
     skipped = max(0, page.start - len(changed))
-    contenders = [fleet_id(*name) for name in (*unchanged[skipped : page.stop], *changed)]
+    contenders = [_id(name) for name in (*unchanged[skipped : page.stop], *changed)]
     ranked = _names(_in_order(scope, rows.filter(fleet_id__in=contenders), differing))
-    ids = [fleet_id(*name) for name in ranked[page.start - skipped : page.stop - skipped]]
+    ids = [_id(name) for name in ranked[page.start - skipped : page.stop - skipped]]
     if order.is_whole:
         return ids, len(unchanged) + len(changed.intersection(ranked))
     return ids, (manifests if differing else rows.values("namespace", "name").distinct()).count()
@@ -50,7 +50,7 @@ def _kept_order(scope: Scope, key: str, manifests: Manifests, depth: int | None)
         newer = any_of(Q(cluster=pk, revision__gt=revision) for pk, revision in order.revisions.items())
         changed = SealedSecret.including_deleted.filter(newer).values_list("namespace", "name")[: MOST_CHANGES + 1]
         if len(changed) <= MOST_CHANGES:
-            return order, set(changed)
+            return order, {_name(*row) for row in changed}
     names = _names(manifests[:depth])
     order = _Order(names, len(names) != depth, {pk: cluster.revision for pk, cluster in scope.clusters.items()})
     cache.set(key, order)
@@ -76,4 +76,12 @@ def _in_order(scope: Scope, rows: QuerySet[SealedSecret], differing: bool) -> Ma
 
 
 def _names(manifests: Manifests) -> list[Name]:
-    return [(namespace, name) for namespace, name, _ in manifests]
+    return [_name(namespace, name) for namespace, name, _ in manifests]
+
+
+def _name(namespace: str, name: str) -> Name:
+    return f"{namespace}\0{name}"
+
+
+def _id(name: Name) -> UUID:
+    return fleet_id(*name.split("\0"))

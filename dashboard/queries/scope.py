@@ -1,8 +1,8 @@
 """The part of the fleet that a principal may see."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, cached_property
@@ -20,6 +20,7 @@ from dashboard.access.principal import Principal
 from dashboard.models import Cluster, SealedSecret
 
 T = TypeVar("T")
+Rows = QuerySet[SealedSecret]
 _shared_reading: ContextVar[Callable[[], list[Cluster]] | None] = ContextVar("kept_reading", default=None)
 
 
@@ -36,7 +37,7 @@ class Scope:
         """For any model with a `cluster`."""
         return any_of(_in_clusters(pks) & matching(namespace, patterns) for patterns, pks in self._by_limit.items())
 
-    def rows(self) -> QuerySet[SealedSecret]:
+    def rows(self) -> Rows:
         return self._rows.all()
 
     def kept(self, question: object, answer: Callable[[], T]) -> T:
@@ -44,13 +45,29 @@ class Scope:
         versions = [(each.revision, pk in self.stale) for pk, each in self.clusters.items()]
         return cast("T", default_cache.get_or_set(self.cache_key(question, versions), answer))
 
+    def summed(self, question: object, count: Callable[[Rows], Iterable[tuple[int, T, int]]]) -> Counter[T]:
+        """For counts, which `count` gives by cluster and key. Only clusters that have changed are counted again."""
+        key = self.cache_key(question)
+        versions = {pk: (each.revision, pk in self.stale) for pk, each in self.clusters.items()}
+        earlier_versions, parts = default_cache.get(key, ({}, {}))
+        if changed := [pk for pk in versions if versions[pk] != earlier_versions.get(pk)]:
+            parts |= {pk: Counter() for pk in changed}
+            rows = self.rows() if len(changed) == len(versions) else self.rows().filter(cluster__in=changed)
+            for pk, counted, number in count(rows):
+                parts[pk][counted] += number
+            default_cache.set(key, (versions, parts))
+        total: Counter[T] = Counter()
+        for part in parts.values():
+            total.update(part)
+        return total
+
     def cache_key(self, *question: object) -> str:
         # A restored database repeats revisions, but not the time of a poll.
         polls = [(pk, each.slug, each.listed_at) for pk, each in self.clusters.items()]
         return hashlib.sha256(repr((question, self._by_limit, polls)).encode()).hexdigest()
 
     @cached_property
-    def _rows(self) -> QuerySet[SealedSecret]:
+    def _rows(self) -> Rows:
         return SealedSecret.objects.filter(self.visible())
 
     @cached_property

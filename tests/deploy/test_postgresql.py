@@ -11,7 +11,7 @@ SUBSET = [
     "tests/access/test_principal.py",  # patterns as SQL
     "tests/notify/test_concurrency.py",  # row locks
     "tests/polling/test_lease.py",  # fencing
-    "tests/queries/test_queries.py",  # aggregates and order
+    "tests/queries",  # aggregates and order
 ]
 
 

@@ -1,4 +1,5 @@
 import pytest
+from django.core.cache import cache
 from django.db import connection
 from django.http import Http404
 from django.test.utils import CaptureQueriesContext
@@ -210,3 +211,18 @@ def test_a_kept_ranking_does_not_keep_a_cluster_fresh(prod):
     assert not any(row.cells[0].stale for row in queries.fleet(ADMIN).items)
     Cluster.objects.filter(pk=prod.pk).update(fresh_until=timezone.now())
     assert all(row.cells[0].stale for row in queries.fleet(ADMIN).items)
+
+
+@pytest.mark.parametrize("filters", [{}, {"state": "attention"}, {"cluster": "prod", "q": "team"}])
+def test_counts_that_were_mended_for_one_cluster_equal_new_ones(filters):
+    def counts():
+        return queries.facets(ADMIN, Filters(**filters)), queries.count_sealed_secrets(ADMIN, Filters(**filters))
+
+    for recordings, cluster in ((IN_PROD[2:], "prod"), (["quota", "healthy"], "staging"), (IN_PROD, "prod")):
+        before = counts()
+        polled_at = Cluster.objects.get(slug=cluster).listed_at
+        store_recordings(*recordings, cluster=cluster)
+        Cluster.objects.filter(slug=cluster).update(listed_at=polled_at)  # as if a watch had brought the change
+        mended = counts()
+        cache.clear()
+        assert before != mended == counts()
