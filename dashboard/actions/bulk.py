@@ -86,13 +86,18 @@ def cancel_bulk(principal: Principal, bulk: BulkAction) -> Accepted[BulkReport] 
 
 @transaction.atomic
 def drop_waiting(bulk: BulkAction, result: str) -> bool:
-    now = timezone.now()
-    if not BulkAction.objects.filter(pk=bulk.pk, cancelled_at=None, finished_at=None).update(cancelled_at=now):
+    still_open = BulkAction.objects.filter(pk=bulk.pk, cancelled_at=None, finished_at=None)
+    if not still_open.update(cancelled_at=timezone.now()):
         return False
-    waiting = bulk.actions.filter(status=Action.Status.QUEUED)
-    waiting.update(status=Action.Status.CANCELLED, result=result, due_at=None, finished_at=now)
-    AuditEntry.objects.bulk_create(map(outcome_entry, bulk.actions.filter(status=Action.Status.CANCELLED)), BATCH)
+    cancel_queued(bulk.actions.all(), result)
     return True
+
+
+@transaction.atomic
+def cancel_queued(members: QuerySet[Action], result: str) -> None:
+    now, cancelled = timezone.now(), Action.Status.CANCELLED
+    members.filter(status=Action.Status.QUEUED).update(status=cancelled, result=result, due_at=None, finished_at=now)
+    AuditEntry.objects.bulk_create(map(outcome_entry, members.filter(status=cancelled, finished_at=now)), BATCH)
 
 
 def visible_bulks(principal: Principal) -> QuerySet[BulkAction]:

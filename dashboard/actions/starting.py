@@ -18,6 +18,11 @@ TOO_LATE = "it waited so long for a worker that it would now come as a surprise;
 BEHIND_ANOTHER = "It waits for another action on this object."
 
 
+class UnreadError(StopError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, refused=False)
+
+
 def start(journal: Journal) -> None:
     """Leaves it queued while another action runs on the object."""
     action, expiry = journal.action, journal.config.intervals.action_expiry
@@ -50,20 +55,7 @@ def plan_again(journal: Journal) -> None:
     action, timeout = journal.action, journal.config.intervals.action_timeout
     if journal.is_older_than(max(timeout, journal.config.intervals.action_expiry)):
         raise StopError(TOO_LATE)
-    if journal.is_resting():
-        return
-    refresh = journal.fresh_read()
-    if refresh is None:
-        if journal.is_older_than(timeout):
-            raise StopError(f"the cluster's poller gave no fresh read within {timeout:g} s", refused=False)
-        return
-    if refresh.error:
-        # The poller's error can name any namespace, and whoever sees one object sees its actions.
-        why = "; its page says why" if action.namespace else f": {refresh.error}"
-        if action.type == REFRESH or journal.is_older_than(timeout):
-            raise StopError(f"the cluster could not be read{why}", refused=False)
-        # Or a restart of the API server would use up a bulk action, one member after another.
-        journal.note("It will try again, since the cluster could not be read.", not_before=journal.after_grace())
+    if not _was_read(journal):
         return
     row = stored_row(action)
     if action.type == REFRESH:
@@ -85,6 +77,24 @@ def plan_again(journal: Journal) -> None:
         secret=verdict.secret,
         secret_unseen=verdict.secret_presence == "unseen",
     )
+
+
+def _was_read(journal: Journal) -> bool:
+    """Waits out a short outage, or a restart of the API server would use up a bulk action, member by member."""
+    action, timeout = journal.action, journal.config.intervals.action_timeout
+    refresh = None if journal.is_resting() else journal.fresh_read()
+    if refresh and not refresh.error:
+        return True
+    if refresh and action.type == REFRESH and not action.namespace:
+        raise UnreadError(f"the cluster could not be read: {refresh.error}")
+    if refresh:
+        journal.note("It will try again, since the cluster could not be read.", not_before=journal.after_grace())
+    if journal.progress.not_before and (action.type == REFRESH or journal.is_older_than(timeout)):
+        # The poller's error can name any namespace, and whoever sees one object sees its actions.
+        raise UnreadError("the cluster could not be read; its page says why")
+    if journal.is_older_than(timeout):
+        raise UnreadError(f"the cluster's poller gave no fresh read within {timeout:g} s")
+    return False
 
 
 def stored_row(action: Action) -> SealedSecret | None:

@@ -12,14 +12,15 @@ from django.db import Error as DatabaseError
 from django.db.models import Count
 from django.utils import timezone
 
-from dashboard.actions.bulk import drop_waiting
+from dashboard.actions.bulk import cancel_queued, drop_waiting
 from dashboard.actions.clusters import Clusters
 from dashboard.actions.confirming import confirm
 from dashboard.actions.journal import Journal, StopError
-from dashboard.actions.starting import plan_again, start
+from dashboard.actions.kinds import REFRESH
+from dashboard.actions.starting import UnreadError, plan_again, start
 from dashboard.actions.writing import write_plan
 from dashboard.celery import ACTIONS, wake
-from dashboard.models import Action, BulkAction
+from dashboard.models import Action, BulkAction, Cluster
 from dashboard.models.job import ClaimLostError, Job
 
 log = logging.getLogger(__name__)
@@ -120,12 +121,21 @@ def _advance(journal: Journal, clusters: Clusters) -> bool:
             confirm(journal)
     except StopError as error:
         journal.stop(error)
+        if isinstance(error, UnreadError):
+            _give_up_on_its_cluster(action)
     except (ClaimLostError, DatabaseError):
         raise  # the row still says how far it got, and a later claim goes on from there
     except Exception:
         log.exception("Action %s met an unexpected error", action.pk)
         journal.stop(StopError("Sealboard met an unexpected error, which is in the worker's log", refused=False))
     return action.finished_at is not None
+
+
+def _give_up_on_its_cluster(action: Action) -> None:
+    """Or the rest of a bulk action would time out one by one for days, and write whenever the cluster came back."""
+    if action.bulk_id and action.type != REFRESH and Cluster.objects.get(pk=action.cluster_id).is_stale():
+        members = Action.objects.filter(bulk=action.bulk_id, cluster=action.cluster_id)
+        cancel_queued(members, "Its cluster could not be read for so long that going on would come as a surprise.")
 
 
 def _keep(job: Job) -> None:

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 from django.utils import timezone
 
@@ -17,10 +19,10 @@ from dashboard.actions import (
     visible_bulks,
     worker,
 )
-from dashboard.models import Action, AuditEntry, BulkAction, Refresh, SealedSecret
+from dashboard.models import Action, AuditEntry, BulkAction, Cluster, Refresh, SealedSecret
 from tests.actions.helpers import ago, ask, configure, person
 from tests.support.principals import principal
-from tests.support.stored import store_recordings
+from tests.support.stored import make_stale, store_recordings
 
 HARMLESS = ("healthy", "healthy-stamped", "healthy-templated", "key-removed", "blocker-deleted")
 
@@ -159,3 +161,19 @@ def test_a_bulk_action_that_no_worker_touched_for_hours_does_not_go_on(rows):
     BulkAction.objects.update(due_at=ago(7200))
     worker.run_bulk(job.pk)
     assert set(job.actions.values_list("status", flat=True)) == {"cancelled"}
+
+
+def test_a_cluster_that_stays_unreadable_loses_its_waiting_members_and_no_other_does(rows, settings):
+    store_recordings(*HARMLESS, cluster="dev")
+    job = started(person(), rows, "resync")
+    worker.run_bulk(job.pk)
+    make_stale(Cluster.objects.get(slug="prod"))
+    Refresh.objects.filter(cluster__slug="prod").update(done_at=timezone.now(), error="the credentials have expired")
+    worker.run_bulk(job.pk)
+    assert running() == ["dev", "dev", "prod", "prod"]
+
+    configure(settings, intervals={"action_timeout": 1e-6})
+    worker.run_action(Action.objects.filter(cluster__slug="prod", status="running").first().pk)
+    statuses = Counter(Action.objects.values_list("cluster__slug", "status"))
+    assert (statuses["prod", "cancelled"], statuses["prod", "failed"], statuses["dev", "queued"]) == (3, 1, 3)
+    assert AuditEntry.objects.filter(outcome="cancelled").count() == 3

@@ -41,11 +41,8 @@ def test_a_refresh_fails_with_its_first_read():
 
 def test_reads_that_keep_failing_fail_the_action_and_the_audit_log_says_that_nothing_was_written(settings):
     action = ask(stored("healthy"), "resync")
-    configure(settings, intervals={"action_grace": 1e-6})
     assert after_the_read(action, error="HTTP 500").status == "running"
     assert action.result == "It will try again, since the cluster could not be read."
-    turn(action)
-    Refresh.objects.update(done_at=timezone.now(), error="HTTP 500")
     configure(settings, intervals={"action_timeout": 1e-6})
     turn(action)
     assert action.status == "failed"
