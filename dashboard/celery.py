@@ -26,5 +26,7 @@ def wake(task: str, *args: Any, queue: str = CHORES) -> None:
 
 def empty(queue: str) -> None:
     """For a sweep that sends everything again. A message expires only once a worker takes it."""
+    if app.conf.broker_url.startswith("memory:"):
+        return  # `serve` has a thread for every message, and that queue's purge takes no lock
     with app.connection_or_acquire() as broker, suppress(OperationalError, *broker.connection_errors):
         broker.ensure_connection(max_retries=0).default_channel.queue_purge(queue)

@@ -28,6 +28,7 @@ class Listed(Struct, frozen=True):
     objects: list[Snapshot]
     version: str
     started: float  # monotonic
+    is_routine: bool = False  # it stands in for a watch that is denied
 
 
 class Changed(Struct, frozen=True):

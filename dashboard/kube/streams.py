@@ -40,9 +40,9 @@ Update = Listed | Changed | Proven | Failed
 
 
 class _Position(Struct):
-    """How far a listing has been delivered. Another API server's cache must not take it back."""
-
-    version: str = ANY_VERSION
+    version: str = ANY_VERSION  # as far as was delivered. Another API server's cache must not take it back
+    list_seconds: float = 0
+    watch_denied: bool = False
 
 
 class Streams:
@@ -107,8 +107,9 @@ class Streams:
         with nullcontext() if urgent else self._list_slots:
             began = datetime.now(UTC)  # every page shows the cluster as it was at the first
             listed = self._lister.list(listing, position.version)
-        position.version = listed.version
-        self._deliver(listed)
+        self._deliver(structs.replace(listed, is_routine=position.watch_denied))
+        position.version, position.list_seconds = listed.version, time.monotonic() - listed.started
+        position.watch_denied = False
         self._deliver(Proven(listing, began))
 
     def _watch_until_relist(self, listing: Listing, position: _Position) -> None:
@@ -123,7 +124,7 @@ class Streams:
                     position.version = changed.version or position.version
                     self._deliver(changed)
             except KubeError as error:
-                if not self._can_resume(error, time.monotonic() - opened):
+                if not self._can_resume(error, time.monotonic() - opened, position):
                     return
             else:
                 lasted = time.monotonic() - opened
@@ -132,7 +133,7 @@ class Streams:
                 else:
                     self._stopped.wait(min(1, self._intervals.retry))
 
-    def _can_resume(self, error: KubeError, lasted: float) -> bool:
+    def _can_resume(self, error: KubeError, lasted: float, position: _Position) -> bool:
         """Otherwise the next list tells whether anything is wrong."""
         if error.status == 429:
             self._stopped.wait(error.retry_after or 1)
@@ -140,7 +141,8 @@ class Streams:
         if error.status is None and lasted > self._intervals.retry:
             return True  # a load balancer has cut an idle connection
         if error.status in (403, 405):
-            self._stopped.wait(self._intervals.timed_list)
+            position.watch_denied = True
+            self._stopped.wait(pause_between_lists(self._intervals, position.list_seconds))
         elif lasted < 1:
             self._stopped.wait(min(1, self._intervals.retry) if error.status == 410 else self._intervals.retry)
         return False
@@ -149,6 +151,11 @@ class Streams:
         if error.status in (403, 404) and not listing.essential:
             return self._intervals.recheck_access
         return error.retry_after or min(self._intervals.retry, 0.25 * 2 ** min(failures, 10))
+
+
+def pause_between_lists(intervals: Intervals, list_seconds: float) -> float:
+    """A list's proof is already as old as the list took, and must last until the next one has ended."""
+    return max(intervals.timed_list / 10, intervals.timed_list - 2 * list_seconds)
 
 
 def as_served(listing: Listing, discovery: Discovery) -> Listing | None:

@@ -16,6 +16,7 @@ from dashboard.kube.streams import Failed
 class _Stream:
     listing: Listing
     proven_at: datetime | None = None
+    listed_at: datetime | None = None
     failure: Failed | None = None
     failing_since: datetime | None = None
     failed_at: datetime | None = None
@@ -38,11 +39,13 @@ class Health:
         self._relisted_at: datetime | None = None
         self._missed_at: datetime | None = None
 
-    def listed(self, listing: Listing, now: datetime) -> bool:
+    def listed(self, listing: Listing, now: datetime, *, is_routine: bool = False) -> bool:
         """True when it wants a heartbeat soon: after a break, the same address may lead to another cluster."""
         stream = self._streams[listing.scope]
-        again = listing.essential and (stream.proven_at is not None or stream.failure is not None)
-        self._streams[listing.scope] = _Stream(listing, proven_at=stream.proven_at)
+        # Routine lists of Secrets in many namespaces would leave no time between two heartbeats to judge in.
+        matters = listing.kind == SEALED_SECRET or (listing.essential and not is_routine)
+        again = matters and (stream.proven_at is not None or stream.failure is not None)
+        self._streams[listing.scope] = _Stream(listing, proven_at=stream.proven_at, listed_at=now)
         if again:
             self._relisted_at = now
         return again
@@ -119,7 +122,8 @@ class Health:
             if stream.listing.essential and not stream.given_up:
                 if stream.failure:
                     return f"listing {stream.listing} failed: {stream.failure.error}"
-                if stream.proven_at and now - stream.proven_at > self._patience * 0.8:
+                heard_at = max(filter(None, (stream.proven_at, stream.listed_at)), default=now)
+                if now - heard_at > self._patience * 0.8:
                     return f"the watch on {stream.listing} has stopped answering"
         return ""
 

@@ -102,7 +102,7 @@ class LivePoll:
                     return
             case Listed():
                 touched = mirror.replace(update)
-                if self._health.listed(update.listing, now):
+                if self._health.listed(update.listing, now, is_routine=update.is_routine):
                     self._heartbeat.beat_now()
             case Failed():
                 if self._health.failed(update, now):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -56,6 +57,12 @@ class Subject:
         assert self.cluster.get("SealedSecret", self.namespace, "db")["metadata"]["generation"] == 2
         assert self.becomes("synced")["generation"] == 2
 
+    def outlast_a_proof(self):
+        """Waits until it is known to have been synced after now."""
+        self.becomes("synced")
+        now = datetime.now(UTC)
+        eventually(lambda: datetime.fromisoformat(self.becomes("synced")["seen_at"]) > now)
+
     def last_written(self):
         return self.deployed.sql(f"SELECT changed_at FROM dashboard_sealedsecret WHERE namespace = '{self.namespace}'")
 
@@ -88,12 +95,11 @@ def test_a_frozen_worker_that_wakes_up_after_its_lease_writes_nothing(deployed, 
             subject.break_it()
             subject.becomes("failed")
             subject.cluster.sync(subject.good)
-            subject.becomes("synced")
+            subject.outlast_a_proof()  # and with it the controller's event
             written = subject.last_written()
         finally:
             deployed.polls.resume()
-        seen = subject.becomes("synced")["seen_at"]
-        eventually(lambda: subject.becomes("synced")["seen_at"] > seen)
+        subject.outlast_a_proof()
         assert subject.last_written() == written
     subject.becomes("synced")
     assert subject.settled_states() == ["synced", "failed", "synced"]
