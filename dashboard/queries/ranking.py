@@ -1,16 +1,17 @@
 """The order of the fleet page. Unchanged manifests keep theirs, so a kept order is mended instead of made anew."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
 from uuid import UUID
 
 from django.core.cache import cache
-from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, When
+from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, Sum, When
 
 from dashboard.access.patterns import any_of
 from dashboard.identity import fleet_id
 from dashboard.models import SealedSecret
 from dashboard.queries.filters import Filters
-from dashboard.queries.scope import Scope
+from dashboard.queries.scope import Rows, Scope
 
 MOST_CHANGES = 100  # rows that a kept order outlasts
 FIRST_PLACES = 1000  # fetching the whole order takes twice as long, so only a page beyond these does
@@ -40,7 +41,18 @@ def rank(scope: Scope, filters: Filters, differing: bool, page: slice) -> tuple[
     ids = [_id(name) for name in ranked[page.start - skipped : page.stop - skipped]]
     if order.is_whole:
         return ids, len(unchanged) + len(changed.intersection(ranked))
-    return ids, (manifests if differing else rows.values("namespace", "name").distinct()).count()
+    return ids, manifests.count() if differing else _count_manifests(scope, filters)
+
+
+def _count_manifests(scope: Scope, filters: Filters) -> int:
+    """Only a row that comes or goes can change it, and that shows in its cluster's sum of ids."""
+
+    def sum_ids(rows: Rows) -> Iterator[tuple[int, tuple[int, int], int]]:
+        sums = rows.values_list("cluster").annotate(count=Count("*"), ids=Sum("pk"))
+        return ((cluster, (cluster, count), int(ids)) for cluster, count, ids in sums)
+
+    key = scope.cache_key("manifests", filters, sorted(scope.summed("ids", sum_ids).items()))
+    return cast("int", cache.get_or_set(key, filters.apply(scope).values("namespace", "name").distinct().count))
 
 
 def _kept_order(scope: Scope, key: str, manifests: Manifests, depth: int | None) -> tuple[_Order, set[Name]]:
@@ -57,7 +69,7 @@ def _kept_order(scope: Scope, key: str, manifests: Manifests, depth: int | None)
     return order, set()
 
 
-def _in_order(scope: Scope, rows: QuerySet[SealedSecret], differing: bool) -> Manifests:
+def _in_order(scope: Scope, rows: Rows, differing: bool) -> Manifests:
     alike = Q(worst=F("best"), first_keys=F("last_keys"))
     manifests = (
         rows.values_list("namespace", "name")
