@@ -71,12 +71,11 @@ def with_pods(fleet, kubectl):
         note(f"{dashboard.pod_changes_per_second:.1f} Pods changed a second")
 
 
-def with_more_releases(fleet):
-    check = measure.check(fleet.cluster, RUNS)
-    fleet.grow(releases=10 * RELEASES)
-    after = measure.check(fleet.cluster, RUNS)
-    ratio("`check`, ten times the Helm Secrets", after.seconds, check.seconds, "before", NOISE)
-    row("The same, memory", f"{after.mib:.0f} MiB; before {check.mib:.0f} MiB", after.mib / check.mib, NOISE, "x")
+def with_more_releases(fleet, larger):
+    larger.grow(releases=10 * RELEASES)
+    check, after = measure.check_in_turns([fleet.cluster, larger.cluster], 3 * RUNS)
+    ratio("`check`, ten times the Helm Secrets", after.seconds, check.seconds, "fleet A", NOISE)
+    row("The same, memory", f"{after.mib:.0f} MiB; fleet A {check.mib:.0f} MiB", after.mib / check.mib, NOISE, "x")
 
 
 def with_many_secrets(fleet):
@@ -134,8 +133,8 @@ def main():
         if quick:
             return bool(missed)
         with_pods(fleet, kubectl)
-    with new_fleet_a() as fleet:
-        with_more_releases(fleet)
+    with new_fleet_a() as fleet, new_fleet_a() as larger:
+        with_more_releases(fleet, larger)
     with new_fleet_a() as fleet:
         with_many_secrets(fleet)
     with new_fleet_a() as fleet:

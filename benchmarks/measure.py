@@ -63,6 +63,15 @@ def check(cluster, runs):
     return cost_of([*SEALBOARD, "check", "--kubeconfig", cluster.kubeconfig], runs=runs, exits=(1,))
 
 
+def check_in_turns(clusters, runs):
+    """For differences that are smaller than the drift of a shared machine's speed."""
+    rounds = [[check(cluster, 1) for cluster in clusters] for _ in range(runs)]
+    return [
+        Cost(statistics.median(each.seconds for each in costs), max(each.mib for each in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
 def cpu_seconds(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
