@@ -35,7 +35,7 @@ class Dashboard:
         self._signed_in = {"token": "", "headers": {"Cookie": "; ".join(each.partition(";")[0] for each in cookies)}}
 
     def route_times(self, after_a_change):
-        """Each route's p95, slowest first. A change before each request empties the cache of counts."""
+        """Each route's p95, slowest first. A change before each request outdates what is kept."""
         failing = self._path(FAILING_EVERY - 1)
         cluster, last = next(iter(self.instance.views)), self.fleet.size - 50
         pages = [
