@@ -15,6 +15,7 @@ from dashboard.actions.reports import Plan
 from dashboard.models import Action, SealedSecret
 
 TOO_LATE = "it waited so long for a worker that it would now come as a surprise; ask again"
+UNREADABLE = "the cluster could not be read; its page says why"
 BEHIND_ANOTHER = "It waits for another action on this object."
 
 
@@ -85,15 +86,14 @@ def _was_read(journal: Journal) -> bool:
     refresh = None if journal.is_resting() else journal.fresh_read()
     if refresh and not refresh.error:
         return True
-    if refresh and action.type == REFRESH and not action.namespace:
-        raise UnreadError(f"the cluster could not be read: {refresh.error}")
+    if refresh and action.type == REFRESH:
+        # The poller's error can name any namespace, and whoever sees one object sees its actions.
+        raise UnreadError(UNREADABLE if action.namespace else f"the cluster could not be read: {refresh.error}")
     if refresh:
         journal.note("It will try again, since the cluster could not be read.", not_before=journal.after_grace())
-    if journal.progress.not_before and (action.type == REFRESH or journal.is_older_than(timeout)):
-        # The poller's error can name any namespace, and whoever sees one object sees its actions.
-        raise UnreadError("the cluster could not be read; its page says why")
     if journal.is_older_than(timeout):
-        raise UnreadError(f"the cluster's poller gave no fresh read within {timeout:g} s")
+        silence = f"the cluster's poller gave no fresh read within {timeout:g} s"
+        raise UnreadError(UNREADABLE if journal.progress.not_before else silence)
     return False
 
 
