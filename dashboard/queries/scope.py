@@ -42,13 +42,11 @@ class Scope:
 
     def kept(self, question: object, answer: Callable[[], T]) -> T:
         """For what reads every row. It is worked out again once a row, a grant or a cluster's freshness changes."""
-        versions = [(each.revision, pk in self.stale) for pk, each in self.clusters.items()]
-        return cast("T", default_cache.get_or_set(self.cache_key(question, versions), answer))
+        return cast("T", default_cache.get_or_set(self.cache_key(question, self._versions), answer))
 
     def summed(self, question: object, count: Callable[[Rows], Iterable[tuple[int, T, int]]]) -> Counter[T]:
         """For counts, which `count` gives by cluster and key. Only clusters that have changed are counted again."""
-        key = self.cache_key(question)
-        versions = {pk: (each.revision, pk in self.stale) for pk, each in self.clusters.items()}
+        key, versions = self.cache_key(question), self._versions
         earlier_versions, parts = default_cache.get(key, ({}, {}))
         if changed := [pk for pk in versions if versions[pk] != earlier_versions.get(pk)]:
             parts |= {pk: Counter() for pk in changed}
@@ -65,6 +63,10 @@ class Scope:
         # A restored database repeats revisions, but not the time of a poll.
         polls = [(pk, each.slug, each.listed_at) for pk, each in self.clusters.items()]
         return hashlib.sha256(repr((question, self._by_limit, polls)).encode()).hexdigest()
+
+    @cached_property
+    def _versions(self) -> dict[int, tuple[int, bool]]:
+        return {pk: (each.revision, pk in self.stale) for pk, each in self.clusters.items()}
 
     @cached_property
     def _rows(self) -> Rows:
