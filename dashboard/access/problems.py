@@ -27,10 +27,10 @@ def postable(data: Any) -> Any:
     """Makes each `text` one line that a bot can post, though it may quote a name that anyone in a cluster chose."""
     found = [data]
     for each in found:  # which grows as it goes: a page of the fleet has thousands of cells to look through
-        if type(each) is dict:
+        if isinstance(each, dict):
             if isinstance(text := each.get("text"), str):
                 each["text"] = _MARKUP.sub(lambda markup: _LOOK_ALIKES[markup[0]], " ".join(text.split()))
             found += each.values()
-        elif type(each) is list:
+        elif isinstance(each, list):
             found += each
     return data
