@@ -15,6 +15,15 @@ class Word(Frozen, kw_only=True):
     failures: tuple[Failure, ...] = ()
 
 
+class Edit(Frozen, kw_only=True):
+    """A write to sealed keys by someone other than the controller."""
+
+    manager: str = ""  # empty when the cluster does not record who wrote
+    keys: tuple[str, ...]
+    at: datetime | None = None
+    holds_metadata: bool = False
+
+
 class KeyChange(Frozen, kw_only=True):
     """When one key of the Secret last got a new value."""
 

@@ -21,6 +21,8 @@ FLAGS = (CLUSTER_WIDE, NAMESPACE_WIDE, MANAGED, PATCH, SKIP_OWNER)
 
 BUILT_IN_STAMPS = ("SealedSecretGeneration", "sealboard/generation", "sealboard/digest")
 SEALBOARD_MANAGER = "sealboard"
+# A template annotation that dates the last resync which overwrote other data: a generation's number, or a time.
+REPAIRED = "sealboard/repaired"
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)  # mypy does not see that msgspec inherits `frozen`
@@ -172,6 +174,7 @@ class Template(Frozen, kw_only=True):
     labels: dict[str, str] = {}  # only those that an operator requires
     annotation_names: tuple[str, ...] = ()
     data: tuple[TemplateEntry, ...] = ()
+    repaired: str = ""  # the value of the REPAIRED annotation
 
 
 class Mark(Frozen, kw_only=True):

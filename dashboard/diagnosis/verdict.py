@@ -12,7 +12,7 @@ from dashboard.diagnosis.delivery import Delivery
 from dashboard.diagnosis.findings import AnyClusterFinding, AnyObjectFinding
 from dashboard.diagnosis.findings.drift import SecretEdited
 from dashboard.diagnosis.graph import Graph, Presence
-from dashboard.diagnosis.memory import Memory, Word
+from dashboard.diagnosis.memory import Edit, Memory, Word
 from dashboard.diagnosis.snapshot import Event, Failure, Frozen, SealedSecret, Secret
 from dashboard.diagnosis.states import Severity, State, worst
 from dashboard.diagnosis.unchecked import Unchecked
@@ -50,6 +50,11 @@ class Verdict(Frozen, kw_only=True):
         return self.word.failures if self.word else ()
 
     @property
+    def edits(self) -> tuple[Edit, ...]:
+        """The writes by others that the controller has not undone."""
+        return tuple(edit for found in self.findings if isinstance(found, SecretEdited) for edit in found.edits)
+
+    @property
     def severity(self) -> Severity | None:
         return worst(finding.severity for finding in self.findings)
 
@@ -65,8 +70,7 @@ class Verdict(Frozen, kw_only=True):
             case State.PENDING:
                 return self.memory.spec_at
             case State.DRIFTED:
-                edits = (edit for found in self.findings if isinstance(found, SecretEdited) for edit in found.edits)
-                return min((edit.at for edit in edits if edit.at), default=None)
+                return min((edit.at for edit in self.edits if edit.at), default=None)
         return None
 
     @property

@@ -223,9 +223,11 @@ class Cluster(Api):
             self.get("ClusterRole", None, controller.account.name),
             *controller.sealing_keys(),
         ]
-        return controller.running, [
-            part and (part["metadata"]["uid"], part.get("spec"), part.get("rules")) for part in parts
-        ]
+        return (
+            controller.running,
+            controller.clock_offset,
+            [part and (part["metadata"]["uid"], part.get("spec"), part.get("rules")) for part in parts],
+        )
 
     def _restore_keys(self, wanted):
         namespace, found = self.controller.namespace, _by_name(self.controller.sealing_keys())

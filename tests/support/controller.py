@@ -45,7 +45,7 @@ def default_version():
 class Controller:
     def __init__(self, cluster, namespace="kube-system", name="sealed-secrets-controller"):
         self.namespace, self.name = namespace, name
-        self.flags, self.version = (), default_version()
+        self.flags, self.version, self.clock_offset = (), default_version(), 0
         self.account = cluster.account(RULES)
         self._cluster, self._folder = cluster, scratch_folder("controller")
         self._address, self._port = network.pod_address(), free_port()
@@ -62,10 +62,13 @@ class Controller:
     def writes_status(self):
         return self.version != OLD_VERSION and "--update-status=false" not in self.flags
 
-    def start(self, *flags, version=None):
-        """Start with exactly these flags. The stand-in plays every version but that of SEALBOARD_TEST_CONTROLLER."""
+    def start(self, *flags, version=None, clock_offset=0):
+        """Start with exactly these flags, and a clock that is so many seconds ahead.
+
+        The stand-in plays a wrong clock, and every version but that of SEALBOARD_TEST_CONTROLLER.
+        """
         assert not self.running, "the controller is already running: use restart()"
-        self.flags, self.version = flags, version or default_version()
+        self.flags, self.version, self.clock_offset = flags, version or default_version(), clock_offset
         self._pod = self._roll_out()
         if timestamp() == self._started_at:
             next_second()
@@ -84,9 +87,9 @@ class Controller:
             self._publish(ready=False)
             eventually(lambda: self._ready_replicas() == 0)
 
-    def restart(self, *flags, version=None):
+    def restart(self, *flags, **options):
         self.stop()
-        return self.start(*flags, version=version)
+        return self.start(*flags, **options)
 
     def kill(self):
         """End the process and leave the cluster as it is."""
@@ -111,7 +114,8 @@ class Controller:
 
     def _process(self):
         executable, real_version = real_controller()
-        command = [executable] if self.version == real_version else [sys.executable, "-m", "tests.support.standin"]
+        is_real = self.version == real_version and not self.clock_offset
+        command = [executable] if is_real else [sys.executable, "-m", "tests.support.standin"]
         command.append(f"--listen-addr={self._address}:{self._port}")
         if self.version != OLD_VERSION:
             command.append(f"--listen-metrics-addr=127.0.0.1:{free_port()}")
@@ -119,6 +123,7 @@ class Controller:
             "KUBECONFIG": str(self.account.kubeconfig),
             "POD_NAMESPACE": self.namespace,
             "STAND_IN_VERSION": self.version,
+            "STAND_IN_CLOCK_OFFSET": str(self.clock_offset),
             # At its default of 5 requests a second, the real controller would take minutes over the scenarios.
             "SEALED_SECRETS_KUBECLIENT_QPS": "200",
             "PYTHONPATH": str(Path(__file__).parents[2]),

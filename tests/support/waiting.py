@@ -1,7 +1,7 @@
 """Waiting for things that other processes do."""
 
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 
 def eventually(check, timeout=30, interval=0.05):
@@ -27,5 +27,5 @@ def next_second():
     time.sleep(1.01 - time.time() % 1)
 
 
-def timestamp():
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def timestamp(seconds_ahead=0):
+    return (datetime.now(UTC) + timedelta(seconds=seconds_ahead)).strftime("%Y-%m-%dT%H:%M:%SZ")

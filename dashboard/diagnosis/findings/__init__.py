@@ -8,6 +8,7 @@ from dashboard.diagnosis.findings import (
     controller,
     decryption,
     drift,
+    forecast,
     items,
     manifest,
     ownership,
@@ -53,9 +54,11 @@ AnyObjectFinding = (
     | refusals.UnsealFailed
     | progress.GenerationNotObserved
     | drift.SecretMissing
+    | drift.SecretContested
     | drift.StampDrift
     | drift.SecretEdited
     | drift.SecretKeysDiffer
+    | forecast.EditWillBeLost
     | items.ValueExposed
     | manifest.TemplateInputMissing
     | manifest.TemplateChangeUndone

@@ -9,7 +9,8 @@ from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.controllers import Feature
 from dashboard.diagnosis.evidence import NEVER
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ObjectFinding, certain_if, error_if
-from dashboard.diagnosis.snapshot import MANAGED, PATCH, SKIP_OWNER, Frozen, Secret
+from dashboard.diagnosis.memory import Edit
+from dashboard.diagnosis.snapshot import MANAGED, PATCH, SKIP_OWNER, Secret
 from dashboard.diagnosis.states import Confidence, Severity
 from dashboard.diagnosis.wording import Words, counted, listed, note, when
 
@@ -101,13 +102,6 @@ class StampDrift(ObjectFinding, kw_only=True, tag="stamp-drift"):
         return [note("This clears once the controller unseals this generation.")]
 
 
-class Edit(Frozen, kw_only=True):
-    manager: str = ""  # empty when the Secret was replaced and its writers are not recorded
-    keys: tuple[str, ...]
-    at: datetime | None = None
-    holds_metadata: bool = False
-
-
 def _put_back(case: Case, secret: Secret) -> bool:
     """Someone created it anew since the last unseal, without managedFields or with those of a backup."""
     if not case.data_keys or not case.last_unsealed or (secret.created_at or NEVER) <= case.last_unsealed:
@@ -172,6 +166,16 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
     def remedy(self, w: Words) -> Iterator[str]:
         yield note("To keep the edit, seal the new value into Git instead of going on. To go back to what is sealed:")
         yield from w.adopt() if self.blocked else w.after_backup(*w.resync())
+
+
+class SecretContested(SecretEdited, kw_only=True, tag="secret-contested"):
+    """Another writer rewrites a sealed key straight after each unseal, so no resync will last."""
+
+    title = "another writer undoes each unseal"
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        yield from ()
 
 
 def _kept_keys(case: Case, secret: Secret) -> set[str]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from dashboard.diagnosis.snapshot import (
     ANNOTATION_PREFIX,
+    REPAIRED,
     Event,
     SealedItem,
     SealedSecret,
@@ -87,6 +88,7 @@ def _template(raw: Raw, items: tuple[SealedItem, ...], encrypted: dict[str, str]
         type=name(raw.get("type")) or "Opaque",
         immutable=raw.get("immutable") is True,
         data=tuple([_template_entry(key, text, encrypted, salt) for key, text in data.items()]),
+        repaired=stamps_in(mapping(metadata.get("annotations")), (REPAIRED,)).get(REPAIRED, ""),
     )
 
 

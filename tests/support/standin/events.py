@@ -7,6 +7,7 @@ from contextlib import suppress
 from tests.support.api import ApiError
 from tests.support.manifests import manifest
 from tests.support.standin.limits import TokenBucket
+from tests.support.standin.options import CLOCK_OFFSET
 from tests.support.waiting import timestamp
 
 
@@ -23,7 +24,7 @@ class Recorder:
         if not self._allowances[about["uid"]].take():
             return
         name = self._names.setdefault(series, f"{about['name']}.{time.time_ns():x}")
-        latest = {"count": self._counts[series], "lastTimestamp": timestamp()}
+        latest = {"count": self._counts[series], "lastTimestamp": timestamp(CLOCK_OFFSET)}
         if latest["count"] > 1:
             with suppress(ApiError):  # If it has expired, it is made again.
                 self._api.patch("Event", about["namespace"], name, latest, manager=None)

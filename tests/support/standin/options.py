@@ -20,6 +20,7 @@ SINCE = {
     "immutable": (0, 25, 0),
 }
 VERSION = os.environ.get("STAND_IN_VERSION", "0.36.6")
+CLOCK_OFFSET = float(os.environ.get("STAND_IN_CLOCK_OFFSET", "0"))  # seconds ahead of the API server
 
 
 def supports(behaviour):

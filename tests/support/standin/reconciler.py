@@ -12,7 +12,7 @@ from urllib3.exceptions import HTTPError
 from tests.support.api import ApiError
 from tests.support.standin.events import Recorder
 from tests.support.standin.informer import Informer, key_of
-from tests.support.standin.options import supports
+from tests.support.standin.options import CLOCK_OFFSET, supports
 from tests.support.standin.unseal import UnsealError, annotated, wanted_secret
 from tests.support.waiting import timestamp
 
@@ -138,7 +138,7 @@ class Reconciler:
             self._api.replace(updated)
 
     def _report(self, sealed, failure):
-        status, generation, now = sealed.get("status", {}), sealed["metadata"]["generation"], timestamp()
+        status, generation, now = sealed.get("status", {}), sealed["metadata"]["generation"], timestamp(CLOCK_OFFSET)
         previous = next(iter(status.get("conditions", [])), {})
         condition = {"type": "Synced", "status": str(not failure), "lastUpdateTime": now}
         flipped = previous.get("status") != condition["status"]
