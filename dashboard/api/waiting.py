@@ -8,6 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.http import Http404, HttpRequest
+from django.utils import timezone
 from ninja import Query, Router
 from pydantic import BaseModel, Field, field_validator
 
@@ -18,7 +19,7 @@ from dashboard.api.schemas import OBJECT
 from dashboard.api.watcher import TooManyWaitsError, Wait, Watcher
 from dashboard.config.schema import DNS_LABEL
 from dashboard.diagnosis.report import ItemReport
-from dashboard.diagnosis.waiting import Answer, Outcome, answer
+from dashboard.diagnosis.waiting import Answer, Outcome, Unconfirmed, answer, confirm
 from dashboard.liveness import STOPPING
 from dashboard.models import Cluster, SealedSecret
 
@@ -27,13 +28,16 @@ watcher = Watcher()
 
 MAX_SECONDS = 600
 FIRST_READ = 2.0  # even timeout=0 allows this long for the fresh read
-PAUSE = 1.0  # before a failed read, or a failure that may pass, is read again
+PAUSE = 1.0  # before a failed read is tried again
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 _NOT_READ = Answer(Outcome.WAITING, "waiting for a fresh read of the cluster")
 
 
 class WaitQuery(BaseModel):
     generation: int | None = Field(None, ge=0, lt=2**63, description="This one or later; default: the current one")
+    digest: str | None = Field(
+        None, pattern="^[0-9a-f]{32}$", description="Exactly this spec, as `sealboard digest` prints it"
+    )
     timeout: float = Field(30, ge=0, le=MAX_SECONDS, description="Seconds. 90s and 2m are read too")
 
     @field_validator("timeout", mode="before")
@@ -81,23 +85,28 @@ def wait(request: HttpRequest, cluster: str, namespace: str, name: str, query: Q
 
 
 def _follow(opened: Wait, query: WaitQuery, abandoned: Callable[[], bool]) -> tuple[Answer, SealedSecret | None]:
-    started, doubted = time.monotonic(), False
+    grace = settings.SEALBOARD.intervals.action_grace
+    started = time.monotonic()
     opened.read_again()
     result, row = _NOT_READ, None
+    unconfirmed: Unconfirmed | None = None
     while not abandoned():
         opened.changed.clear()
         if seen := opened.observation:
             stale = seen.stale or seen.read_failed
             row = None if seen.read_failed else seen.row
-            result = answer(row.verdict if row else None, generation=query.generation, stale=stale)
-            if result.outcome is not Outcome.WAITING and (doubted or not result.provisional):
+            given = answer(row.verdict if row else None, generation=query.generation, digest=query.digest, stale=stale)
+            result, unconfirmed = confirm(given, unconfirmed, timezone.now(), grace)
+            if result.outcome is not Outcome.WAITING:
                 break
-            doubted = result.provisional
-        left = started + max(query.timeout, FIRST_READ if result is _NOT_READ else 0) - time.monotonic()
+        allowed = max(query.timeout, FIRST_READ if result is _NOT_READ else 0)
+        if unconfirmed:
+            allowed = max(query.timeout, FIRST_READ) + grace + FIRST_READ
+        left = started + allowed - time.monotonic()
         if left <= 0:
             break
-        if seen and (doubted or seen.read_failed):
-            STOPPING.wait(min(left, PAUSE))
+        if seen and (unconfirmed or seen.read_failed):
+            STOPPING.wait(min(left, grace if unconfirmed else PAUSE))
             opened.read_again()
         else:
             opened.changed.wait(min(left, PAUSE))

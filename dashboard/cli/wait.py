@@ -16,18 +16,18 @@ from dashboard.cli import options
 from dashboard.cli.check_output import print_item
 from dashboard.cli.surveying import parse_name
 from dashboard.cli.terminal import Style, Terminal, print_json
-from dashboard.cli.wait_watch import Progress, Watch
+from dashboard.cli.wait_watch import LONGEST_PAUSE, Progress, Watch
 from dashboard.config import Config
 from dashboard.diagnosis.report import item_report
 from dashboard.diagnosis.snapshot import Key
 from dashboard.diagnosis.waiting import Outcome, answer
-from dashboard.diagnosis.wording import printable
+from dashboard.diagnosis.wording import listed, printable
 from dashboard.errors import UsageError
 from dashboard.identity import fleet_id, object_id
 from dashboard.kube.dumps.manifests import read_manifests
 from dashboard.kube.errands import Errands
 from dashboard.kube.redact import Redactor
-from dashboard.kube.sources import resolve_sources
+from dashboard.kube.sources import Source, resolve_sources
 
 FIRST_LOOK_SECONDS = 5  # even the shortest time-out allows one look
 MAX_TIMEOUT = 7 * 86400
@@ -64,8 +64,8 @@ def run(args: Namespace, config: Config) -> int:
     names = [parse_name(text) for text in args.names]
     manifests = read_manifests(args.manifests, Redactor(config))
     news: SimpleQueue[Progress | Future[None]] = SimpleQueue()
-    watches = [Watch(source, config, names, manifests, news.put) for source in resolve_sources(config)]
-    board = _gather(watches, news, started + args.timeout)
+    watches = [Watch(source, config, names, manifests, news.put) for source in _sources(config)]
+    board = _gather(watches, news, started + args.timeout, config.intervals.action_grace)
     outcome = next(each for each in _EXIT_CODES if any(p.answer.outcome is each for p in board.values()))
     if args.output == "json":
         items = [_as_json(progress) for progress in board.values()]
@@ -75,17 +75,41 @@ def run(args: Namespace, config: Config) -> int:
     return _EXIT_CODES[outcome]
 
 
-def _gather(watches: Sequence[Watch], news: SimpleQueue[Progress | Future[None]], deadline: float) -> Board:
+def _sources(config: Config) -> list[Source]:
+    """A wait follows a `kubectl apply`, so it is for kubectl's cluster however many the settings list."""
+    if not config.clusters or config.contexts or config.all_contexts or config.dumps or config.example:
+        return resolve_sources(config)
+    from dashboard.kube.kubeconfig import Kubeconfig, kubeconfig_paths  # a dump must not pay for loading the client
+
+    if (config.kubeconfig or kubeconfig_paths(None)) and (current := Kubeconfig(config.kubeconfig).current_context):
+        return resolve_sources(config.model_copy(update={"contexts": (current,)}))
+    if len(config.clusters) > 1:
+        raise UsageError(
+            f"kubectl has no current context, and the settings list {listed(config.clusters)}: "
+            "choose with --context, or give --all-contexts"
+        )
+    return resolve_sources(config)
+
+
+def _gather(
+    watches: Sequence[Watch], news: SimpleQueue[Progress | Future[None]], deadline: float, grace: float
+) -> Board:
     """Until all have their answer, one has failed, or the time is up. A cluster that hangs cannot hold that up."""
     silent = answer(None, stale=True)
     board = {(w.source.name, key): Progress(w.source.name, key, silent) for w in watches for key in w.keys}
     unheard, running, stop = set(board), len(watches), Event()
     first_look = max(deadline, time.monotonic() + FIRST_LOOK_SECONDS)
+
+    def seconds_left() -> float:
+        if any(progress.confirming for progress in board.values()):
+            return first_look + grace + 2 * LONGEST_PAUSE - time.monotonic()
+        return (first_look if unheard else deadline) - time.monotonic()
+
     with Errands(len(watches)) as errands, _display(board) as show, suppress(Empty):
         for _, future in errands.each(lambda watch: watch.run(stop), watches):
             future.add_done_callback(news.put)
         try:
-            while running and (left := (first_look if unheard else deadline) - time.monotonic()) > 0:
+            while running and (left := seconds_left()) > 0:
                 latest = news.get(timeout=left)
                 if isinstance(latest, Future):
                     latest.result()

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
 from threading import Event
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +15,7 @@ from dashboard.diagnosis.fleet import NO_FLEET
 from dashboard.diagnosis.snapshot import Key, SealedSecret
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.diagnosis.view import ClusterInfo, ClusterView
-from dashboard.diagnosis.waiting import Answer, Outcome, answer
+from dashboard.diagnosis.waiting import Answer, Outcome, Unconfirmed, answer, confirm
 from dashboard.diagnosis.wording import listed
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.manifests import Manifest
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from dashboard.kube.reader import Reader
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.0
-CONFIRM_AFTER = 1.5  # the controller's retries take about a second
 READ_ALL_EVERY = 15.0  # for the controller and the consumers; objects that are waited for are read every round
 
 
@@ -37,6 +37,7 @@ class Progress(NamedTuple):
     answer: Answer
     info: ClusterInfo | None = None
     verdict: Verdict | None = None  # only of the version that is waited for
+    confirming: bool = False  # one more read will settle the answer
 
 
 class Watch:
@@ -58,7 +59,7 @@ class Watch:
         self.source = structs.replace(source, namespaces=tuple(sorted({key.namespace for key in self.keys})))
         self._config, self._report = config, report
         self._verdicts: dict[Key, Verdict] = {}
-        self._doubted_since: dict[Key, float] = {}
+        self._unconfirmed: dict[Key, Unconfirmed | None] = {}
         self._compared: dict[tuple[str, int], list[str]] = {}
 
     def run(self, stop: Event) -> None:
@@ -110,6 +111,7 @@ class Watch:
             self._report(Progress(self.source.name, key, silent._replace(reason=f"{silent.reason}: {why}"), view.info))
 
     def _look(self, reader: "Reader", key: Key) -> Progress:
+        unconfirmed, read_at = self._unconfirmed.pop(key, None), datetime.now(UTC)
         reader.reread(key)
         view, name = reader.view, self.source.name
         if (sealed := view.sealed(key)) is None:
@@ -120,7 +122,9 @@ class Watch:
         if key in self._manifests and (differences := self._differences(reader, sealed)):
             reason = f"waiting for the cluster to hold this manifest: they differ in {listed(differences)}"
             return Progress(name, key, Answer(Outcome.WAITING, reason), view.info)
-        return Progress(name, key, self._confirmed(key, answer(verdict)), view.info, verdict)
+        result, unconfirmed = confirm(answer(verdict), unconfirmed, read_at, self._config.intervals.action_grace)
+        self._unconfirmed[key] = unconfirmed
+        return Progress(name, key, result, view.info, verdict, confirming=unconfirmed is not None)
 
     def _differences(self, reader: "Reader", sealed: SealedSecret) -> list[str]:
         """Against the very generation that was diagnosed."""
@@ -133,10 +137,3 @@ class Watch:
                 version = at(held, "metadata").get("uid", ""), at(held, "metadata").get("generation", 1)
                 self._compared[version] = spec_differences(self._manifests[sealed.key].raw, held)
         return self._compared.get((sealed.uid, sealed.generation), ["generation"])
-
-    def _confirmed(self, key: Key, given: Answer) -> Answer:
-        if not given.provisional:
-            self._doubted_since.pop(key, None)
-            return given
-        lasted = time.monotonic() - self._doubted_since.setdefault(key, time.monotonic())
-        return given if lasted >= CONFIRM_AFTER else Answer(Outcome.WAITING, f"waiting to confirm that {given.reason}")

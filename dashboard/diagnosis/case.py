@@ -109,6 +109,13 @@ class Case(Evidence):
         return not self.patching and not (flags.get(PATCH) and self.supports(Feature.PATCH))
 
     @property
+    def has_other_writers(self) -> bool:
+        writes = self.secret.writes or () if self.secret else ()
+        return any(write not in self.own_writes and {"data", "stringData"} & {*write.fields} for write in writes) or (
+            self.sealed.template.repaired == str(self.sealed.generation)
+        )
+
+    @property
     def blocked(self) -> bool:
         return self.secret is not None and not self.writable
 

@@ -75,6 +75,7 @@ def _judge(case: Case) -> Verdict:
         events=tuple(case.events[-MAX_EVENTS:]),
         controller=view.summary_of(case.controller) if case.controller else None,
         word=case.word,
+        has_other_writers=case.has_other_writers,
         unsealed=case.decrypts(),
         served_since=_served_since(case),
         in_doubt=case.in_doubt,

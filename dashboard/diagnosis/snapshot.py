@@ -198,6 +198,9 @@ class SealedSecret(Snapshot, kw_only=True):
     deprecated_data: bool = False  # it has spec.data, one blob whose keys cannot be told
     template: Template = Template()
     digest_is_current: bool | None = None  # whether the sealboard/digest stamp, if any, is that of this spec
+    # What `sealboard digest` prints for this spec, and then for the spec without annotations that actions added.
+    # Empty when the spec holds no ciphertext, since a digest would then let a value in the clear be guessed.
+    spec_digests: tuple[str, ...] = ()
     status: Status | None = None  # None when it is missing or empty
     writes: tuple[Write, ...] | None = None  # None without managedFields
     # Where it holds a Secret's data in the clear: "spec.template.metadata.annotations[NAME]" for a copy of a Secret.

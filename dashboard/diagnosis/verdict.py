@@ -33,6 +33,7 @@ class Verdict(Frozen, kw_only=True):
     events: tuple[Event, ...] = ()  # oldest first
     controller: ControllerSummary | None = None
     word: Word | None = None  # the controller's last on this generation
+    has_other_writers: bool = False  # someone besides the controller has written the Secret's data
     unsealed: bool = False  # this generation's ciphertext is known to decrypt here
     served_since: datetime | None = None  # when the Secret got the old data that it serves instead of this generation's
     in_doubt: tuple[str, ...] = ()  # items worth asking the controller about

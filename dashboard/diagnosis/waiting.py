@@ -1,11 +1,17 @@
-"""Whether a verdict answers a wait. The command and the API's route both ask here."""
+"""Whether a verdict answers a wait, and when that answer is believed. The command, the API and actions all ask here."""
 
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-from dashboard.diagnosis.snapshot import Cause
-from dashboard.diagnosis.states import State
+from dashboard.diagnosis.findings.items import NoItems
+from dashboard.diagnosis.findings.manifest import FeatureUnsupported, TemplateInputMissing
+from dashboard.diagnosis.snapshot import Cause, Frozen
+from dashboard.diagnosis.states import Severity, State
 from dashboard.diagnosis.verdict import Verdict
+
+# As errors, these say that the controller reported success over a Secret whose content is wrong.
+_WRONG_CONTENT = (FeatureUnsupported, NoItems, TemplateInputMissing)
 
 
 class Outcome(StrEnum):
@@ -18,13 +24,22 @@ class Outcome(StrEnum):
 class Answer(NamedTuple):
     outcome: Outcome
     reason: str  # names no other object, so any viewer of this one may read it
-    provisional: bool = False  # the controller may be about to put it right: believe it once it has lasted
+    provisional: bool = False  # the next write may reverse it, so `confirm` must see it last
 
 
-def answer(verdict: Verdict | None, *, generation: int | None = None, stale: bool = False) -> Answer:
+class Unconfirmed(Frozen, kw_only=True):
+    """A provisional answer, and when a read first gave it."""
+
+    reason: str
+    since: datetime
+
+
+def answer(
+    verdict: Verdict | None, *, generation: int | None = None, digest: str | None = None, stale: bool = False
+) -> Answer:
     """`verdict` must come from a read made after the wait began, and is None if that found no such object.
 
-    A later generation than the one asked for answers too, as in `kubectl rollout status`.
+    A later generation than the one asked for answers too, as in `kubectl rollout status`. A digest must match exactly.
     """
     if stale:
         return Answer(Outcome.WAITING, "waiting for the cluster to answer")
@@ -35,25 +50,32 @@ def answer(verdict: Verdict | None, *, generation: int | None = None, stale: boo
         return Answer(Outcome.WAITING, "waiting for the SealedSecret to be created again: it is being deleted")
     if generation is not None and current < generation:
         return Answer(Outcome.WAITING, f"waiting for generation {generation}: the cluster has {current}")
-    if _may_be_of_an_earlier_generation(verdict):
-        return Answer(Outcome.WAITING, f"waiting for the controller to handle generation {current}")
+    if digest is not None and digest not in verdict.sealed.spec_digests:
+        return Answer(Outcome.WAITING, f"waiting for the spec with digest {digest}: generation {current} is another")
     return _by_state(verdict, f"generation {current}")
 
 
-def _may_be_of_an_earlier_generation(verdict: Verdict) -> bool:
-    """An event names no generation, and its time is to the second. Within one, resource versions give the order."""
-    word, sealed = verdict.word, verdict.sealed
-    if word is None or word.source != "event" or sealed.generation == 1 or word.at != verdict.memory.spec_at:
-        return False
-    versions = [int(event.resource_version) for event in verdict.events if event.resource_version.isdecimal()]
-    return bool(versions) and sealed.resource_version.isdecimal() and max(versions) < int(sealed.resource_version)
+def confirm(
+    given: Answer, earlier: Unconfirmed | None, read_at: datetime, grace: float
+) -> tuple[Answer, Unconfirmed | None]:
+    """Believes a provisional answer once two direct reads, at least `grace` seconds apart, have given it.
+
+    Until then the outcome is WAITING, and the second result must be passed back as `earlier`. A caller whose time is
+    up while that is not None makes that one more read, so that no time-out decides between success and failure.
+    """
+    if not given.provisional:
+        return given, None
+    if earlier is None or earlier.reason != given.reason:
+        earlier = Unconfirmed(reason=given.reason, since=read_at)
+    if read_at - earlier.since >= timedelta(seconds=grace):
+        return given, None
+    return Answer(Outcome.WAITING, f"waiting to confirm that {given.reason}"), earlier
 
 
 def _by_state(verdict: Verdict, version: str) -> Answer:
     match verdict.state:
         case State.SYNCED:
-            unchecked = " (its Secret was not checked)" if verdict.secret_presence == "unseen" else ""
-            return Answer(Outcome.SYNCED, f"{version} is unsealed{unchecked}")
+            return _unsealed(verdict, version)
         case State.FAILED:
             retried = any(failure.cause is Cause.TRANSIENT for failure in verdict.failures)
             return Answer(Outcome.FAILED, f"{version} failed to unseal", provisional=retried)
@@ -68,3 +90,16 @@ def _by_state(verdict: Verdict, version: str) -> Answer:
             )
         case State.PENDING:
             return Answer(Outcome.WAITING, f"waiting for the controller to handle {version}")
+
+
+def _unsealed(verdict: Verdict, version: str) -> Answer:
+    if any(isinstance(found, _WRONG_CONTENT) and found.severity is Severity.ERROR for found in verdict.findings):
+        return Answer(Outcome.FAILED, f"{version} was unsealed, but the Secret's content is wrong")
+    checks = {each.check for each in verdict.unchecked}
+    caveat = ""
+    if "secret" in checks:
+        caveat = " (its Secret was not checked)"
+    elif "edits" in checks:
+        caveat = " (its Secret could not be checked for edits)"
+    # A program that has written the Secret before may put its own value back a moment after the unseal.
+    return Answer(Outcome.SYNCED, f"{version} is unsealed{caveat}", provisional=verdict.has_other_writers)

@@ -142,10 +142,10 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
             yield cls(edits=tuple(edits), unsealed_at=case.last_unsealed, blocked=case.blocked, severity=severity)
 
     def group(self) -> str:
-        return self.edits[0].manager
+        return ",".join(sorted({edit.manager for edit in self.edits}))
 
     def heading(self, w: Words) -> str:
-        return f"Secret edited by {self.edits[0].manager or 'someone else'}"
+        return f"Secret edited by {listed(dict.fromkeys(edit.manager or 'someone else' for edit in self.edits))}"
 
     def faulty_keys(self) -> Iterable[str]:
         return sorted({key for edit in self.edits for key in edit.keys})

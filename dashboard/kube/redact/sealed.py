@@ -23,7 +23,7 @@ from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, nam
 from dashboard.kube.redact.gotemplate import read_template
 from dashboard.kube.redact.messages import parse_failures
 from dashboard.kube.redact.metadata import flags_in, stamps_in, writes_in
-from dashboard.kube.redact.spec import DIGEST_STAMP, spec_digest
+from dashboard.kube.redact.spec import DIGEST_STAMP, spec_digests
 
 _SEALING_KEY_LABEL = f"{ANNOTATION_PREFIX}sealed-secrets-key"
 _SUCCESS = "Unsealed"
@@ -54,7 +54,9 @@ def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecret:
     encrypted = _texts(spec.get("encryptedData"))
     items = tuple([sealed_item(key, text) for key, text in encrypted.items()])
     template = _template(mapping(spec.get("template")), items, encrypted, kept)
-    stamp = template.stamps.get(DIGEST_STAMP)
+    stamp, digests = template.stamps.get(DIGEST_STAMP), spec_digests(raw)
+    exposed = exposed_places(raw)
+    guessable = not any(item.digest for item in items) and bool(items or template.data or exposed)
     return SealedSecret(
         **common,
         generation=number(metadata.get("generation")) or 1,
@@ -64,10 +66,11 @@ def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecret:
         items=items,
         deprecated_data=isinstance(spec.get("data"), str),
         template=template,
-        digest_is_current=None if stamp is None else stamp == spec_digest(raw),
+        digest_is_current=None if stamp is None else stamp == digests[0],
+        spec_digests=() if guessable else digests,
         status=_status(mapping(raw.get("status"))),
         writes=writes_in(metadata),
-        exposed=exposed_places(raw),
+        exposed=exposed,
         unreadable=_misshapen(raw),
     )
 

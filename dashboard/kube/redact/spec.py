@@ -3,14 +3,16 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
-from dashboard.diagnosis.snapshot import SEALBOARD_MANAGER
+from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, MANAGED, PATCH, SEALBOARD_MANAGER, SKIP_OWNER
 from dashboard.kube.redact.fields import at, mapping, mappings, name
 
 OWN_PREFIX = "sealboard/"
 DIGEST_STAMP = "sealboard/digest"
 _ANNOTATIONS = "template.metadata.annotations"
+_OWNERSHIP_ANNOTATIONS = {ANNOTATION_PREFIX + flag for flag in (MANAGED, PATCH, SKIP_OWNER)}
 
 
 def canonical_spec(raw: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,7 +42,23 @@ def canonical_spec(raw: Mapping[str, Any]) -> dict[str, Any]:
 
 def spec_digest(raw: Mapping[str, Any]) -> str:
     """The value of the `sealboard/digest` stamp. Users commit it, so the recipe never changes."""
-    text = json.dumps(canonical_spec(raw), sort_keys=True, separators=(",", ":"))
+    return _digest(canonical_spec(raw))
+
+
+def spec_digests(held: Mapping[str, Any]) -> tuple[str, ...]:
+    """The digests of all manifests that the cluster's object matches, since Git may lack what an action added."""
+    spec = canonical_spec(held)
+    annotations = mapping(spec.get(_ANNOTATIONS))
+    added = sorted(_set_by_actions(held) & _OWNERSHIP_ANNOTATIONS & annotations.keys()) if annotations else []
+    return tuple(
+        _digest(spec | {_ANNOTATIONS: {key: value for key, value in annotations.items() if key not in lacking}})
+        for count in range(len(added) + 1)
+        for lacking in combinations(added, count)
+    )
+
+
+def _digest(spec: dict[str, Any]) -> str:
+    text = json.dumps({path: value for path, value in spec.items() if value}, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
