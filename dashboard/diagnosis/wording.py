@@ -5,11 +5,15 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from shlex import quote
+from typing import TYPE_CHECKING, Self
 
 from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.coverage import ClusterInfo
 from dashboard.diagnosis.delivery import Delivery
 from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, MANAGED, PATCH, SEALBOARD_MANAGER, Scope, SealedSecret
+
+if TYPE_CHECKING:
+    from dashboard.diagnosis.verdict import Verdict
 
 CanSee = Callable[[str, str], bool]  # a cluster's name, and a namespace or "" for what is cluster-scoped
 HIDDEN = "(hidden)"
@@ -97,6 +101,21 @@ class Words(Viewer):
         self.delivery = delivery
         self.it = str(sealed.key)
         self.secret = f"Secret {sealed.key}"
+        self._blocked = False
+
+    @classmethod
+    def of(cls, info: ClusterInfo, can_see: CanSee, verdict: "Verdict") -> Self:
+        words = cls(info, can_see, verdict.sealed, verdict.controller, verdict.delivery)
+        words._blocked = verdict.blocked
+        return words
+
+    def action_for(self, cure: str | None) -> str | None:
+        """The action to offer for a finding, given what the controller would do with the Secret as it is."""
+        return "adopt" if self._blocked and cure in ("resync", "recreate") else cure
+
+    def repair(self) -> list[str]:
+        """Puts the sealed values back into the Secret, by whichever means will work."""
+        return self.adopt() if self._blocked else self.after_backup(*self.resync())
 
     def here(self, *words: str) -> str:
         return self.kubectl(self.sealed.namespace, *words)

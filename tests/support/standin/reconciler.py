@@ -36,6 +36,13 @@ def _is_patched(secret):
     return supports("patch") and annotated(secret, "patch")
 
 
+def _decoded_spec(sealed):
+    """The spec as Go's types hold it, where a null creationTimestamp equals none, and so does an empty template."""
+    template = sealed["spec"].get("template") or {}
+    metadata = {name: value for name, value in (template.get("metadata") or {}).items() if value is not None}
+    return sealed["spec"] | {"template": template | {"metadata": metadata}}
+
+
 def _updated(live, wanted):
     """The live Secret after a sync: merged in patch mode, else replaced. `immutable` is never touched."""
     result = copy.deepcopy(live) | {"type": wanted["type"]}
@@ -72,7 +79,7 @@ class Reconciler:
             Informer(self._api, "Secret", namespace, selector, self._secret_changed).start()
 
     def _sealed_changed(self, old, new):
-        if new and not (old and old["spec"] == new["spec"] and supports("ignore-metadata")):
+        if new and not (old and _decoded_spec(old) == _decoded_spec(new) and supports("ignore-metadata")):
             self._schedule(key_of(new))
 
     def _secret_changed(self, old, new):
