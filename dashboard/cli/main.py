@@ -18,6 +18,7 @@ COMMANDS = {
     "wait": "Wait until SealedSecrets are really unsealed",
     "dump": "Write a redacted dump that is safe to attach to a ticket",
     "stamp": "Write a digest of the spec into a manifest's template",
+    "digest": "Print the digest that names a manifest's spec",
     "web": "Run the web server of a deployment",
     "worker": "Run a deployment's worker for polls or for actions",
     "beat": "Run the scheduler of a deployment",

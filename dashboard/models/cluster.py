@@ -7,15 +7,17 @@ from django.db import models
 from django.utils import timezone
 
 from dashboard.diagnosis.findings import AnyFinding, ClusterIdentityChanged, ClusterUnreachable
+from dashboard.diagnosis.findings.sources import ClusterLeftOut
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.diagnosis.view import ClusterInfo
 
 SILENT_POLLER = "Sealboard's poller has stopped reporting on this cluster"
+LEFT_OUT = "Sealboard was started without this cluster, and no longer reads it"
 
 
 class ClusterQuerySet(models.QuerySet["Cluster"]):
     def shown(self) -> Self:
-        """Leaves out what the settings no longer name, and second contexts for one cluster."""
+        """Hides retired clusters, and second contexts for one cluster."""
         return self.filter(retired_at=None, alias_of=None)
 
 
@@ -30,6 +32,9 @@ class Cluster(models.Model):
     server = models.TextField(blank=True)
     read_only = models.BooleanField(default=False)
     retired_at = models.DateTimeField(null=True, blank=True)
+    left_out_at = models.DateTimeField(
+        null=True, blank=True, help_text="When Sealboard was started without it, though nobody had retired it"
+    )
     alias_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="aliases")
 
     identity = models.TextField(blank=True, help_text="Pinned at first contact")
@@ -85,6 +90,8 @@ class Cluster(models.Model):
         """Empty while the cluster is fresh."""
         if not self.is_stale():
             return ""
+        if self.left_out_at:
+            return LEFT_OUT
         if self.lease_until and self.lease_until <= timezone.now() and not self.error:
             return SILENT_POLLER
         return self.error or ("Sealboard is reading it again" if self.listed_at else "The first poll has not ended")
@@ -93,6 +100,8 @@ class Cluster(models.Model):
     def findings(self) -> tuple[AnyFinding, ...]:
         """The stored ones, led by those that only the passing of time can tell."""
         stored = self.verdict.findings if self.verdict else ()
+        if self.left_out_at:
+            return (ClusterLeftOut(since=self.left_out_at), *stored)
         if self.changed_identity:
             return (ClusterIdentityChanged(pinned=self.identity, seen=self.changed_identity), *stored)
         if self.is_stale() and (self.listed_at or self.error) and not self.answers:
