@@ -72,6 +72,7 @@ class ControllerSummary(Frozen, kw_only=True):
     ready: bool | None = None
     service: str = ""
     flags: dict[str, str] = {}
+    unknown_flags: tuple[str, ...] = ()
 
     @property
     def key(self) -> Key:
@@ -81,6 +82,13 @@ class ControllerSummary(Frozen, kw_only=True):
         """A boolean flag, as Go reads it."""
         value = self.flags.get(name)
         return None if value is None else value.lower() in ("1", "t", "true")
+
+    def covers_namespace(self, namespace: str) -> bool:
+        additional = self.flags.get("additional-namespaces", "")
+        # Naming additional namespaces narrows it to those and its own, whatever --all-namespaces says.
+        if not additional and self.flag("all-namespaces") is not False:
+            return True
+        return namespace in (self.namespace, *additional.split(",")) or "additional-namespaces" in self.unknown_flags
 
     def supports(self, feature: Feature) -> bool:
         if feature is Feature.STATUS and (chosen := self.flag("update-status")) is not None:
@@ -93,7 +101,6 @@ class ControllerSummary(Frozen, kw_only=True):
 class Controller(ControllerSummary, kw_only=True):
     kind: str = ""  # of its workload; empty when only the settings or its Pods tell of it
     image: str = ""
-    unknown_flags: tuple[str, ...] = ()
     started_at: datetime | None = None
     restarts: int = 0
     port: str = ""
@@ -114,13 +121,6 @@ class Controller(ControllerSummary, kw_only=True):
         narrowing = {"all-namespaces", "additional-namespaces", "label-selector"}
         known = bool(self.image) and narrowing.isdisjoint(self.unknown_flags)
         return known and self.covers_namespace(sealed.namespace) and self._selects(sealed) is True
-
-    def covers_namespace(self, namespace: str) -> bool:
-        additional = self.flags.get("additional-namespaces", "")
-        # Naming additional namespaces narrows it to those and its own, whatever --all-namespaces says.
-        if not additional and self.flag("all-namespaces") is not False:
-            return True
-        return namespace in (self.namespace, *additional.split(",")) or "additional-namespaces" in self.unknown_flags
 
     def _selects(self, sealed: SealedSecret) -> bool | None:
         selector = self.flags.get("label-selector")

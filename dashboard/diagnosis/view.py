@@ -272,4 +272,4 @@ def _gist(obj: Snapshot) -> Snapshot:
 
 
 def _verdict_inputs(controllers: tuple[Controller, ...]) -> list[object]:
-    return [(controller.summary(), controller.fingerprint, controller.unknown_flags) for controller in controllers]
+    return [(controller.summary(), controller.fingerprint) for controller in controllers]

@@ -21,7 +21,7 @@ from dashboard.models import Alert, AlertRoute, Cluster, SealedSecret
 from dashboard.queries.scope import Scope
 
 ALARMING = urgency(State.SYNCED, Severity.ERROR)  # from here up: an error finding, drifted, failed
-_EXPLAIN_STALENESS = ("cluster-identity-changed", "access-denied", "crd-missing")
+_EXPLAIN_STALENESS = ("cluster-identity-changed", "cluster-left-out", "access-denied", "crd-missing")
 _NEIGHBOURS_FINDINGS = ("consumer-key-missing", "label-missing", "name-reserved", "owner-conflict")
 _MOST_COUNTED = 50
 _BATCH = 500
@@ -35,14 +35,14 @@ class Trouble:
 
 
 def findings_to_alert(cluster: Cluster, principal: Principal, now: datetime) -> list[FindingReport]:
-    if not cluster.listed_at and not cluster.error and (cluster.lease_until or now) > now:
+    if not (cluster.listed_at or cluster.error or cluster.left_out_at) and (cluster.lease_until or now) > now:
         return []  # the first poll is under way
     others = [finding for finding in cluster.findings if not isinstance(finding, ClusterUnreachable)]
     reports = [
         each for each in cluster_findings(cluster.info, others, principal.can_see) if each.severity != Severity.INFO
     ]
     # Nobody may take a stale cluster's quiet for health, whatever made it stale and whatever they may see of that.
-    explained = cluster.answers or cluster.changed_identity
+    explained = cluster.answers or cluster.changed_identity or cluster.left_out_at
     if cluster.is_stale(now) and not (explained and any(report.code in _EXPLAIN_STALENESS for report in reports)):
         reports += cluster_findings(cluster.info, [ClusterUnreachable(reason=cluster.stale_reason)], principal.can_see)
     return reports

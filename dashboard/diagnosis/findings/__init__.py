@@ -14,6 +14,7 @@ from dashboard.diagnosis.findings import (
     ownership,
     progress,
     refusals,
+    sources,
 )
 from dashboard.diagnosis.findings.base import ClusterFinding, Finding, ObjectFinding
 from dashboard.diagnosis.findings.cluster import ClusterIdentityChanged, ClusterUnreachable
@@ -75,9 +76,11 @@ AnyObjectFinding = (
 )
 AnyClusterFinding = (
     cluster.ClusterUnreachable
+    | sources.ClusterLeftOut
     | cluster.ClusterIdentityChanged
     | cluster.CrdMissing
     | cluster.AccessDenied
+    | sources.NamespaceAbsent
     | controller.ControllerMissing
     | controller.ControllerDown
     | controller.SealingKeyMissing

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from dashboard.diagnosis.snapshot import Frozen
+from dashboard.diagnosis.snapshot import Frozen, Key
 from dashboard.diagnosis.states import Confidence, Severity
 
 if TYPE_CHECKING:
@@ -74,7 +74,16 @@ class ClusterFinding(Finding, kw_only=True):
         return ()
 
     def concerns(self, v: "Viewer") -> bool:
+        """Whether this reader is told of it."""
         return True
+
+    def affects(self, key: Key) -> bool:
+        """Whether it bears on the SealedSecret or the Secret of that namespace and name."""
+        return True
+
+    def subject(self) -> Key | None:
+        """The one Secret that it is about, unless it is about the cluster itself."""
+        return None
 
     def summary(self, v: "Viewer") -> str:
         raise NotImplementedError

@@ -121,6 +121,9 @@ class AccessDenied(ClusterFinding, kw_only=True, tag="access-denied"):
     def concerns(self, v: Viewer) -> bool:
         return bool(self._visible(v))
 
+    def affects(self, key: Key) -> bool:
+        return "" in self.namespaces or key.namespace in self.namespaces
+
     def summary(self, v: Viewer) -> str:
         where = listed(namespace or "the whole cluster" for namespace in self._visible(v))
         return f"Sealboard may not {self.verb} {listed(self.resources)} in {where}."
@@ -156,6 +159,9 @@ class SecretOrphaned(ClusterFinding, kw_only=True, tag="secret-orphaned"):
 
     def concerns(self, v: Viewer) -> bool:
         return bool(self._visible(v))
+
+    def affects(self, key: Key) -> bool:
+        return key in self.secrets
 
     def summary(self, v: Viewer) -> str:
         more = " or more" if len(self.secrets) == _MAX_ORPHANS else ""

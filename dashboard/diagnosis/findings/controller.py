@@ -48,6 +48,9 @@ class ControllerMissing(ClusterFinding, kw_only=True, tag="controller-missing"):
 class OfController(ClusterFinding, kw_only=True):
     controller: ControllerSummary
 
+    def affects(self, key: Key) -> bool:
+        return self.controller.covers_namespace(key.namespace)
+
     def who(self, v: Viewer) -> str:
         return f"{v.the_controller(self.controller)} on {v.info.name}"
 
@@ -152,6 +155,9 @@ class ControllersOverlap(ClusterFinding, kw_only=True, tag="controllers-overlap"
         for group in sorted(groups):
             if len(group) > 1:
                 yield cls(controllers=tuple(running[index].summary() for index in group))
+
+    def affects(self, key: Key) -> bool:
+        return all(controller.covers_namespace(key.namespace) for controller in self.controllers)
 
     def summary(self, v: Viewer) -> str:
         return f"{len(self.controllers)} controllers on {v.info.name} handle the same SealedSecrets."
