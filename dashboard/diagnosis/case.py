@@ -3,14 +3,17 @@
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from dashboard.diagnosis.bindings import Binding, own_binding, template_binding
 from dashboard.diagnosis.cache import ClusterCache
 from dashboard.diagnosis.chains import live_consumers
-from dashboard.diagnosis.changes import GENERATION_STAMP, key_changes, ownership_flags, pinned_flags
+from dashboard.diagnosis.changes import key_changes, ownership_flags, pinned_flags
 from dashboard.diagnosis.controllers import Feature
+from dashboard.diagnosis.edits import read_edits
 from dashboard.diagnosis.evidence import NEVER, Evidence
 from dashboard.diagnosis.fleet import Fleet
-from dashboard.diagnosis.memory import Memory
+from dashboard.diagnosis.memory import Edit, Memory
 from dashboard.diagnosis.neighbours import DEPLOYMENT, Link, OperatorObject
 from dashboard.diagnosis.snapshot import (
     EVENT,
@@ -20,7 +23,6 @@ from dashboard.diagnosis.snapshot import (
     Cause,
     Scope,
     SealedSecret,
-    Write,
     scope_of,
 )
 
@@ -28,8 +30,6 @@ EVENT_LIFE = timedelta(hours=1)
 TOKEN_TYPE = "kubernetes.io/service-account-token"
 _TOKEN_KEYS = frozenset({"token", "namespace", "ca.crt"})
 _ABOUT_AN_EXISTING_SECRET = {Cause.NOT_MANAGED, Cause.IMMUTABLE, Cause.TYPE}
-# The API server's name for whoever wrote before tracking began.
-_UNTRACKED = "before-first-apply"
 
 
 class Case(Evidence):
@@ -52,8 +52,9 @@ class Case(Evidence):
         self.worked = bool(self.successes) or (self.same_generation and self.memory.worked) or self._wrote_this_spec()
         self.noticed_at = None if self.spec_at else (self.same_generation and self.memory.noticed_at) or now
         self.since = self.spec_at or self.noticed_at or now
-        self.edits = self._edits()
-        self.changes = key_changes(self, {key: w.time for w in self.edits for key in self.keys_changed_by(w)})
+        self.edit_log, self.doubt = read_edits(self, now)
+        self.edits = self._edits_of_sealed_keys()
+        self.changes = key_changes(self, {key: edit.at for edit in self.edits for key in edit.keys})
         self.pinned, self.undone_in = pinned_flags(self)
         self.consumers = live_consumers(self.mentions)
         self.links: list[tuple[OperatorObject, Link]] = [
@@ -75,9 +76,14 @@ class Case(Evidence):
         return Memory(
             uid=self.sealed.uid,
             generation=self.sealed.generation,
+            spec_checksum=self.sealed.spec_checksum,
+            first_generation=self.generation if self.generation != self.sealed.generation else 0,
+            spec_version=self.spec_version,
+            managers=tuple(sorted(self.event_managers)),
+            edit_log=self.edit_log,
             spec_at=self.spec_at,
             noticed_at=self.noticed_at,
-            word=self.word if self.word and self.word.source != "status" else None,
+            word=self.word,
             unsealed_at=self.last_unsealed,
             worked=self.worked,
             heard=max(filter(None, (self.heard, self.memory.heard)), default=None),
@@ -111,9 +117,8 @@ class Case(Evidence):
     @property
     def has_other_writers(self) -> bool:
         writes = self.secret.writes or () if self.secret else ()
-        return any(write not in self.own_writes and {"data", "stringData"} & {*write.fields} for write in writes) or (
-            self.sealed.template.repaired == str(self.sealed.generation)
-        )
+        holds_data = any({"data", "stringData"} & {*write.fields} for write in writes if not self.is_controllers(write))
+        return holds_data or bool(self.edit_log.reverted) or self.sealed.template.repaired == str(self.generation)
 
     @property
     def blocked(self) -> bool:
@@ -136,32 +141,10 @@ class Case(Evidence):
     def _wrote_this_spec(self) -> bool:
         return self.writable and self.spec_at is not None and (self.written_at or NEVER) > self.spec_at
 
-    def _edits(self) -> list[Write]:
-        """Others' writes to sealed keys since the last unseal."""
-        return [
-            write
-            for write in (self.secret.writes or () if self.secret else ())
-            if write.manager not in self.managers
-            and write.manager != _UNTRACKED
-            and self.keys_changed_by(write)
-            and self._follows_the_unseal(write)
-        ]
-
-    def keys_changed_by(self, write: Write) -> frozenset[str]:
-        """An apply of an equal value shares the key with the controller. Another value takes it away."""
-        shared = {key for own in self.own_writes for key in own.keys}
-        return self.data_keys & {*(key for key in write.keys if key not in shared), *write.string_keys}
-
-    def _follows_the_unseal(self, write: Write) -> bool:
-        if write.time is None or self.last_unsealed is None:
-            return False
-        if write.time != self.last_unsealed:
-            return write.time > self.last_unsealed
-        # A stringData entry outlives the revert, so it loses a tie with a resync.
-        if not write.keys and self.sealed.template.stamps.get(GENERATION_STAMP) == str(self.sealed.generation):
-            return False
-        # Whoever held a key before an adoption keeps it if the values were equal, so a tie counts only otherwise.
-        return any(own.made_data or "type" in own.fields for own in self.own_writes)
+    def _edits_of_sealed_keys(self) -> tuple[Edit, ...]:
+        """Before its first unseal, a Secret that someone else wrote is in the way rather than edited."""
+        edits = (replace(edit, keys=tuple(sorted(self.data_keys & {*edit.keys}))) for edit in self.edit_log.edits)
+        return tuple(edit for edit in edits if edit.keys) if self.secret and self.ever_unsealed else ()
 
     def _statusless(self) -> bool:
         definition, controller = self.view.definition(), self.controller
@@ -175,7 +158,7 @@ class Case(Evidence):
     def _pending(self) -> bool:
         """With no word on this generation: is it unhandled, or has the evidence merely expired?"""
         status, controller = self.sealed.status, self.controller
-        if status and status.observed_generation == self.sealed.generation:
+        if self.status_word or (status and status.observed_generation == self.sealed.generation):
             return False
         events_seen = not self.view.coverage.gap(EVENT, self.sealed.namespace)
         if self.unwatched or not (self.statusless or self._may_have_kept_quiet(events_seen)):

@@ -4,6 +4,8 @@ import logging
 from datetime import datetime
 from typing import cast
 
+from msgspec.structs import replace
+
 from dashboard.diagnosis.cache import ClusterCache
 from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.chains import dependants
@@ -69,7 +71,7 @@ def _judge(case: Case) -> Verdict:
         memory=case.remember(),
         recheck_at=case.recheck_at,
         sealed=sealed,
-        secret=case.secret,
+        secret=replace(case.secret, history=None) if case.secret else None,
         secret_presence=presence,
         blocked=case.blocked,
         events=tuple(case.events[-MAX_EVENTS:]),
@@ -106,7 +108,7 @@ def _state(case: Case, findings: tuple[AnyObjectFinding, ...]) -> State:
 
 
 def _served_since(case: Case) -> datetime | None:
-    if case.ok or not case.secret or case.worked:
+    if case.ok or not case.secret or case.worked or case.edits or case.doubt:
         return None
     written = latest(write.time for write in case.secret.writes or () if write.keys or write.string_keys)
     return latest(change.at for change in case.changes.values()) or written

@@ -1,6 +1,7 @@
 """What diagnosis keeps from one look to the next, because the cluster forgets it."""
 
 from datetime import datetime
+from enum import StrEnum
 from typing import Literal
 
 from dashboard.diagnosis.snapshot import Failure, Frozen
@@ -22,6 +23,39 @@ class Edit(Frozen, kw_only=True):
     keys: tuple[str, ...]
     at: datetime | None = None
     holds_metadata: bool = False
+    version: int = 0  # the Secret's resource version was at most this after the write
+    seen_at: datetime | None = None  # only where the cluster gives no time
+
+
+class DoubtCause(StrEnum):
+    UNTRACKED = "untracked"  # the Secret has no managedFields
+    RESET = "reset"  # it had none for a while
+    MERGED = "merged"  # the API server has merged a key's writer into an entry of its own
+    UNORDERED = "unordered"  # a key's writer cannot be placed before or after the last unseal
+    APPLIED = "applied"  # a server-side apply, which erases the trace of the same manager's earlier stringData
+    UNEXPLAINED = "unexplained"  # a write that no entry accounts for
+    UNWATCHED = "unwatched"  # writes that the watch did not deliver
+
+
+class Doubt(Frozen, kw_only=True):
+    """Why an edit can be neither shown nor ruled out. Like an edit, it stands until the next unseal."""
+
+    cause: DoubtCause
+    manager: str = ""
+    at: datetime | None = None  # no earlier than the write in doubt
+    version: int = 0
+
+
+class EditLog(Frozen, kw_only=True):
+    """What is known of a Secret's writers, up to one resource version."""
+
+    secret_uid: str = ""
+    version: int = 0
+    written_at: datetime | None = None  # the controller's last write, whose entry others can erase
+    edits: tuple[Edit, ...] = ()  # of any key, sealed or not
+    doubt: Doubt | None = None
+    judged: tuple[int, ...] = ()  # checksums of the managedFields entries that `edits` already accounts for
+    reverted: tuple[str, ...] = ()  # the managers whose writes to sealed keys an unseal has overruled
 
 
 class KeyChange(Frozen, kw_only=True):
@@ -37,6 +71,11 @@ class KeyChange(Frozen, kw_only=True):
 class Memory(Frozen, kw_only=True):
     uid: str = ""
     generation: int = 0
+    spec_checksum: str = ""
+    first_generation: int = 0  # the earliest of the generations in a row that have this spec
+    spec_version: int = 0
+    managers: tuple[str, ...] = ()  # that wrote this object's events
+    edit_log: EditLog = EditLog()
     spec_at: datetime | None = None  # the earliest time seen for this generation's write
     noticed_at: datetime | None = None  # only where the cluster gives no such time
     word: Word | None = None  # on this generation

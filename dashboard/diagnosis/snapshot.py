@@ -19,7 +19,8 @@ PATCH = "patch"
 SKIP_OWNER = "skip-set-owner-references"
 FLAGS = (CLUSTER_WIDE, NAMESPACE_WIDE, MANAGED, PATCH, SKIP_OWNER)
 
-BUILT_IN_STAMPS = ("SealedSecretGeneration", "sealboard/generation", "sealboard/digest")
+GENERATION_STAMP = "sealboard/generation"
+BUILT_IN_STAMPS = ("SealedSecretGeneration", GENERATION_STAMP, "sealboard/digest")
 SEALBOARD_MANAGER = "sealboard"
 # A template annotation that dates the last resync which overwrote other data: a generation's number, or a time.
 REPAIRED = "sealboard/repaired"
@@ -79,6 +80,32 @@ class Write(Frozen, kw_only=True):
     stamps: tuple[str, ...] = ()  # the stamp annotations that it holds on a Secret
     flags: tuple[str, ...] = ()  # the controller's annotations that it holds in metadata, by short name
     template_flags: tuple[str, ...] = ()  # and those in a SealedSecret's template
+    applied: bool = False  # by server-side apply, which the controller never uses
+    made_status: bool = False  # holds the status map itself, as the one who first wrote it does
+    holds_conditions: bool = False
+
+    @property
+    def is_merged(self) -> bool:
+        """The API server's own entries: for whoever wrote before tracking began, and for the oldest of many writers."""
+        return self.manager in ("before-first-apply", "ancient-changes")
+
+
+class SeenWrite(Frozen, kw_only=True):
+    """One write to a Secret, as a watch delivered it."""
+
+    version: int
+    entry: Write | None = None  # the writer's; None when the write left no managedFields
+    keys: tuple[str, ...] = ()  # those whose values it may have changed
+    guessed: bool = False  # no entry changed, and this one is the newest
+
+
+class History(Frozen, kw_only=True):
+    """Every write to a Secret after one resource version, up to another."""
+
+    since: int = 0
+    through: int = 0
+    from_creation: bool = False
+    writes: tuple[SeenWrite, ...] = ()
 
 
 class Snapshot(Frozen, kw_only=True):
@@ -94,6 +121,11 @@ class Snapshot(Frozen, kw_only=True):
     @property
     def key(self) -> Key:
         return Key(self.namespace, self.name)
+
+    @property
+    def version(self) -> int:
+        """Resource versions are increasing integers on every known API server. 0 stands for any other form."""
+        return int(self.resource_version) if self.resource_version.isdecimal() else 0
 
     @property
     def controlled_by(self) -> OwnerRef | None:
@@ -134,8 +166,9 @@ class Failure(Frozen, kw_only=True):
 class Status(Frozen, kw_only=True):
     synced: bool | None = None
     observed_generation: int | None = None
-    updated_at: datetime | None = None  # the condition's lastUpdateTime
-    flipped_at: datetime | None = None  # its lastTransitionTime
+    # The condition's lastUpdateTime and lastTransitionTime, moved to the API server's clock where that is known.
+    updated_at: datetime | None = None
+    flipped_at: datetime | None = None
     failures: tuple[Failure, ...] = ()
 
 
@@ -166,7 +199,7 @@ class Template(Frozen, kw_only=True):
     namespace: str = ""
     name: str = ""
     type: str = "Opaque"
-    immutable: bool = False
+    immutable: bool | None = None  # None when the template does not set it
     # The controller's annotations by short name. False when present but not "true"; a plain "false" is left out.
     flags: dict[str, bool] = {}
     stamps: dict[str, str] = {}
@@ -201,6 +234,8 @@ class SealedSecret(Snapshot, kw_only=True):
     # What `sealboard digest` prints for this spec, and then for the spec without annotations that actions added.
     # Empty when the spec holds no ciphertext, since a digest would then let a value in the clear be guessed.
     spec_digests: tuple[str, ...] = ()
+    spec_checksum: str = ""  # equal when the controller sees no change; empty when `spec_digests` is
+    spec_version: int = 0  # the resource version of the write that made this generation, if a watch saw it
     status: Status | None = None  # None when it is missing or empty
     writes: tuple[Write, ...] | None = None  # None without managedFields
     # Where it holds a Secret's data in the clear: "spec.template.metadata.annotations[NAME]" for a copy of a Secret.
@@ -231,6 +266,7 @@ class Secret(Snapshot, kw_only=True):
     finalizers: tuple[str, ...] = ()
     sealing_key: bool = False  # labelled as an active sealing key
     writes: tuple[Write, ...] | None = None  # None without managedFields
+    history: History | None = None  # only from a watch, and never stored
     unreadable: str = ""
 
 
@@ -241,6 +277,8 @@ class Event(Snapshot, kw_only=True):
     subject_uid: str = ""
     reason: str  # Unsealed, ErrUnsealFailed or ErrUpdateFailed
     count: int = 1
+    manager: str = ""  # the field manager that wrote it
+    # Both are moved to the API server's clock where that is known.
     first_at: datetime | None = None
     last_at: datetime | None = None  # the latest of lastTimestamp, series.lastObservedTime and eventTime
     failures: tuple[Failure, ...] = ()

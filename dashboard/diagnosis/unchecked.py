@@ -6,12 +6,21 @@ from functools import lru_cache
 from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.coverage import Gap
 from dashboard.diagnosis.findings.drift import known_keys
+from dashboard.diagnosis.memory import DoubtCause
 from dashboard.diagnosis.neighbours import DEPLOYMENT, INGRESS, POD, SERVICE_ACCOUNT, WORKLOADS
 from dashboard.diagnosis.snapshot import EVENT, SECRET, Frozen
 from dashboard.diagnosis.wording import short_kind
 
 _CONSUMER_KINDS = (POD, *WORKLOADS, SERVICE_ACCOUNT, INGRESS)
 _USE_DUMP = "`sealboard dump` includes it safely"
+_DOUBTS = {
+    DoubtCause.RESET: "the Secret's managedFields were reset",
+    DoubtCause.MERGED: "the Secret's managedFields list a sealed key under {manager}, which names no writer",
+    DoubtCause.UNORDERED: "the Secret's managedFields do not tell whether {manager} wrote before or after the unseal",
+    DoubtCause.APPLIED: "{manager} has applied the Secret since the unseal, which erases what it applied before",
+    DoubtCause.UNEXPLAINED: "the Secret has had a write that its managedFields do not show",
+    DoubtCause.UNWATCHED: "the Secret was written while Sealboard was not watching it",
+}
 
 
 class Unchecked(Frozen, kw_only=True):
@@ -29,7 +38,11 @@ def unchecked(case: Case) -> Iterator[Unchecked]:
         yield from _of_secret(case)
     if gap := view.coverage.gap(EVENT, namespace):
         yield _because("events", EVENT, gap)
-    if not case.word and not case.pending:
+    if not case.word and case.status_writer:
+        yield Unchecked(
+            check="generation", reason=f"its status was written by {case.status_writer}, not the controller"
+        )
+    elif not case.word and not case.pending:
         yield Unchecked(check="generation", reason="no status, event or current stamp tells of this generation")
     if found := view.coverage.first_gap(_CONSUMER_KINDS, namespace):
         yield _because("consumers", found.kind, found.gap)
@@ -39,10 +52,13 @@ def unchecked(case: Case) -> Iterator[Unchecked]:
 
 
 def _of_secret(case: Case) -> Iterator[Unchecked]:
-    secret = case.secret
-    if secret and not secret.writes:
+    secret, doubt = case.secret, case.doubt
+    if doubt and doubt.cause is DoubtCause.UNTRACKED:
         reason = "the Secret has no managedFields, so hand edits cannot be seen"
         yield Unchecked(check="edits", reason=f"{reason}; {_USE_DUMP}" if case.view.info.is_dump else reason)
+    elif doubt and case.ever_unsealed and case.data_keys:
+        why = _DOUBTS[doubt.cause].format(manager=doubt.manager)
+        yield Unchecked(check="edits", reason=f"{why}, so an edit cannot be ruled out until the next unseal")
     if secret and known_keys(secret)[1] != 0:
         yield Unchecked(check="keys", reason="the Secret's metadata does not name all of its keys")
 

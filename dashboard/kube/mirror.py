@@ -1,9 +1,10 @@
 """Applies what was read to a cluster's view, in such a way that an older read never replaces a newer one."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from dashboard.config import Config
-from dashboard.diagnosis.snapshot import EVENT, SECRET, Key
+from dashboard.diagnosis.history import followed, read_ahead
+from dashboard.diagnosis.snapshot import EVENT, SECRET, Key, Snapshot
 from dashboard.diagnosis.view import ClusterInfo, ClusterView, Gap
 from dashboard.kube.errors import KubeError
 from dashboard.kube.lister import Changed, Listed
@@ -22,6 +23,7 @@ class Reread(Struct, frozen=True):
 class _Floor(Struct, frozen=True):
     version: int
     read_at: float
+    watched: Snapshot | None  # the object as far as the watch has delivered it
 
 
 class Mirror:
@@ -50,12 +52,18 @@ class Mirror:
         self._listed[listing.scope] = listing
         objects = {snapshot.key: snapshot for snapshot in listed.objects}
         floors = self._floors.get(listing.kind, {})
+        for key, snapshot in objects.items():
+            watched = self._watched(listing.kind, key)
+            if watched and (watched.uid, watched.resource_version) == (snapshot.uid, snapshot.resource_version):
+                objects[key] = read_ahead(watched, snapshot)  # the watch has missed nothing of it
         for key in [key for key in floors if listing.namespace in (None, key.namespace)]:
             # The time matters as well: restoring etcd takes versions back.
             if floors[key].version <= version or floors[key].read_at < listed.started:
                 del floors[key]
-            elif held := self.view.get(listing.kind, key):
-                objects[key] = held
+                continue
+            floors[key] = structs.replace(floors[key], watched=objects.get(key))
+            if held := self.view.get(listing.kind, key):
+                objects[key] = read_ahead(objects.get(key), held)
             else:
                 objects.pop(key, None)
         with TURN:
@@ -66,11 +74,14 @@ class Mirror:
         self._positions[changed.listing.scope] = version
         if changed.key is None:
             return set()
-        if floor := self._floors.get(kind, {}).get(changed.key):
-            if 0 < version <= floor.version:
-                return set()
-            del self._floors[kind][changed.key]
-        return self.view.put(changed.snapshot) if changed.snapshot else self.view.remove(kind, changed.key)
+        key, floors = changed.key, self._floors.get(kind, {})
+        snapshot = changed.snapshot and followed(self._watched(kind, key), changed.snapshot)
+        if (floor := floors.pop(key, None)) and 0 < version <= floor.version:
+            # The view has something newer, but this write still belongs in the object's history.
+            floors[key] = structs.replace(floor, watched=snapshot)
+            held = self.view.get(kind, key)
+            return self.view.put(read_ahead(snapshot, held)) if held else set()
+        return self.view.put(snapshot) if snapshot else self.view.remove(kind, key)
 
     def reread(self, reread: Reread) -> set[Key]:
         touched = {reread.key}
@@ -82,8 +93,12 @@ class Mirror:
             floors = self._floors.setdefault(listing.kind, {})
             for key in found if listing.kind == EVENT else [reread.key]:
                 if key not in floors or floors[key].version <= version:
-                    floors[key] = _Floor(version, listed.started)
-                    touched |= self.view.put(found[key]) if key in found else self.view.remove(listing.kind, key)
+                    watched = self._watched(listing.kind, key)
+                    floors[key] = _Floor(version, listed.started, watched)
+                    if key in found:
+                        touched |= self.view.put(read_ahead(watched, found[key]))
+                    else:
+                        touched |= self.view.remove(listing.kind, key)
         return touched
 
     def lose(self, listing: Listing, error: KubeError | None) -> set[Key]:
@@ -94,6 +109,10 @@ class Mirror:
     def listing_for(self, kind: str, namespace: str) -> Listing | None:
         """The readable listing that covers this namespace, if there is one."""
         return self._listed.get((kind, namespace)) or self._listed.get((kind, None))
+
+    def _watched(self, kind: str, key: Key) -> Snapshot | None:
+        floor = self._floors.get(kind, {}).get(key)
+        return floor.watched if floor else self.view.get(kind, key)
 
 
 def gap_for(error: KubeError | None, listing: Listing, verb: str = "list") -> Gap:

@@ -3,16 +3,20 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import Self
+from typing import ClassVar, Self
 
 from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.controllers import Feature
-from dashboard.diagnosis.evidence import NEVER
+from dashboard.diagnosis.evidence import NEVER, latest
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ObjectFinding, certain_if, error_if
 from dashboard.diagnosis.memory import Edit
-from dashboard.diagnosis.snapshot import MANAGED, PATCH, SKIP_OWNER, Secret
+from dashboard.diagnosis.snapshot import GENERATION_STAMP, MANAGED, PATCH, SKIP_OWNER, Secret
 from dashboard.diagnosis.states import Confidence, Severity
+from dashboard.diagnosis.store import is_person
 from dashboard.diagnosis.wording import Words, counted, listed, note, when
+
+_AT_ONCE = timedelta(seconds=1)
+_SOON = timedelta(seconds=30)
 
 
 def known_keys(secret: Secret) -> tuple[set[str], int | None]:
@@ -98,84 +102,123 @@ class StampDrift(ObjectFinding, kw_only=True, tag="stamp-drift"):
 
     def remedy(self, w: Words) -> list[str]:
         if self.severity is ERROR:
-            return w.after_backup(*w.resync())
+            return w.repair()
         return [note("This clears once the controller unseals this generation.")]
 
 
-def _put_back(case: Case, secret: Secret) -> bool:
-    """Someone created it anew since the last unseal, without managedFields or with those of a backup."""
-    if not case.data_keys or not case.last_unsealed or (secret.created_at or NEVER) <= case.last_unsealed:
+def _is_written_back(case: Case, edit: Edit) -> bool:
+    """Whether the edit looks like a program's answer to the unseal, and not like a change that merely came soon."""
+    unsealed_at = latest((case.last_unsealed, case.edit_log.written_at))
+    if edit.at is None or unsealed_at is None or not edit.manager:
         return False
-    if not secret.writes:
-        return case.blocked
-    # The API server dates a write before admission and the creation after it, so the two can straddle a second.
-    return case.written_at is not None and (secret.created_at or NEVER) - case.written_at > timedelta(seconds=1)
+    delay = edit.at - unsealed_at
+    if edit.manager in case.edit_log.reverted:
+        return delay <= (_AT_ONCE if is_person(edit.manager) else _SOON)
+    # Without memory, these show that the unseal may have overwritten this writer's value.
+    adopted = not any(write.made_data or "type" in write.fields for write in case.own_writes)
+    resynced = case.sealed.template.stamps.get(GENERATION_STAMP) == str(case.generation)
+    status = case.status_word
+    restarted = status is not None and status.at is not None and unsealed_at - status.at > _AT_ONCE
+    return delay <= _AT_ONCE and not is_person(edit.manager) and (adopted or resynced or restarted)
 
 
 class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
     """Someone else wrote a sealed key after the last known unseal. Always `likely`, since values are never read."""
 
     title = "Secret was edited"
-    action = "resync"
+    action: ClassVar[str | None] = "resync"
     drift = True
     confidence: Confidence = LIKELY
     edits: tuple[Edit, ...]
     unsealed_at: datetime | None = None
     blocked: bool = False
+    unsealing: bool = True  # false while this generation has failed or is pending
+    immutable: bool = False
 
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
-        secret = case.secret
-        edits = [
-            Edit(
-                manager=write.manager,
-                keys=tuple(sorted(case.keys_changed_by(write))),
-                at=write.time,
-                holds_metadata="labels" in write.fields or "annotations" in write.fields,
+        if edits := tuple(edit for edit in case.edits if cls._is_about(case, edit)):
+            writes = case.secret.writes or () if case.secret else ()
+            yield cls(
+                edits=edits,
+                unsealed_at=case.last_unsealed,
+                blocked=case.blocked,
+                unsealing=case.ok,
+                immutable=bool(case.secret and case.secret.immutable) or any("immutable" in w.fields for w in writes),
+                severity=error_if(case.ok),
             )
-            for write in case.edits
-        ]
-        if secret and not edits and _put_back(case, secret):
-            edits = [Edit(keys=tuple(sorted(case.data_keys)), at=secret.created_at)]
-        if edits:
-            severity = error_if(case.ok)
-            yield cls(edits=tuple(edits), unsealed_at=case.last_unsealed, blocked=case.blocked, severity=severity)
+
+    @classmethod
+    def _is_about(cls, case: Case, edit: Edit) -> bool:
+        return not _is_written_back(case, edit)
+
+    def _writers(self) -> list[str]:
+        return list(dict.fromkeys(edit.manager or "someone else" for edit in self.edits))
 
     def group(self) -> str:
         return ",".join(sorted({edit.manager for edit in self.edits}))
 
+    def cure(self) -> str | None:
+        if not self.unsealing:
+            return None
+        return "recreate" if self.immutable else self.action
+
     def heading(self, w: Words) -> str:
-        return f"Secret edited by {listed(dict.fromkeys(edit.manager or 'someone else' for edit in self.edits))}"
+        return f"Secret edited by {listed(self._writers())}"
 
     def faulty_keys(self) -> Iterable[str]:
         return sorted({key for edit in self.edits for key in edit.keys})
 
     def summary(self, w: Words) -> str:
         who = listed(dict.fromkeys(edit.manager or "Someone" for edit in self.edits))
-        keys = listed(self.faulty_keys())
-        fate = "" if self.blocked else ", and the controller's next restart will revert that"
-        return f"{who} wrote {keys} in {w.secret} after it was unsealed{fate}."
+        return f"{who} wrote {listed(self.faulty_keys())} in {w.secret} after it was unsealed{self._fate()}."
+
+    def _fate(self) -> str:
+        if self.blocked or self.immutable:
+            return ""
+        if self.unsealing:
+            return ", and the controller's next restart will revert that"
+        return ", and that stays until the next unseal succeeds"
 
     def evidence(self, w: Words) -> Iterator[str]:
         yield f"The last known unseal was at {when(self.unsealed_at)}."
         for edit in self.edits:
-            yield f"{edit.manager or 'Its new creator'} holds {listed(edit.keys)}, and wrote at {when(edit.at)}."
+            yield f"{edit.manager or 'Its new creator'} wrote {listed(edit.keys)} at {when(edit.at)}."
         if any(edit.holds_metadata for edit in self.edits):
             yield "That time also moves when the same writer changes only a label or an annotation."
 
     def remedy(self, w: Words) -> Iterator[str]:
+        if not self.unsealing:
+            yield note("To keep the edit, seal the new value into Git. The next unseal that succeeds overwrites it.")
+            return
         yield note("To keep the edit, seal the new value into Git instead of going on. To go back to what is sealed:")
-        yield from w.adopt() if self.blocked else w.after_backup(*w.resync())
+        yield from w.repair()
 
 
 class SecretContested(SecretEdited, kw_only=True, tag="secret-contested"):
     """Another writer rewrites a sealed key straight after each unseal, so no resync will last."""
 
     title = "another writer undoes each unseal"
+    action = None
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        yield from ()
+    def _is_about(cls, case: Case, edit: Edit) -> bool:
+        return _is_written_back(case, edit)
+
+    def cure(self) -> str | None:
+        return None
+
+    def heading(self, w: Words) -> str:
+        return f"Secret contested by {listed(self._writers())}"
+
+    def summary(self, w: Words) -> str:
+        keys, who = listed(self.faulty_keys()), listed(self._writers())
+        return f"{who} rewrote {keys} in {w.secret} straight after it was unsealed, so a resync will not last."
+
+    def remedy(self, w: Words) -> Iterator[str]:
+        yield note(f"Stop {listed(self._writers())} from writing this Secret, or give the SealedSecret another name.")
+        yield note("Once it has stopped, go back to what is sealed:")
+        yield from w.repair()
 
 
 def _kept_keys(case: Case, secret: Secret) -> set[str]:
@@ -227,7 +270,7 @@ class SecretKeysDiffer(ObjectFinding, kw_only=True, tag="secret-keys-differ"):
     def remedy(self, w: Words) -> Iterator[str]:
         if self.extra or self.unnamed > 0:
             yield note("To keep an added key, seal it into Git instead of going on. To go back to what is sealed:")
-            yield from w.after_backup(*w.resync())
+            yield from w.repair()
         else:
             yield from w.resync()
 

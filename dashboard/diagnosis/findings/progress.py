@@ -1,7 +1,7 @@
 """Whether the controller has got to this generation, and whether its status can be believed."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, Self
 
 from dashboard.diagnosis.case import Case
@@ -25,6 +25,7 @@ _REASONS = {
     "scope-added": "The scope annotation was written after the failure, and metadata changes trigger nothing.",
     "key-added": "A sealing key was added after the failure.",
 }
+_STATUS_DELAY = timedelta(seconds=5)
 _SOURCES = {"event": "an event", "stamp": "the Secret's stamp", "write": "the controller's write to the Secret"}
 
 
@@ -73,7 +74,7 @@ class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
 
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
-        word, status = case.word, case.status_word
+        word = case.word
         if word is None:
             return
         if case.failed and (reason := _cause_gone(case)):
@@ -81,8 +82,7 @@ class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
                 reason == "verifies" and len(case.answers) == len(case.undecrypted)
             )
             yield cls(reason=reason, at=word.at, confidence=certain_if(proven))
-        elif not case.statusless and (status is None or status.ok != word.ok or _causes(word) - _causes(status)):
-            # Status follows the event by a moment, so it is not behind until that has lasted.
+        elif _status_lags(case, word) and _status_is_overdue(case, word):
             severity = WARNING if case.lasted(word.at or case.since) else INFO
             yield cls(reason="lags", source=word.source, at=word.at, ok=word.ok, severity=severity)
 
@@ -104,6 +104,16 @@ class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
 
     def remedy(self, w: Words) -> list[str]:
         return [note("Make the controller try again. Annotating the SealedSecret itself does not."), *w.resync()]
+
+
+def _status_lags(case: Case, word: Word) -> bool:
+    status = case.status_word
+    return not case.statusless and (status is None or status.ok != word.ok or bool(_causes(word) - _causes(status)))
+
+
+def _status_is_overdue(case: Case, word: Word) -> bool:
+    """Status follows every unseal by a moment. A dump is not looked at again, so there any lag is told."""
+    return case.view.info.is_dump or case.lasted(word.at or case.since, _STATUS_DELAY)
 
 
 def _causes(word: Word) -> set[Cause]:
@@ -149,19 +159,28 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
     title = "generation not observed"
     since: datetime | None = None
     handled: bool = False
+    may_be_ignored: bool = False  # a running controller has handled an earlier generation, and may see no change
 
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
         status = case.sealed.status
         behind = not case.statusless and not case.status_word
+        if case.word and behind and not _status_is_overdue(case, case.word):
+            return
         if case.pending or (
             behind and (case.word or (status and status.observed_generation != case.sealed.generation))
         ):
             since = (case.word and case.word.at) or case.since
-            yield cls(since=case.since, handled=bool(case.word), severity=WARNING if case.lasted(since) else INFO)
+            running = not case.unwatched and not (case.controller and case.controller.ready is False)
+            yield cls(
+                since=case.since,
+                handled=bool(case.word),
+                may_be_ignored=case.pending and running and status is not None,
+                severity=WARNING if case.lasted(since) else INFO,
+            )
 
     def cure(self) -> str | None:
-        return "resync" if self.handled else None
+        return "resync" if self.handled or self.may_be_ignored else None
 
     def summary(self, w: Words) -> str:
         verb = "recorded that it handled" if self.handled else "reported on"
@@ -173,14 +192,22 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
         yield "It has no observedGeneration." if observed is None else f"observedGeneration is {observed}."
         if w.controller and w.controller.ready is False:
             yield "The controller has no ready Pod."
+        if self.may_be_ignored:
+            yield (
+                "The controller ignores a generation whose spec is the same in effect, as after a switch to "
+                "server-side apply, `kubectl replace` or Helm's --take-ownership."
+            )
 
     def remedy(self, w: Words) -> list[str]:
         if self.handled:
             return w.resync()
-        return [
+        look = [
             note("See whether the controller is running. After a restart it takes minutes to pass over many objects."),
             w.on_controller(w.controller, "logs", "--tail=50"),
         ]
+        if self.may_be_ignored:
+            return [note("Make the controller unseal it again."), *w.resync(), note("If that changes nothing:"), *look]
+        return look
 
 
 class StatusAbsent(ObjectFinding, kw_only=True, tag="status-absent"):

@@ -64,7 +64,7 @@ def _write(entry: Raw, stamps: Collection[str]) -> Write:
     held = mapping(entry.get("fieldsV1"))
     data, spec = mapping(held.get("f:data")), mapping(held.get("f:spec"))
     metadata = mapping(held.get("f:metadata"))
-    annotations = mapping(metadata.get("f:annotations"))
+    annotations, status = mapping(metadata.get("f:annotations")), mapping(held.get("f:status"))
     areas = [_AREAS[key] for key in held if key in _AREAS]
     areas += [_METADATA_AREAS[key] for key in metadata if key in _METADATA_AREAS]
     return Write(
@@ -77,6 +77,9 @@ def _write(entry: Raw, stamps: Collection[str]) -> Write:
         stamps=tuple([stamp for stamp in stamps if f"f:{stamp}" in annotations]) if annotations else (),
         flags=_held_flags(annotations),
         template_flags=_held_flags(at(spec, "f:template", "f:metadata", "f:annotations")),
+        applied=entry.get("operation") == "Apply",
+        made_status="." in status,
+        holds_conditions="f:conditions" in status,
     )
 
 

@@ -1,6 +1,7 @@
 """SealedSecrets, their Secrets and the controller's events."""
 
 import hmac
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from dashboard.diagnosis.snapshot import (
@@ -23,11 +24,12 @@ from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, nam
 from dashboard.kube.redact.gotemplate import read_template
 from dashboard.kube.redact.messages import parse_failures
 from dashboard.kube.redact.metadata import flags_in, stamps_in, writes_in
-from dashboard.kube.redact.spec import DIGEST_STAMP, spec_digests
+from dashboard.kube.redact.spec import DIGEST_STAMP, spec_checksum, spec_digests
 
 _SEALING_KEY_LABEL = f"{ANNOTATION_PREFIX}sealed-secrets-key"
 _SUCCESS = "Unsealed"
 _REASONS = (_SUCCESS, "ErrUnsealFailed", "ErrUpdateFailed")
+_DELIVERY_TIME = timedelta(seconds=2)
 
 
 class Kept(NamedTuple):
@@ -55,7 +57,7 @@ def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecret:
     items = tuple([sealed_item(key, text) for key, text in encrypted.items()])
     template = _template(mapping(spec.get("template")), items, encrypted, kept)
     stamp, digests = template.stamps.get(DIGEST_STAMP), spec_digests(raw)
-    exposed = exposed_places(raw)
+    exposed, writes = exposed_places(raw), writes_in(metadata)
     guessable = not any(item.digest for item in items) and bool(items or template.data or exposed)
     return SealedSecret(
         **common,
@@ -68,8 +70,9 @@ def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecret:
         template=template,
         digest_is_current=None if stamp is None else stamp == digests[0],
         spec_digests=() if guessable else digests,
-        status=_status(mapping(raw.get("status"))),
-        writes=writes_in(metadata),
+        spec_checksum="" if guessable else spec_checksum(raw, digests[0]),
+        status=_status(mapping(raw.get("status")), writes or ()),
+        writes=writes,
         exposed=exposed,
         unreadable=_misshapen(raw),
     )
@@ -89,7 +92,7 @@ def _template(raw: Raw, items: tuple[SealedItem, ...], encrypted: dict[str, str]
         namespace=name(metadata.get("namespace")),
         name=name(metadata.get("name")),
         type=name(raw.get("type")) or "Opaque",
-        immutable=raw.get("immutable") is True,
+        immutable=value if isinstance(value := raw.get("immutable"), bool) else None,
         data=tuple([_template_entry(key, text, encrypted, salt) for key, text in data.items()]),
         repaired=stamps_in(mapping(metadata.get("annotations")), (REPAIRED,)).get(REPAIRED, ""),
     )
@@ -138,17 +141,34 @@ def _misshapen(raw: Raw) -> str:
     return ""
 
 
-def _status(raw: Raw) -> Status | None:
+def _clock_error(stated: datetime | None, stored: datetime | None) -> timedelta:
+    """How far ahead the controller's clock is, from the time that it gave a report and the API server's time for it."""
+    if stated is None or stored is None or timedelta() <= stored - stated <= _DELIVERY_TIME:
+        return timedelta()
+    return stated - stored
+
+
+def _corrected(stated: datetime | None, last_stated: datetime | None, error: timedelta) -> datetime | None:
+    # Starting from the last time keeps the result within the calendar, whatever an earlier one says.
+    if stated is None or last_stated is None or not error:
+        return stated
+    return last_stated - error - min(max(last_stated - stated, timedelta()), timedelta(days=36500))
+
+
+def _status(raw: Raw, writes: tuple[Write, ...]) -> Status | None:
     observed = number(raw.get("observedGeneration"))
     condition = next((entry for entry in mappings(raw.get("conditions")) if entry.get("type") == "Synced"), None)
     if condition is None:
         return Status(observed_generation=observed) if observed else None
     synced = {"True": True, "False": False}.get(str(condition.get("status")))
+    updated = moment(condition.get("lastUpdateTime"))
+    stored = min((write.time for write in writes if write.holds_conditions and write.time), default=None)
+    error = _clock_error(updated, stored)
     return Status(
         synced=synced,
         observed_generation=observed,
-        updated_at=moment(condition.get("lastUpdateTime")),
-        flipped_at=moment(condition.get("lastTransitionTime")),
+        updated_at=_corrected(updated, updated, error),
+        flipped_at=_corrected(moment(condition.get("lastTransitionTime")), updated, error),
         failures=parse_failures(condition.get("message")) if synced is False else (),
     )
 
@@ -212,13 +232,18 @@ def event(common: dict[str, Any], raw: Raw) -> Event | None:
     series = mapping(raw.get("series"))
     first = moment(raw.get("firstTimestamp") or raw.get("deprecatedFirstTimestamp") or raw.get("eventTime"))
     later = (raw.get("lastTimestamp"), raw.get("deprecatedLastTimestamp"), series.get("lastObservedTime"))
+    last = max(filter(None, map(moment, (*later, raw.get("eventTime")))), default=first)
+    entries = mappings(at(raw, "metadata").get("managedFields"))
+    writer = next((entry for entry in entries if "f:reason" in at(entry, "fieldsV1")), {})
+    error = _clock_error(last, moment(writer.get("time")))
     return Event(
         **common,
         subject_name=name(subject.get("name")),
         subject_uid=name(subject.get("uid")),
         reason=name(reason),
         count=number(series.get("count") or raw.get("count") or raw.get("deprecatedCount")) or 1,
-        first_at=first,
-        last_at=max(filter(None, map(moment, (*later, raw.get("eventTime")))), default=first),
+        manager=name(writer.get("manager")),
+        first_at=_corrected(first, last, error),
+        last_at=_corrected(last, last, error),
         failures=() if reason == _SUCCESS else parse_failures(raw.get("message") or raw.get("note")),
     )

@@ -57,6 +57,13 @@ def spec_digests(held: Mapping[str, Any]) -> tuple[str, ...]:
     )
 
 
+def spec_checksum(raw: Mapping[str, Any], digest: str) -> str:
+    """Unlike the digest, it changes with Sealboard's own annotations, which make the controller unseal again."""
+    annotations = at(raw, "spec", "template", "metadata", "annotations")
+    own = {key: value for key, value in annotations.items() if key.startswith(OWN_PREFIX)}
+    return (_digest({"spec": digest, "own": own}) if own else digest)[:12]
+
+
 def _digest(spec: dict[str, Any]) -> str:
     text = json.dumps({path: value for path, value in spec.items() if value}, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:32]
