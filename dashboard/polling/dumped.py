@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from dashboard.config import Config
 from dashboard.diagnosis.view import ClusterView
+from dashboard.errors import UsageError
 from dashboard.kube.dumps import read_dump
-from dashboard.kube.dumps.files import STDIN
+from dashboard.kube.dumps.files import STDIN, files_under
 from dashboard.kube.sources import Source
 from dashboard.liveness import STOPPING
 from dashboard.polling.inbox import Every
@@ -72,6 +73,7 @@ def follow_dump(lease: Lease, source: Source, config: Config, view: ClusterView,
 def file_version(source: Source) -> object:
     path = Path(source.dump)
     try:
-        return {file: file.stat().st_mtime_ns for file in (path, *path.rglob("*"))}
-    except OSError:
+        files = files_under(source.dump) if path.is_dir() else [source.dump]
+        return {file: Path(file).stat().st_mtime_ns for file in files}
+    except (OSError, UsageError):
         return None

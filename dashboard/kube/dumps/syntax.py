@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ MAX_DEPTH = 100
 MAX_ALIASED_NODES = 1_000_000
 
 YAML_LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+_VALUE_EVENTS = (yaml.NodeEvent, yaml.CollectionEndEvent)
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _BLANK = re.compile(r"[\s\ufeff]*")
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,18})")
@@ -22,6 +24,8 @@ _WORDS: dict[str, bool | None] = {
     for word in words
     for spelling in (word, word.title(), word.upper())
 }
+
+NodePath = tuple[str | int, ...]  # the keys and indexes that lead from a document's root to a value
 
 
 class BadSyntaxError(Exception):
@@ -44,6 +48,32 @@ def parse_documents(text: str) -> list[tuple[int, Any]]:
         return _parse_yaml(text)  # flow style, or JSON with comments or between --- lines
     except BadSyntaxError as as_yaml:
         raise (as_yaml if as_yaml.line > as_json.line + 1 else as_json) from None
+
+
+def line_of(text: str, document_line: int, path: NodePath) -> int:
+    """Where a value of that document starts. It parses the text again, so it is only for error messages."""
+    # YAML also reads JSON, once the characters and escapes that it refuses are masked.
+    rest = re.sub(r"[^\0-~]|\\[u\\]", "x", text.split("\n", document_line - 1)[-1].lstrip("\ufeff"))
+    events = (each for each in yaml.parse(rest, YAML_LOADER) if isinstance(each, _VALUE_EVENTS))
+    with suppress(yaml.YAMLError, StopIteration):
+        event = next(events)
+        for step in path:
+            if isinstance(step, int):
+                for _ in range(step):
+                    _skip_value(next(events), events)
+            else:
+                while getattr(next(events), "value", None) != step:
+                    _skip_value(next(events), events)
+            event = next(events)
+        return document_line + int(event.start_mark.line) if event.start_mark else document_line
+    return document_line
+
+
+def _skip_value(first: object, events: Iterator[object]) -> None:
+    depth = int(isinstance(first, yaml.CollectionStartEvent))
+    while depth:
+        event = next(events)
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
 
 
 def skip_blank(text: str, position: int) -> int:
