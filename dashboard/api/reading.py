@@ -29,7 +29,9 @@ class ListQuery(Selection, Paging):
 class FleetQuery(Paging):
     q: Text = ""
     namespace: Text = ""
-    differing: bool = Field(False, description="Only manifests whose state or key names differ between clusters")
+    differing: bool = Field(
+        False, description="Only manifests that differ in state or key names, or that a cluster lacks"
+    )
 
 
 class GraphNode(Schema):
@@ -91,6 +93,7 @@ class Gap(Schema):
 class ClusterDetail(queries.ClusterReport):
     controllers: list[Controller]  # type: ignore[assignment]
     gaps: list[Gap]  # type: ignore[assignment]
+    history: list[queries.Entry]
 
 
 @router.get("/summary", response=queries.Summary)
@@ -107,9 +110,10 @@ def clusters(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
 
 @router.get("/clusters/{cluster}", response=ClusterDetail)
 def cluster(request: HttpRequest, cluster: str) -> dict[str, Any]:
-    """Its controllers, what Sealboard may not read there, and the last poll's error."""
+    """Its controllers, what Sealboard may not read there, and its latest outages and changes of findings."""
     principal = principal_of(request)
-    return vars(queries.cluster_report(principal, queries.get_cluster(principal, cluster)))
+    row = queries.get_cluster(principal, cluster)
+    return vars(queries.cluster_report(principal, row)) | {"history": queries.cluster_timeline(principal, row)}
 
 
 @router.get("/sealedsecrets", response=Page[ItemReport])
@@ -120,7 +124,7 @@ def sealed_secrets(request: HttpRequest, query: Query[ListQuery]) -> dict[str, A
         rows = queries.sealed_secrets(principal, filters)[query.offset : query.offset + query.limit]
         count, known = queries.count_sealed_secrets(principal, filters), queries.clusters(principal)
     page = query.page(request, (queries.item(principal, row) for row in rows), count, "SealedSecret")
-    fresh = {each.slug: not each.is_stale() for each in known}
+    fresh = {each.slug: not (each.is_stale() or each.error) for each in known}
     asked = any_values(query.cluster) if query.cluster else fresh
     if unseen := sum(not fresh.get(slug) for slug in asked):  # "0 failed" would otherwise read as good news
         page["text"] += f"; no current evidence from {counted(unseen, 'cluster')}"
@@ -142,16 +146,18 @@ def graph(request: HttpRequest, cluster: str, namespace: str, name: str) -> dict
     chain = queries.graph(principal, row)
     broken = sum(bool(edge.fault) for edge in chain.edges)
     text = f"{row.key} in {cluster}: a chain of {counted(len(chain.nodes), 'object')}, {counted(broken, 'broken link')}"
-    return {"nodes": chain.nodes, "edges": chain.edges, "text": text + (" (stale)" if row.cluster.is_stale() else "")}
+    text += " (stale)" if row.cluster.is_stale() else ""
+    return {"nodes": chain.nodes, "edges": chain.edges, "text": ". ".join([text, *queries.caveats([row.cluster])])}
 
 
 @router.get(f"{OBJECT}/history", response=Page[queries.Entry])
 def history(request: HttpRequest, cluster: str, namespace: str, name: str, paging: Query[Paging]) -> dict[str, Any]:
-    """Changes, events and actions, newest first. It outlives the object."""
+    """Changes, edits, events and actions, newest first. It outlives the object."""
     principal = principal_of(request)
     row = queries.get_sealed_secret(principal, cluster, namespace, name, deleted=True)
     entries = queries.timeline(principal, row, paging.limit, paging.offset)
-    return paging.page(request, entries, queries.timeline_length(row), "record")
+    page = paging.page(request, entries, queries.timeline_length(row), "record")
+    return page | {"text": ". ".join([page["text"], *queries.caveats([row.cluster])])}
 
 
 @router.get("/fleet", response=Page[queries.FleetRow])

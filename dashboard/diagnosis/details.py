@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TypedDict
 
 from dashboard.diagnosis.evidence import NEVER, UNSEALED
-from dashboard.diagnosis.findings.drift import known_keys
+from dashboard.diagnosis.findings.drift import SecretMissing, known_keys
 from dashboard.diagnosis.graph import Presence
 from dashboard.diagnosis.graphing import describe_use
 from dashboard.diagnosis.neighbours import Origin
@@ -49,6 +49,7 @@ class KeyReport:
     writer: str | None
     written_at: datetime | None
     fault: str | None  # the code of the first finding about this key
+    edited_by: str | None  # the writer whose edit of this key stands; empty when the cluster does not record who
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +98,7 @@ class ConsumerReport:
     name: str
     uses: list[str]
     pods: int
+    fault: str | None  # the code of the first finding that says that this consumer is in trouble
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,18 +168,24 @@ def _keys(verdict: Verdict) -> list[KeyReport]:
     secret, sealed_keys = verdict.secret, verdict.sealed.data_keys
     names, others = known_keys(secret) if secret else (set(), 0 if verdict.secret_presence == "absent" else None)
     writes = sorted(secret.writes or () if secret else (), key=lambda write: write.time or NEVER)
-    writers = {key: write for write in writes for key in (*write.keys, *write.string_keys)}
     faults = {key: finding.code for finding in reversed(verdict.findings) for key in finding.faulty_keys()}
     templated = {entry.key for entry in verdict.sealed.template.data}
+    edits = {key: edit for edit in sorted(verdict.edits, key=lambda edit: edit.at or NEVER) for key in edit.keys}
+    writers = {key: write.manager for write in writes for key in (*write.keys, *write.string_keys)}
+    times = {key: write.time for write in writes for key in (*write.keys, *write.string_keys)}
+    # An edit is remembered even after managedFields have stopped showing it.
+    writers |= {key: edit.manager for key, edit in edits.items()}
+    times |= {key: edit.at for key, edit in edits.items()}
     return [
         KeyReport(
             key=key,
             sealed=key in sealed_keys,
             templated=key in templated,
             present=True if key in names else False if others == 0 else None,
-            writer=writers[key].manager if key in writers else None,
-            written_at=writers[key].time if key in writers else None,
+            writer=writers.get(key) or None,
+            written_at=times.get(key),
             fault=faults.get(key),
+            edited_by=edits[key].manager if key in edits else None,
         )
         for key in sorted(sealed_keys | names)
     ]
@@ -229,19 +237,30 @@ def _delivery(v: Viewer, verdict: Verdict) -> DeliveryReport | None:
 
 
 def _consumers(v: Viewer, verdict: Verdict) -> list[ConsumerReport]:
+    """Those in trouble come first."""
+    nodes = {node.id: node for node in verdict.graph.nodes}
+    uses = [(nodes[edge.target], edge) for edge in verdict.graph.edges if edge.relation == "uses"]
+    faults = {(node.kind, node.name): edge.fault for node, edge in uses if edge.fault}
+    if any(isinstance(finding, SecretMissing) for finding in verdict.findings):
+        needy = (user for user in verdict.consumers if not all(use.optional for use in user.uses))
+        faults |= {(user.kind, user.name): "secret-missing" for user in needy}
     found = [
-        ConsumerReport(short_kind(user.kind), user.name, list(dict.fromkeys(map(describe_use, user.uses))), user.pods)
+        ConsumerReport(
+            short_kind(user.kind),
+            user.name,
+            list(dict.fromkeys(map(describe_use, user.uses))),
+            user.pods,
+            faults.get((user.kind, user.name)),
+        )
         for user in verdict.consumers
     ]
     # Operators' objects are only in the graph.
     listed_already = {(user.kind, user.name) for user in verdict.consumers}
-    nodes = {node.id: node for node in verdict.graph.nodes}
-    for edge in verdict.graph.edges:
-        node = nodes[edge.target]
-        if edge.relation == "uses" and (node.kind, node.name) not in listed_already:
+    for node, edge in uses:
+        if (node.kind, node.name) not in listed_already:
             name = node.name if v.sees(node.namespace) else HIDDEN
-            found.append(ConsumerReport(short_kind(node.kind), name, [edge.note], 0))
-    return found
+            found.append(ConsumerReport(short_kind(node.kind), name, [edge.note], 0, edge.fault or None))
+    return sorted(found, key=lambda consumer: consumer.fault is None)
 
 
 def _if_deleted(verdict: Verdict, users: list[str]) -> DeletionReport:

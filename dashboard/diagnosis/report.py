@@ -43,10 +43,17 @@ __all__ = [
     "detail_report",
     "graph_report",
     "item_report",
+    "secret_checked",
 ]
 
 SEE_ALL: CanSee = see_all
 FINDING_TITLES = {str(rule.__struct_config__.tag): rule.title for rule in (*OBJECT_RULES, *CLUSTER_RULES)}
+# The checks that look at the Secret's content, each with what a line of text adds when it could not be made.
+_SECRET_CHECKS = {
+    "secret": "its Secret was not checked",
+    "edits": "its Secret was not checked for edits",
+    "keys": "its Secret's keys were not checked",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +89,7 @@ class ItemReport:
     observed_generation: int | None
     findings: list[FindingReport]
     unchecked: list[UncheckedReport]
+    secret_checked: bool  # every check of the Secret's content was made
     text: str
 
 
@@ -98,6 +106,15 @@ class DetailReport(ItemReport):
     served_since: datetime | None
 
 
+def secret_checked(verdict: Verdict) -> bool:
+    return not _missed_secret_checks(verdict)
+
+
+def _missed_secret_checks(verdict: Verdict) -> list[str]:
+    missed = {each.check for each in verdict.unchecked}
+    return [words for check, words in _SECRET_CHECKS.items() if check in missed]
+
+
 def item_report(
     info: ClusterInfo,
     verdict: Verdict,
@@ -107,8 +124,8 @@ def item_report(
     can_see: CanSee = SEE_ALL,
 ) -> ItemReport:
     sealed = verdict.sealed
-    w = Words(info, can_see, sealed, verdict.controller, verdict.delivery)
-    findings = [_object_finding(finding, w, verdict.blocked) for finding in verdict.findings]
+    w = Words.of(info, can_see, verdict)
+    findings = [_object_finding(finding, w) for finding in verdict.findings]
     if findings and verdict.served_since:
         findings[0].evidence.append(f"The Secret still serves the data that it got at {when(verdict.served_since)}.")
     return ItemReport(
@@ -131,6 +148,7 @@ def item_report(
             )
             for each in verdict.unchecked
         ],
+        secret_checked=secret_checked(verdict),
         text=printable(_text(w, verdict, findings, stale)),
     )
 
@@ -171,10 +189,8 @@ def cluster_findings(
     ]
 
 
-def _object_finding(finding: ObjectFinding, w: Words, blocked: bool) -> FindingReport:
-    cure = finding.cure()
-    if blocked and cure in ("resync", "recreate"):
-        cure = "adopt"  # the controller would refuse to write
+def _object_finding(finding: ObjectFinding, w: Words) -> FindingReport:
+    cure = w.action_for(finding.cure())
     return _worded(finding, finding.heading(w), finding.summary(w), finding.evidence(w), finding.remedy(w), cure)
 
 
@@ -202,8 +218,12 @@ def _text(w: Words, verdict: Verdict, findings: list[FindingReport], stale: bool
     head = f"{w.it} on {w.info.name} " + (f"was last seen {verdict.state} (stale)" if stale else f"is {verdict.state}")
     if w.info.is_dump:
         head += " in a dump"
+    if verdict.severity is Severity.ERROR and verdict.state not in (State.FAILED, State.DRIFTED):
+        head += ", with an error"
     if w.info.status_only:
-        head += " (its Secret was not checked)"
+        head += f" ({_SECRET_CHECKS['secret']})"
+    elif verdict.state is State.SYNCED and (missed := _missed_secret_checks(verdict)):
+        head += f" ({missed[0]})"
     if verdict.state is State.UNKNOWN and verdict.unchecked:
         reasons = {each.check: each.reason for each in verdict.unchecked}
         return f"{head}: {reasons.get('generation', verdict.unchecked[0].reason)}."

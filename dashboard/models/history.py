@@ -7,13 +7,20 @@ from dashboard.models.sealed import STATES, SealedSecret
 
 
 class Transition(models.Model):
-    """A change of state, generation or findings, written with the change itself. Without an object, the cluster's."""
+    """One entry of a timeline, written together with the change itself. Without an object, it is the cluster's."""
 
     class Kind(models.TextChoices):
         LISTED = "listed", "Found by the first poll"
         CREATED = "created"
         CHANGED = "changed"
         DELETED = "deleted"
+        EDITED = "edited", "Someone else wrote keys of the Secret"
+        REWRITTEN = "rewritten", "The same writer wrote those keys again, or only metadata"
+        OUTAGE = "outage", "The cluster could no longer be read"
+        RECOVERED = "recovered", "The cluster could be read again"
+
+    EDITS = (Kind.EDITED, Kind.REWRITTEN)
+    CONNECTION = (Kind.OUTAGE, Kind.RECOVERED)
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="transitions")
     sealed_secret = models.ForeignKey(SealedSecret, models.CASCADE, null=True, blank=True, related_name="transitions")
@@ -24,6 +31,9 @@ class Transition(models.Model):
     generation = models.BigIntegerField(null=True, blank=True)
     gained = models.JSONField(default=list, help_text="Codes that are new, or more severe than they were")
     lost = models.JSONField(default=list)
+    writer = models.TextField(blank=True, db_default="", help_text="Of an edit: its field manager, if that is known")
+    keys = models.JSONField(default=list, db_default=[], help_text="Of an edit: the keys that it wrote")
+    reason = models.TextField(blank=True, db_default="", help_text="Of an outage. It may name any namespace")
 
     class Meta:
         ordering = ("-pk",)

@@ -34,13 +34,14 @@ class SealedSecret(models.Model):
     state = models.CharField(max_length=10, choices=STATES)
     severity = models.CharField(max_length=10, choices=SEVERITIES, blank=True)
     urgency = models.PositiveSmallIntegerField(help_text="Higher needs attention sooner; 0 is quietly synced")
+    secret_checked = models.BooleanField(db_default=True, help_text="Every check of the Secret's content was made")
     cause = models.TextField(blank=True, help_text="Equal for objects with one root cause")
     generation = models.BigIntegerField()
     observed_generation = models.BigIntegerField(null=True, blank=True)
     key_names = models.TextField(blank=True, help_text="Sorted and comma-separated, to compare across clusters")
     keys_checksum = models.BigIntegerField(default=0, help_text="Of key_names, which is too long for an index")
 
-    state_since = models.DateTimeField()
+    state_since = models.DateTimeField(help_text="When its state, or the finding that is shown with it, began")
     changed_at = models.DateTimeField()
     deleted_at = models.DateTimeField(null=True, blank=True)
     revision = models.PositiveBigIntegerField(db_default=0, help_text="Its cluster's, when the row last changed")
@@ -56,7 +57,9 @@ class SealedSecret(models.Model):
             _index_of_present("sealed_by_since", "-state_since", "namespace", "name", "cluster"),
             _index_of_present("sealed_by_bare_name", "name", "namespace", "cluster", "state"),
             # These two hold every column that a grant, a search or a count needs, in the order of their groups.
-            _index_of_present("sealed_totals", "cluster", "state", "urgency", "severity", "namespace", "name", "id"),
+            _index_of_present(
+                "sealed_totals", "cluster", "state", "urgency", "secret_checked", "severity", "namespace", "name", "id"
+            ),
             _index_of_present(
                 "sealed_by_name", "namespace", "name", "cluster", "urgency", "state", "keys_checksum", "id"
             ),

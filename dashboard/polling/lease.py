@@ -18,7 +18,9 @@ class LeaseLostError(Exception):
 
 
 def without_lease() -> QuerySet[Cluster]:
-    return Cluster.objects.filter(Q(lease_until=None) | Q(lease_until__lte=timezone.now()), retired_at=None)
+    return Cluster.objects.filter(
+        Q(lease_until=None) | Q(lease_until__lte=timezone.now()), retired_at=None, left_out_at=None
+    )
 
 
 def _in_line() -> AbstractContextManager[object]:

@@ -22,6 +22,7 @@ from dashboard.polling.heartbeat import Beat, ContextMovedError, Heartbeat
 from dashboard.polling.inbox import Every, Inbox
 from dashboard.polling.lease import Lease
 from dashboard.polling.lookups import Certificates, Owners, Probes
+from dashboard.polling.outages import Outages
 from dashboard.polling.recorder import Recorder
 from dashboard.polling.refreshes import EVERYTHING, Refreshes
 
@@ -36,6 +37,7 @@ class LivePoll:
         self._inbox = Inbox()
         self._recorder = Recorder(lease, reader.view)
         self._health = Health(reader.listings, self._intervals, self._recorder.has_rows_in)
+        self._outages = Outages(lease)
         self._refreshes = Refreshes(lease.cluster)
         self._asked_before_listing = self._refreshes.take(name="").get(EVERYTHING, [])
         self._read_and_unstored: list[int] = []
@@ -134,7 +136,8 @@ class LivePoll:
             recorder.record(now, confirm=self._read_directly, skew=self._reader.connection.skew)
         self._refreshes.finish(self._read_and_unstored)
         self._read_and_unstored = []
-        if not self._listed or self._cluster_check.due():
+        # A stale cluster must not turn fresh with what was known of its controller before the outage.
+        if not self._listed or self._is_stale(timezone.now()) or self._cluster_check.due():
             self._judge_cluster(now)
         if not self._listed and not recorder.suspects:
             self._end_first_poll()
@@ -192,15 +195,17 @@ class LivePoll:
     def _report(self, **changes: object) -> None:
         """Renews the lease and, by as much as has been both proven and stored, the cluster's freshness."""
         now, health = timezone.now(), self._health
-        awaited = health.awaited
+        awaited, problem = health.awaited, health.problem(now)
+        if problem:
+            self._outages.cannot_read(problem)
         shown = {
-            "error": health.problem(now),
+            "error": problem,
             "answers": health.is_refusal,
             "progress": "" if self._listed else f"Reading {awaited[0]}" if awaited else "Diagnosing",
         }
         if shown != self._shown:
             changes |= shown
-        stale = self._fresh_until is None or self._fresh_until <= now
+        stale = self._is_stale(now)
         all_stored = self._listed and not self._recorder.touched
         caught_up = not stale or (not self._recorder.suspects and health.has_caught_up(self._fresh_until, now))
         proven_at = health.proven_at if all_stored and caught_up else None
@@ -211,3 +216,8 @@ class LivePoll:
         freshness = {"seen_at": proven_at, "fresh_until": self._fresh_until} if proven_at else {}
         (self._lease.announce if changes else self._lease.renew)(**changes, **freshness)
         self._shown = shown
+        if proven_at and not problem:
+            self._outages.was_read(proven_at)
+
+    def _is_stale(self, now: datetime) -> bool:
+        return self._fresh_until is None or self._fresh_until <= now

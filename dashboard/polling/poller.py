@@ -21,6 +21,7 @@ from dashboard.polling import dumped, refreshes, registry
 from dashboard.polling.inbox import Every
 from dashboard.polling.lease import Lease, LeaseLostError
 from dashboard.polling.live import LivePoll
+from dashboard.polling.outages import Outages
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -60,6 +61,7 @@ def _hold(lease: Lease, source: Source, config: Config) -> None:
 def _poll_dump(lease: Lease, source: Source, config: Config) -> None:
     version = dumped.file_version(source)
     view = _while_renewing(lease, config, lambda: dumped.load(source, config))
+    Outages(lease).was_read(timezone.now())
     dumped.follow_dump(lease, source, config, view, version)
 
 
@@ -94,7 +96,7 @@ def _while_renewing(lease: Lease, config: Config, call: Callable[[], Result]) ->
 
 
 def _give_up(lease: Lease, config: Config, reason: str, **changes: str) -> None:
-    if reason != lease.cluster.error:
-        log.warning("%s: %s", lease.cluster.slug, reason)
+    if not Outages(lease).cannot_read(reason) and reason != lease.cluster.error:
+        log.warning("%s still cannot be read: %s", lease.cluster.slug, reason)
     lease.release(config.intervals.retry, error=reason, answers=False, **changes)
     refreshes.waiting(lease.cluster).update(done_at=timezone.now(), error=reason)

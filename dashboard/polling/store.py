@@ -7,16 +7,20 @@ from zlib import crc32
 import msgspec
 
 from dashboard.diagnosis.findings import AnyFinding
+from dashboard.diagnosis.report import secret_checked
 from dashboard.diagnosis.snapshot import Key
-from dashboard.diagnosis.states import Severity, urgency
+from dashboard.diagnosis.states import urgency
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id
 from dashboard.models import Cluster, EventRecord, Evidence, Finding, ItemDigest, SealedSecret, Transition
+from dashboard.polling.dating import state_since
+from dashboard.polling.transitions import Change, differences, record_transitions, worst_by_code
 
 _CHANGING_COLUMNS = [
     "state",
     "severity",
     "urgency",
+    "secret_checked",
     "cause",
     "generation",
     "observed_generation",
@@ -27,7 +31,6 @@ _CHANGING_COLUMNS = [
     "deleted_at",
     "revision",
 ]
-_MILDEST_FIRST = [Severity.INFO, Severity.WARNING, Severity.ERROR]
 
 
 def as_json(value: object) -> str:
@@ -51,7 +54,7 @@ class Store:
         """Takes each verdict with its JSON, which the caller has already made to see whether it changed."""
         earlier, revision = self._present(verdicts), self._revision()
         rows = {
-            key: self._row(verdict, _state_since(verdict, earlier.get(key), now, skew), now, revision)
+            key: self._row(verdict, state_since(verdict, earlier.get(key), now, skew), now, revision)
             for key, (verdict, _) in verdicts.items()
         }
         SealedSecret.including_deleted.bulk_create(
@@ -67,13 +70,13 @@ class Store:
             update_fields=["verdict_json"],
         )
         changes = [
-            (rows[key].pk, earlier[key].verdict if key in earlier else None, verdict)
+            Change(rows[key].pk, earlier[key].verdict if key in earlier else None, verdict)
             for key, (verdict, _) in verdicts.items()
         ]
         _index_findings(changes)
         _index_digests(changes)
         _keep_events(changes, now)
-        Transition.objects.bulk_create(filter(None, (self._transition(*change, now) for change in changes)))
+        record_transitions(self._cluster, changes, now, first_poll=self.first_poll)
         self._pks.update((key, row.pk) for key, row in rows.items())
 
     def delete(self, keys: Iterable[Key], now: datetime, *, from_cluster: bool) -> None:
@@ -99,7 +102,7 @@ class Store:
     def note_cluster_findings(
         self, before: tuple[AnyFinding, ...], after: tuple[AnyFinding, ...], now: datetime
     ) -> None:
-        gained, lost = _differences(before, after)
+        gained, lost = differences(before, after)
         if gained or lost:
             Transition.objects.create(
                 cluster_id=self._cluster.pk,
@@ -129,6 +132,7 @@ class Store:
             state=verdict.state.value,
             severity=severity.value if severity else "",
             urgency=urgency(verdict.state, severity),
+            secret_checked=secret_checked(verdict),
             cause=verdict.cause,
             generation=sealed.generation,
             observed_generation=sealed.status.observed_generation if sealed.status else None,
@@ -139,43 +143,12 @@ class Store:
             revision=revision,
         )
 
-    def _transition(self, pk: int, before: Verdict | None, after: Verdict, now: datetime) -> Transition | None:
-        gained, lost = _differences(before.findings if before else (), after.findings)
-        if before is None or before.sealed.uid != after.sealed.uid:
-            kind = Transition.Kind.LISTED if self.first_poll else Transition.Kind.CREATED
-        elif gained or lost or (before.state, before.sealed.generation) != (after.state, after.sealed.generation):
-            kind = Transition.Kind.CHANGED
-        else:
-            return None
-        return Transition(
-            cluster_id=self._cluster.pk,
-            sealed_secret_id=pk,
-            kind=kind,
-            at=now,
-            previous_state=before.state.value if before else "",
-            state=after.state.value,
-            generation=after.sealed.generation,
-            gained=gained,
-            lost=lost,
-        )
-
-
-Change = tuple[int, Verdict | None, Verdict]
-
-
-def _state_since(verdict: Verdict, earlier: SealedSecret | None, now: datetime, skew: timedelta) -> datetime:
-    """By our clock, since alerts hold it against that."""
-    if earlier:
-        return earlier.state_since if earlier.state == verdict.state else now
-    # What has failed for a week must not read as new at first sight.
-    return min(verdict.state_began - skew, now) if verdict.state_began else now
-
 
 def _index_findings(changes: list[Change]) -> None:
     differing = [
-        (pk, before, _worst(after.findings))
+        (pk, before, worst_by_code(after.findings))
         for pk, before, after in changes
-        if _worst(before.findings if before else ()) != _worst(after.findings)
+        if worst_by_code(before.findings if before else ()) != worst_by_code(after.findings)
     ]
     Finding.objects.filter(sealed_secret__in=[pk for pk, before, _ in differing if before]).delete()
     Finding.objects.bulk_create(
@@ -216,15 +189,3 @@ def _unsealing(verdict: Verdict | None) -> list[tuple[str, str]]:
     if verdict is None or not verdict.unsealed:
         return []
     return [(item.key, item.digest) for item in verdict.sealed.items if item.digest]
-
-
-def _worst(findings: Iterable[AnyFinding]) -> dict[str, Severity]:
-    by_severity = sorted(findings, key=lambda finding: _MILDEST_FIRST.index(finding.severity))
-    return {finding.code: finding.severity for finding in by_severity}
-
-
-def _differences(before: Iterable[AnyFinding], after: Iterable[AnyFinding]) -> tuple[list[str], list[str]]:
-    old, new = _worst(before), _worst(after)
-    rank = _MILDEST_FIRST.index
-    gained = [code for code, severity in new.items() if code not in old or rank(severity) > rank(old[code])]
-    return sorted(gained), sorted(old.keys() - new.keys())

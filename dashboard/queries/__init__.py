@@ -4,13 +4,14 @@ from dashboard.queries.causes import CauseGroup, cause_groups
 from dashboard.queries.caveats import caveats
 from dashboard.queries.counts import Counts
 from dashboard.queries.facets import Facet, Facets, facets
-from dashboard.queries.filters import SORTS, STATE_FILTERS, Filters
+from dashboard.queries.filters import SORTS, Filters
 from dashboard.queries.fleet import FleetCell, FleetPage, FleetRow, fleet, lineup
-from dashboard.queries.history import Entry, recent_changes, timeline, timeline_length
+from dashboard.queries.history import Entry, cluster_timeline, recent_changes, timeline, timeline_length
 from dashboard.queries.objects import count_sealed_secrets, get_sealed_secret, sealed_secrets
 from dashboard.queries.overview import ClusterReport, ClusterSummary, Summary, cluster_report, summary
 from dashboard.queries.reports import detail, graph, item
 from dashboard.queries.scope import clusters, get_cluster, one_reading, revision
+from dashboard.queries.states import STATE_FILTERS
 
 __all__ = [
     "SORTS",
@@ -30,6 +31,7 @@ __all__ = [
     "cause_groups",
     "caveats",
     "cluster_report",
+    "cluster_timeline",
     "clusters",
     "count_sealed_secrets",
     "detail",

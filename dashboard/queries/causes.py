@@ -23,8 +23,6 @@ class CauseGroup:
     cause: str  # for Filters.cause
     count: int
     state: State
-    severity: Severity | None
-    stale: bool
     title: str
     since: datetime
     example: ItemReport
@@ -52,8 +50,6 @@ def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
                 cause=_key(group["cause"], state),
                 count=group["count"],
                 state=state,
-                severity=example.severity,
-                stale=example.stale,
                 title=root.title if root else _WITHOUT_FINDING.get(state, state.value),
                 since=group["since"],
                 example=example,

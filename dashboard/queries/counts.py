@@ -1,4 +1,4 @@
-"""Totals. Stale never counts as synced."""
+"""Totals. Each is the length of the list that the `state` filter of the same name gives."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -7,8 +7,23 @@ from dataclasses import dataclass
 from django.db.models import Count, QuerySet
 
 from dashboard.diagnosis.states import State
+from dashboard.diagnosis.wording import counted
 from dashboard.models import SealedSecret
+from dashboard.queries import states
 from dashboard.queries.scope import Scope
+
+# The parts into which a total is divided, worst first: the value of the `state` filter, and its words.
+SEGMENTS = {
+    "failed": "failed",
+    "drifted": "drifted",
+    states.SYNCED_ERROR: "synced with errors",
+    states.SYNCED_WARNING: "synced with warnings",
+    "pending": "pending",
+    "unknown": "unknown",
+    states.STALE_SYNCED: "stale (was in sync)",
+    states.SYNCED_UNCHECKED: "synced but unchecked",
+    states.SYNCED_CLEAN: "synced",
+}
 
 
 @dataclass(frozen=True)
@@ -19,9 +34,28 @@ class Counts:
     pending: int = 0
     unknown: int = 0
     synced: int = 0  # in fresh clusters only
-    warning: int = 0  # the part of `synced` that has a warning or an error
+    error: int = 0  # the part of `synced` that has an error
+    warning: int = 0  # the part of `synced` that has a warning, and no error
+    unchecked: int = 0  # the part of `synced` that has neither, and whose Secret was not fully checked
     stale: int = 0  # every object of a stale cluster, whatever its last state
-    attention: int = 0  # all but the quietly synced
+    troubled_objects: int = 0  # all but the fresh, synced ones that have no warning or error
+    troubled_clusters: int = 0  # clusters that have an error, or of which there is no current evidence
+    attention: int = 0  # the sum of those two
+
+    @classmethod
+    def of(cls, by_state: Counter[str], *, cluster_is_troubled: bool) -> "Counts":
+        """Takes one cluster's part of what `count_by_cluster` gives."""
+        return cls(
+            total=sum(by_state[segment] for segment in SEGMENTS),
+            **{state.value: by_state[state] for state in State},
+            error=by_state[states.SYNCED_ERROR],
+            warning=by_state[states.SYNCED_WARNING],
+            unchecked=by_state[states.SYNCED_UNCHECKED],
+            stale=by_state[states.STALE],
+            troubled_objects=by_state[states.ATTENTION],
+            troubled_clusters=int(cluster_is_troubled),
+            attention=by_state[states.ATTENTION] + cluster_is_troubled,
+        )
 
     @classmethod
     def sum(cls, parts: Iterable["Counts"]) -> "Counts":
@@ -32,38 +66,28 @@ class Counts:
 
     @property
     def segments(self) -> list[tuple[str, int]]:
-        """Parts that add up to the total, worst first. Here `stale` is only what was synced when last seen."""
-        parts = {
+        """Those of `SEGMENTS` that are not empty. They add up to the total."""
+        sizes = {
             "failed": self.failed,
             "drifted": self.drifted,
-            "warning": self.warning,
+            states.SYNCED_ERROR: self.error,
+            states.SYNCED_WARNING: self.warning,
             "pending": self.pending,
             "unknown": self.unknown,
-            "stale": self.total - self.failed - self.drifted - self.pending - self.unknown - self.synced,
-            "synced": self.synced - self.warning,
+            states.STALE_SYNCED: self.total - self.failed - self.drifted - self.pending - self.unknown - self.synced,
+            states.SYNCED_UNCHECKED: self.unchecked,
+            states.SYNCED_CLEAN: self.synced - self.error - self.warning - self.unchecked,
         }
-        return [(name, count) for name, count in parts.items() if count]
+        return [(segment, sizes[segment]) for segment in SEGMENTS if sizes[segment]]
 
     def __str__(self) -> str:
-        words = {"warning": "synced with warnings"}
-        parts = ", ".join(f"{count} {words.get(name, name)}" for name, count in self.segments)
-        return f"{self.total} SealedSecret{'' if self.total == 1 else 's'}" + (f": {parts}" if parts else "")
+        parts = ", ".join(f"{count} {SEGMENTS[segment]}" for segment, count in self.segments)
+        return counted(self.total, "SealedSecret") + (f": {parts}" if parts else "")
 
 
-def count_by_cluster(scope: Scope, rows: QuerySet[SealedSecret]) -> defaultdict[int, Counts]:
-    return tally(scope, rows.values_list("cluster", "state", "urgency").annotate(count=Count("*")))
-
-
-def tally(scope: Scope, groups: Iterable[tuple[int, str, int, int]]) -> defaultdict[int, Counts]:
-    tallies: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for cluster, state, urgency, count in groups:
-        stale, synced = cluster in scope.stale, state == State.SYNCED
-        applies = {
-            "total": True,
-            state: not (stale and synced),
-            "warning": synced and urgency and not stale,
-            "stale": stale,
-            "attention": stale or urgency,
-        }
-        tallies[cluster].update({name: count for name, holds in applies.items() if holds})
-    return defaultdict(Counts, {cluster: Counts(**counted) for cluster, counted in tallies.items()})
+def count_by_cluster(scope: Scope, rows: QuerySet[SealedSecret]) -> defaultdict[int, Counter[str]]:
+    """For each cluster, how many rows each value of the `state` filter matches."""
+    found: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for cluster, *columns, count in rows.values_list("cluster", *states.COLUMNS).annotate(count=Count("*")):
+        found[cluster].update(dict.fromkeys(states.filters_matching(cluster in scope.stale, *columns), count))
+    return found

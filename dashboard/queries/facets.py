@@ -10,8 +10,8 @@ from django.db.models import Count, Exists, OuterRef, Q
 
 from dashboard.access.principal import Principal
 from dashboard.models import Finding
-from dashboard.queries.counts import Counts, tally
-from dashboard.queries.filters import STATE_FILTERS, Filters
+from dashboard.queries import states
+from dashboard.queries.filters import Filters
 from dashboard.queries.scope import Rows, Scope
 
 Conditions = dict[str, Q]
@@ -38,30 +38,32 @@ def facets(principal: Principal, filters: Filters) -> Facets:
     scope, unsorted = Scope(principal), replace(filters, sort="")
     conditions = cache(partial(unsorted.conditions, scope))
     found: defaultdict[str, Counter[Any]] = defaultdict(Counter)
-    for (facet, value), count in scope.summed(("facets", unsorted), lambda rows: _count(rows, conditions())).items():
+    counts = scope.summed(("facets", unsorted), lambda rows: _count(scope, rows, conditions()))
+    for (facet, value), count in counts.items():
         found[facet][value] = count
-    states = Counts.sum(tally(scope, ((*group, count) for group, count in found["state"].items())).values())
     return Facets(
         cluster=[Facet(cluster.slug, found["cluster"][pk]) for pk, cluster in scope.clusters.items()],
         # Not by cluster, which would make thousands of groups.
         namespace=scope.kept(("namespaces", unsorted), lambda: _namespaces(scope.rows(), conditions())),
-        state=[Facet(state, getattr(states, state)) for state in STATE_FILTERS],
+        state=[Facet(state, found["state"][state]) for state in states.STATE_FILTERS],
         finding=[Facet(*counted) for counted in sorted(found["finding"].items(), key=lambda each: (-each[1], each[0]))],
-        total_of_states=states.total,
+        total_of_states=found["any state"].total(),
         matching=found["matching"].total(),
     )
 
 
-def _count(rows: Rows, conditions: Conditions) -> Iterator[tuple[int, tuple[str, object], int]]:
+def _count(scope: Scope, rows: Rows, conditions: Conditions) -> Iterator[tuple[int, tuple[str, object], int]]:
     # One pass serves two facets, each counted under the other's filter.
     groups = (
         _without(rows, conditions, "cluster", "state")
-        .values_list("cluster", "state", "urgency")
+        .values_list("cluster", *states.COLUMNS)
         .annotate(for_cluster=_under(conditions.get("state")), for_state=_under(conditions.get("cluster")))
     )
-    for cluster, state, urgency, for_cluster, for_state in groups:
+    for cluster, *columns, for_cluster, for_state in groups:
         yield cluster, ("cluster", cluster), for_cluster
-        yield cluster, ("state", (cluster, state, urgency)), for_state
+        yield cluster, ("any state", None), for_state
+        for state in states.filters_matching(cluster in scope.stale, *columns):
+            yield cluster, ("state", state), for_state
         yield cluster, ("matching", None), min(for_cluster, for_state)  # a group is in or out as a whole
     owners = _without(rows, conditions, "finding").filter(pk=OuterRef("sealed_secret"))
     findings = Finding.objects.filter(Exists(owners)).values_list("sealed_secret__cluster", "code")

@@ -5,13 +5,11 @@ from typing import Any, Self
 from django.db.models import Q, QuerySet
 
 from dashboard.access.patterns import EVERYTHING, any_of
-from dashboard.diagnosis.states import State
 from dashboard.models import Finding, SealedSecret
 from dashboard.queries.causes import with_cause
 from dashboard.queries.scope import Scope
+from dashboard.queries.states import rows_in_state
 
-STALE, ATTENTION = "stale", "attention"
-STATE_FILTERS = (ATTENTION, *(state.value for state in State), STALE)
 MAX_LENGTH = 1000
 MAX_WORDS = 10
 
@@ -61,7 +59,7 @@ class Filters:
         conditions = {
             "cluster": Q(cluster__in=[pk for pk, cluster in scope.clusters.items() if cluster.slug in slugs]),
             "namespace": Q(namespace__in=any_values(self.namespace)),
-            "state": any_of(_in_state(scope, state) for state in any_values(self.state)),
+            "state": any_of(rows_in_state(state, scope.stale) for state in any_values(self.state)),
             "finding": Q(pk__in=Finding.objects.filter(code__in=any_values(self.finding)).values("sealed_secret")),
             "severity": Q(severity__in=any_values(self.severity)),
             "q": search(self.q),
@@ -84,12 +82,6 @@ def search(text: str) -> Q:
         else:
             condition &= Q(name__contains=word) | Q(namespace__contains=word)
     return condition
-
-
-def _in_state(scope: Scope, state: str) -> Q:
-    stale = Q(cluster__in=scope.stale)
-    special = {STALE: stale, ATTENTION: Q(urgency__gt=0) | stale, State.SYNCED.value: Q(state=State.SYNCED) & ~stale}
-    return special.get(state, Q(state=state))
 
 
 def _storable(text: str) -> str:

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 from uuid import UUID
 
 from dashboard.access.principal import Principal
-from dashboard.diagnosis.snapshot import SEALED_SECRET
 from dashboard.diagnosis.states import Severity, State
 from dashboard.identity import fleet_id
-from dashboard.models import Cluster, SealedSecret
+from dashboard.models import SealedSecret
 from dashboard.queries.caveats import caveats
+from dashboard.queries.coverage import Coverage, coverages
 from dashboard.queries.filters import Filters
 from dashboard.queries.ranking import rank
 from dashboard.queries.scope import Scope
@@ -24,6 +24,7 @@ class FleetCell:
     stale: bool
     state: State | None = None
     severity: Severity | None = None
+    secret_checked: bool = False
     missing_keys: tuple[str, ...] = ()  # against the key names that most clusters have
     extra_keys: tuple[str, ...] = ()
 
@@ -33,7 +34,7 @@ class FleetRow:
     fleet_id: UUID
     namespace: str
     name: str
-    differs: bool  # in state, severity or key names, among the clusters that have it
+    differs: bool  # in state, severity or key names, or because a cluster is known to lack it
     keys_differ: bool
     cells: list[FleetCell]
     text: str
@@ -49,7 +50,7 @@ class FleetPage:
 def fleet(
     principal: Principal, q: str = "", namespace: str = "", differing: bool = False, limit: int = 50, offset: int = 0
 ) -> FleetPage:
-    """Differences first, then what is wrong everywhere, then what some cluster lacks."""
+    """First what differs in state or keys, then what is wrong wherever it is, then what some cluster lacks."""
     scope = Scope(principal)
     filters = Filters(q=q, namespace=namespace)
     page = slice(offset, offset + limit)
@@ -68,6 +69,7 @@ class _Copy(NamedTuple):
     state: str
     severity: str
     urgency: int
+    secret_checked: bool
     key_names: str
 
 
@@ -91,28 +93,41 @@ class _Cells:
 
     def __init__(self, scope: Scope) -> None:
         self.present = cache(partial(_present, scope))
-        self.lacking = cache(partial(_lacking, scope))
+        self.lacking = cache(partial(_lacking, scope, coverages(scope)))
 
 
 def _row(scope: Scope, cell: _Cells, namespace: str, name: str, copies: dict[int, _Copy]) -> FleetRow:
     key_names = Counter(copy.key_names for copy in copies.values())
     usual = max(key_names, key=lambda names: (key_names[names], len(names), names), default="")
     cells = [
-        cell.present(pk, copy.state, copy.severity, copy.key_names, usual)
+        cell.present(pk, copy.state, copy.severity, copy.secret_checked, copy.key_names, usual)
         if (copy := copies.get(pk))
         else cell.lacking(pk, namespace)
         for pk in scope.clusters
     ]
     keys_differ = len(key_names) > 1
-    differs = keys_differ or len({copy.urgency for copy in copies.values()}) > 1
-    tally = Counter("stale" if each.stale and each.state else each.state or each.presence for each in cells)
+    states_differ = len({copy.urgency for copy in copies.values()}) > 1
+    differs = keys_differ or states_differ or any(each.presence == "absent" for each in cells)
+    tally = Counter(map(_in_words, cells))
     text = f"{namespace}/{name}: " + ", ".join(f"{word} in {count}" for word, count in tally.most_common())
     text += "; key names differ" if keys_differ else ""
     text = ". ".join([text, *caveats([cluster for pk, cluster in scope.clusters.items() if pk in copies])])
     return FleetRow(fleet_id(namespace, name), namespace, name, differs, keys_differ, cells, text)
 
 
-def _present(scope: Scope, pk: int, state: str, severity: str, key_names: str, usual_names: str) -> FleetCell:
+def _in_words(cell: FleetCell) -> str:
+    if cell.state is None:
+        return cell.presence
+    if cell.stale:
+        return "stale"
+    if cell.state is State.SYNCED and cell.severity in (Severity.ERROR, Severity.WARNING):
+        return f"synced with {cell.severity}s"
+    return "synced but unchecked" if cell.state is State.SYNCED and not cell.secret_checked else cell.state
+
+
+def _present(
+    scope: Scope, pk: int, state: str, severity: str, secret_checked: bool, key_names: str, usual_names: str
+) -> FleetCell:
     keys, usual = _keys(key_names), _keys(usual_names)
     return FleetCell(
         cluster=scope.clusters[pk].slug,
@@ -120,24 +135,15 @@ def _present(scope: Scope, pk: int, state: str, severity: str, key_names: str, u
         stale=pk in scope.stale,
         state=State(state),
         severity=Severity(severity) if severity else None,
+        secret_checked=secret_checked,
         missing_keys=tuple(sorted(usual - keys)),
         extra_keys=tuple(sorted(keys - usual)),
     )
 
 
-def _lacking(scope: Scope, pk: int, namespace: str) -> FleetCell:
-    """Absent only where Sealboard has just looked, and the principal may."""
-    cluster, stale = scope.clusters[pk], pk in scope.stale
-    looked = not stale and cluster.listed_at is not None and _lists(cluster, namespace)
-    return FleetCell(
-        cluster.slug, "absent" if looked and scope.principal.can_see(cluster.slug, namespace) else "unseen", stale
-    )
-
-
-def _lists(cluster: Cluster, namespace: str) -> bool:
-    gaps = cluster.verdict.gaps if cluster.verdict else ()
-    unread = any((gap.kind, gap.namespace) == (SEALED_SECRET, namespace) for gap in gaps)
-    return not unread and (not cluster.info.namespaces or namespace in cluster.info.namespaces)
+def _lacking(scope: Scope, covered: dict[int, Coverage], pk: int, namespace: str) -> FleetCell:
+    is_absent = pk in covered and covered[pk].includes(namespace)
+    return FleetCell(scope.clusters[pk].slug, "absent" if is_absent else "unseen", pk in scope.stale)
 
 
 def _keys(key_names: str) -> set[str]:

@@ -1,38 +1,61 @@
-"""What happened: changes of verdict, the controller's events, and actions."""
+"""What happened: changes of verdict, edits of Secrets, outages, the controller's events, and actions."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
+from django.db.models import Q
+
 from dashboard.access.principal import Principal
 from dashboard.diagnosis.report import FINDING_TITLES, describe_event
-from dashboard.models import Action, EventRecord, SealedSecret, Transition
+from dashboard.diagnosis.wording import listed, printable
+from dashboard.models import Action, Cluster, EventRecord, SealedSecret, Transition
 from dashboard.queries.scope import Scope
+
+_OF_CONNECTION = Q(sealed_secret=None, kind__in=Transition.CONNECTION)
 
 
 @dataclass(frozen=True)
 class Entry:
     at: datetime
-    kind: Literal["change", "event", "action"]
+    kind: Literal["change", "edit", "event", "action", "outage", "recovery"]
     cluster: str
-    namespace: str  # this and the name are empty for a change of the cluster itself
+    namespace: str  # this and the name are empty for an entry about the cluster itself
     name: str
     text: str
     state: str = ""
     previous_state: str = ""
     generation: int | None = None
     action_id: str = ""
+    writer: str = ""  # of an edit; empty when the cluster does not record it
+    keys: list[str] = field(default_factory=list)  # of an edit
 
 
 def recent_changes(principal: Principal, limit: int = 20) -> list[Entry]:
-    """What the first poll found is no change. A cluster's own have no namespace, so they take an unlimited grant."""
+    """What was already so when Sealboard first saw an object is no change.
+
+    A cluster's findings have no namespace, so they take an unlimited grant. Its outages concern everyone.
+    """
     scope = Scope(principal)
     changes = (
-        Transition.objects.filter(scope.visible("sealed_secret__namespace"))
+        Transition.objects.filter(
+            scope.visible("sealed_secret__namespace") | (_OF_CONNECTION & Q(cluster__in=scope.clusters))
+        )
         .exclude(kind=Transition.Kind.LISTED)
+        .exclude(kind__in=Transition.EDITS, previous_state="")
         .select_related("sealed_secret")
     )
-    return [_change(change, scope.clusters[change.cluster_id].slug, change.sealed_secret) for change in changes[:limit]]
+    return _newest_first(
+        _entry(principal, change, scope.clusters[change.cluster_id].slug, change.sealed_secret)
+        for change in changes[:limit]
+    )
+
+
+def cluster_timeline(principal: Principal, cluster: Cluster, limit: int = 20) -> list[Entry]:
+    """Its outages and recoveries and, for whoever may see all of it, the findings that came and went. Newest first."""
+    shown = Q(sealed_secret=None) if principal.can_see(cluster.slug, "") else _OF_CONNECTION
+    return [_entry(principal, change, cluster.slug, None) for change in cluster.transitions.filter(shown)[:limit]]
 
 
 def timeline(principal: Principal, row: SealedSecret, limit: int = 100, offset: int = 0) -> list[Entry]:
@@ -41,35 +64,51 @@ def timeline(principal: Principal, row: SealedSecret, limit: int = 100, offset: 
         return []
     end = offset + limit
     entries = [
-        *(_change(change, row.cluster.slug, row) for change in row.transitions.all()[:end]),
+        *(_entry(principal, change, row.cluster.slug, row) for change in row.transitions.order_by("-at", "-pk")[:end]),
         *(_event(record, row) for record in row.event_records.order_by("-at", "-pk")[:end]),
         *(_action(action, row) for action in row.actions.defer("plan_json", "progress_json")[:end]),
     ]
-    return sorted(entries, key=lambda entry: entry.at, reverse=True)[offset:end]
+    return _newest_first(entries)[offset:end]
 
 
 def timeline_length(row: SealedSecret) -> int:
     return row.transitions.count() + row.event_records.count() + row.actions.count()
 
 
-def _change(change: Transition, cluster: str, row: SealedSecret | None) -> Entry:
+def _newest_first(entries: Iterable[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.at, reverse=True)
+
+
+def _entry(principal: Principal, change: Transition, cluster: str, row: SealedSecret | None) -> Entry:
+    namespace, name = row.key if row else ("", "")
+    entry = Entry(change.at, "change", cluster, namespace, name, "", generation=change.generation)
+    match change.kind:
+        case Transition.Kind.OUTAGE:
+            # The reason is free text, which can name any namespace.
+            reason = f": {change.reason}" if principal.can_see(cluster, "") else ""
+            return replace(entry, kind="outage", text=printable(f"Could not be read{reason}"))
+        case Transition.Kind.RECOVERED:
+            return replace(entry, kind="recovery", text="Could be read again")
+        case Transition.Kind.EDITED | Transition.Kind.REWRITTEN:
+            return replace(entry, kind="edit", text=_describe_edit(change), writer=change.writer, keys=change.keys)
+    return replace(entry, text=_describe_change(change), state=change.state, previous_state=change.previous_state)
+
+
+def _describe_edit(change: Transition) -> str:
+    writer, keys = change.writer or "someone else", listed(change.keys)
+    if change.kind == Transition.Kind.REWRITTEN:
+        return printable(f"Secret written again by {writer}: {keys}, or only its labels or annotations")
+    return printable(f"Secret edited by {writer}: {keys}")
+
+
+def _describe_change(change: Transition) -> str:
     """Findings go by their general titles, which name no other namespace or cluster."""
-    parts = [_headline(change) if row else ""]
+    parts = [_headline(change) if change.sealed_secret_id else ""]
     for label, codes in (("found", change.gained), ("gone", change.lost)):
         if codes:
             parts.append(f"{label}: " + ", ".join(FINDING_TITLES.get(code, code) for code in codes))
     text = "; ".join(filter(None, parts)) or "changed"
-    return Entry(
-        at=change.at,
-        kind="change",
-        cluster=cluster,
-        namespace=row.namespace if row else "",
-        name=row.name if row else "",
-        text=text[0].upper() + text[1:],
-        state=change.state,
-        previous_state=change.previous_state,
-        generation=change.generation,
-    )
+    return text[0].upper() + text[1:]
 
 
 def _headline(change: Transition) -> str:

@@ -1,5 +1,6 @@
 """Clusters in the words that one principal may read."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +12,7 @@ from dashboard.access.principal import Principal
 from dashboard.diagnosis.controllers import Controller
 from dashboard.diagnosis.coverage import KindGap
 from dashboard.diagnosis.report import FindingReport, cluster_findings
+from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster
 from dashboard.queries.caveats import caveats
@@ -30,6 +32,8 @@ class ClusterSummary:
     read_only: bool
     stale: bool
     stale_reason: str
+    error: str  # why it cannot be read. An outage shows here at once, and as `stale` when the last proof runs out
+    needs_attention: bool  # it has an error finding, or there is no current evidence of it
     seen_at: datetime | None
     listed_at: datetime | None
     progress: str
@@ -43,7 +47,6 @@ class ClusterReport(ClusterSummary):
     server: str
     identity: str
     changed_identity: str
-    error: str
     poll_seconds: float | None
     status_only: bool
     secrets_field_selector: str
@@ -65,10 +68,15 @@ def summary(principal: Principal) -> Summary:
     scope = Scope(principal)
     counts = count_by_cluster(scope, scope.rows())
     clusters = [_summarise(scope, cluster, counts[pk]) for pk, cluster in scope.clusters.items()]
-    total = Counts.sum(counts.values())
-    stale = [cluster.name for cluster in clusters if cluster.stale]
-    text = str(total) + (f". No current evidence from {', '.join(stale)}" if stale else "")
-    return Summary(total, clusters, ". ".join([text, *caveats(scope.clusters.values())]))
+    total = Counts.sum(cluster.counts for cluster in clusters)
+    sentences = [str(total)]
+    if unread := [cluster.name for cluster in clusters if cluster.stale or cluster.error]:
+        sentences.append(f"No current evidence from {', '.join(unread)}")
+    if faulty := [
+        f"{each.name} ({', '.join(titles)})" for each in clusters if (titles := _error_titles(each.findings))
+    ]:
+        sentences.append(f"Cluster errors in {', '.join(faulty)}")
+    return Summary(total, clusters, ". ".join([*sentences, *caveats(scope.clusters.values())]))
 
 
 def cluster_report(principal: Principal, cluster: Cluster) -> ClusterReport:
@@ -81,7 +89,6 @@ def cluster_report(principal: Principal, cluster: Cluster) -> ClusterReport:
         server=cluster.server,
         identity=cluster.identity,
         changed_identity=cluster.changed_identity,
-        error=_error(principal, cluster),
         poll_seconds=cluster.poll_seconds,
         status_only=cluster.info.status_only,
         secrets_field_selector=selector if sees("") or "metadata." not in selector else _HIDDEN,
@@ -107,23 +114,37 @@ def _gap(gap: KindGap, sees: Callable[[str], bool]) -> KindGap:
     return gap if sees("") else structs.replace(gap, gap=structs.replace(gap.gap, detail=""))
 
 
-def _summarise(scope: Scope, cluster: Cluster, counts: Counts) -> ClusterSummary:
+def _summarise(scope: Scope, cluster: Cluster, by_state: Counter[str]) -> ClusterSummary:
     principal, stale = scope.principal, cluster.pk in scope.stale
-    reason = (_error(principal, cluster) or cluster.stale_reason) if stale else ""
-    text = " ".join(f"{cluster.slug}{f' (stale: {reason})' if stale else ''} has {counts}".split())
+    error, findings = _error(principal, cluster), cluster_findings(cluster.info, cluster.findings, principal.can_see)
+    reason = (error or cluster.stale_reason) if stale else ""
+    needs_attention = stale or bool(error) or any(finding.severity is Severity.ERROR for finding in findings)
+    counts = Counts.of(by_state, cluster_is_troubled=needs_attention)
+    condition = f" (stale: {reason})" if stale else f" (cannot be read: {error})" if error else ""
+    sentences = [" ".join(f"{cluster.slug}{condition} has {counts}".split())]
+    if titles := _error_titles(findings):
+        sentences.append(f"Cluster errors: {', '.join(titles)}")
     return ClusterSummary(
         name=cluster.slug,
         kind=cluster.kind,
         read_only=cluster.read_only,
         stale=stale,
         stale_reason=reason,
+        error=error,
+        needs_attention=needs_attention,
         seen_at=cluster.seen_at,
         listed_at=cluster.listed_at,
         progress=cluster.progress if principal.can_see(cluster.slug, "") else cluster.progress and _READING,
         counts=counts,
-        findings=cluster_findings(cluster.info, cluster.findings, principal.can_see),
-        text=". ".join([text, *caveats([cluster])]),
+        findings=findings,
+        text=". ".join([*sentences, *caveats([cluster])]),
     )
+
+
+def _error_titles(findings: list[FindingReport]) -> list[str]:
+    """Leaves out `cluster-unreachable`, because the same line already says that the cluster is stale."""
+    errors = (each for each in findings if each.severity is Severity.ERROR and each.code != "cluster-unreachable")
+    return list(dict.fromkeys(error.title for error in errors))
 
 
 def _error(principal: Principal, cluster: Cluster) -> str:

@@ -1,15 +1,18 @@
 """The order of the fleet page. Unchanged manifests keep theirs, so a kept order is mended instead of made anew."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 from uuid import UUID
 
 from django.core.cache import cache
 from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, Sum, When
+from django.db.models.lookups import GreaterThan, LessThan
 
 from dashboard.access.patterns import any_of
 from dashboard.identity import fleet_id
 from dashboard.models import SealedSecret
+from dashboard.queries.coverage import Coverage, coverages
 from dashboard.queries.filters import Filters
 from dashboard.queries.scope import Rows, Scope
 
@@ -31,7 +34,8 @@ def rank(scope: Scope, filters: Filters, differing: bool, page: slice) -> tuple[
     rows = filters.apply(scope)
     manifests = _in_order(scope, rows, differing)
     depth = FIRST_PLACES + MOST_CHANGES if page.stop <= FIRST_PLACES else None
-    order, changed = _kept_order(scope, scope.cache_key("order", filters, differing, depth), manifests, depth)
+    key = scope.cache_key("order", filters, differing and coverages(scope), depth)
+    order, changed = _kept_order(scope, key, manifests, depth)
     unchanged = [name for name in order.names if name not in changed]
 
     # Each changed manifest moves the others down by one place at most.
@@ -83,8 +87,22 @@ def _in_order(scope: Scope, rows: Rows, differing: bool) -> Manifests:
         )
     )
     if differing:
-        manifests = manifests.filter(differs=1)
+        manifests = manifests.alias(lacking=_lacking_somewhere(scope)).filter(Q(differs=1) | Q(lacking=1))
     return manifests.order_by("-differs", "-worst", "everywhere", "namespace", "name")
+
+
+def _lacking_somewhere(scope: Scope) -> Case:
+    """1 for a manifest that is missing from a cluster which covers its namespace."""
+    alike: defaultdict[Coverage, list[int]] = defaultdict(list)
+    for pk, coverage in coverages(scope).items():
+        alike[coverage].append(pk)
+    cases = []
+    for coverage, pks in alike.items():
+        # Counted, because a plain condition in a grouped query can add its columns to the grouping.
+        is_covered = GreaterThan(Count("pk", filter=coverage.as_condition()), 0)
+        has_too_few = LessThan(Count("pk", filter=Q(cluster__in=pks)), len(pks))
+        cases.append(When(Q(is_covered, has_too_few), then=1))
+    return Case(*cases, default=0)
 
 
 def _names(manifests: Manifests) -> list[Name]:

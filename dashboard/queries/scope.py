@@ -37,6 +37,11 @@ class Scope:
         """For any model with a `cluster`."""
         return any_of(_in_clusters(pks) & matching(namespace, patterns) for patterns, pks in self._by_limit.items())
 
+    def granted_namespaces(self, cluster: Cluster) -> tuple[str, ...]:
+        """The patterns of the namespaces that the principal may see there."""
+        rules = self.principal.rules_in(cluster.slug)
+        return tuple(sorted({pattern for rule in rules for pattern in rule.namespaces or ("*",)}))
+
     def rows(self) -> Rows:
         return self._rows.all()
 
@@ -77,8 +82,7 @@ class Scope:
         """The clusters in which each set of namespace patterns holds."""
         by_limit: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
         for pk, cluster in self.clusters.items():
-            rules = self.principal.rules_in(cluster.slug)
-            by_limit[tuple(sorted({pattern for rule in rules for pattern in rule.namespaces or ("*",)}))].append(pk)
+            by_limit[self.granted_namespaces(cluster)].append(pk)
         return dict(by_limit)
 
 
@@ -112,7 +116,11 @@ def _read_clusters() -> list[Cluster]:
 
 def get_cluster(principal: Principal, slug: str) -> Cluster:
     """What may not be seen is not told apart from what does not exist."""
-    cluster = Cluster.objects.shown().filter(slug=slug).first() if principal.rules_in(slug) else None
+    cluster = None
+    if principal.rules_in(slug):
+        read = _shared_reading.get()
+        candidates = read() if read else Cluster.objects.shown().filter(slug=slug)
+        cluster = next((each for each in candidates if each.slug == slug), None)
     if cluster is None:
         raise Http404("There is no such cluster.")
     return cluster
@@ -121,7 +129,14 @@ def get_cluster(principal: Principal, slug: str) -> Cluster:
 def revision(principal: Principal) -> str:
     """Changes whenever stored verdicts, freshness or the principal's grants do."""
     facts = [
-        (cluster.slug, cluster.revision, cluster.stale_reason, cluster.progress, cluster.changed_identity)
+        (
+            cluster.slug,
+            cluster.revision,
+            cluster.stale_reason,
+            cluster.error,
+            cluster.progress,
+            cluster.changed_identity,
+        )
         for cluster in clusters(principal)
     ]
     return hashlib.sha256(repr((principal, facts)).encode()).hexdigest()[:16]

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 from dashboard.queries import FleetCell, FleetRow
 from dashboard.templatetags.sealboard import icon
 from dashboard.web.links import object_url, path_below_cluster
-from dashboard.web.looks import LOOKS, Look, look_of
+from dashboard.web.looks import LOOKS, Look, state_look
 
 register = template.Library()
 
@@ -44,7 +44,7 @@ def _after_address(cell: FleetCell) -> str:
     if cell.state is None:
         shown = LOOKS[cell.presence]
         return format_html('class="cell lacking" title="{}: {}">{}', cell.cluster, shown.label, _face(shown))
-    shown = look_of(cell.state, cell.severity, cell.stale)
+    shown = state_look(cell)
     keys = "".join(
         f"; {verb} {', '.join(names)}"
         for verb, names in (("lacks", cell.missing_keys), ("also has", cell.extra_keys))
@@ -62,9 +62,14 @@ def _after_address(cell: FleetCell) -> str:
 @register.filter
 def worst_cells(manifest: FleetRow) -> Look | None:
     """Sums a row up beside its name, because the cell that matters may be scrolled out of sight."""
-    marks = [look_of(cell.state, cell.severity, cell.stale).icon for cell in manifest.cells if cell.state]
+    marks = [state_look(cell).icon for cell in manifest.cells if cell.state]
     worst = next((mark for mark in _WORST_FIRST if mark in marks), None)
     return LOOKS[worst]._replace(label=f"{marks.count(worst)} {worst}") if worst else None
+
+
+@register.filter
+def absences(manifest: FleetRow) -> int:
+    return sum(cell.presence == "absent" for cell in manifest.cells)
 
 
 def _face(shown: Look) -> SafeString:

@@ -12,21 +12,25 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from dashboard.diagnosis.details import KeyReport
 from dashboard.diagnosis.report import FindingReport
-from dashboard.queries import Counts
+from dashboard.diagnosis.states import State
+from dashboard.queries import Counts, FleetCell
+from dashboard.queries.counts import SEGMENTS
 from dashboard.web import links
 from dashboard.web.controls import Select
-from dashboard.web.looks import LOOKS, Look, entry_look, look_of
+from dashboard.web.looks import LOOKS, Look, entry_look, state_look
 
 register = template.Library()
 register.simple_tag(links.cluster_url)
 register.simple_tag(links.list_url)
 register.simple_tag(links.object_url)
 register.simple_tag(links.plan_url)
-register.simple_tag(look_of)
+register.filter(state_look)
 register.filter(entry_look)
 
 _UNITS = ((86400, 2, "d"), (3600, 1, "h"), (60, 1, "min"), (1, 20, "s"))
+_ABOUT_EDITS = ("secret-edited", "secret-contested")
 _THINNEST_SEGMENT = 2.0  # percent: one failure among thousands must still show
 
 
@@ -34,6 +38,11 @@ _THINNEST_SEGMENT = 2.0  # percent: one failure among thousands must still show
 @lru_cache
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
+
+
+@register.simple_tag
+def look_of(state: str, severity: Any, stale: bool) -> Look:
+    return state_look(FleetCell("", "present", stale, State(state), severity, secret_checked=True))
 
 
 @register.filter
@@ -80,8 +89,22 @@ def shortened(name: str, length: int) -> str:
 
 
 @register.filter
-def first_with_code(findings: Iterable[FindingReport], code: str) -> FindingReport | None:
-    return next((finding for finding in findings if finding.code == code), None)
+def key_faults(key: KeyReport, findings: list[FindingReport]) -> list[tuple[str, str]]:
+    """The severity and the words of each badge beside a key. An edit names the writer of this key alone."""
+    faults = [
+        (each.severity, each.title) for each in findings if each.code == key.fault and each.code not in _ABOUT_EDITS
+    ]
+    edits = [
+        (each.severity, f"Secret edited by {key.edited_by or 'someone else'}")
+        for each in findings
+        if each.code in _ABOUT_EDITS and key.edited_by is not None
+    ]
+    return [*faults[:1], *edits[:1]]
+
+
+@register.filter
+def after(items: list[Any], count: int) -> list[Any]:
+    return items[count:]
 
 
 @register.filter
@@ -123,7 +146,7 @@ def bar(segments: Iterable[tuple[str, int]]) -> SafeString:
         parts += f'<rect class="{LOOKS[word].tone}" x="{start:.2f}%" width="{width:.2f}%" height="100%"/>'
         dividers += f'<line x1="{start:.2f}%" x2="{start:.2f}%" y2="100%"/>' if start else ""
         start += width
-    label = ", ".join(f"{count:,} {word}" for word, count in counts.items()) or "nothing"
+    label = ", ".join(f"{count:,} {SEGMENTS.get(word, word)}" for word, count in counts.items()) or "nothing"
     return SafeString(f'<svg class="bar" role="img" aria-label="{escape(label)}">{parts}{dividers}</svg>')
 
 
@@ -131,15 +154,11 @@ def bar(segments: Iterable[tuple[str, int]]) -> SafeString:
 def legend(counts: Counts, cluster: str = "") -> SafeString:
     items = "\n".join(
         f'<li class="{LOOKS[word].tone}" data-key="{word}">'
-        f'<a class="plain" href="{escape(links.segment_url(word, cluster))}">'
-        f"{icon(LOOKS[word].icon)}{count:,} {_said(word)}</a></li>"
+        f'<a class="plain" href="{escape(links.list_url(cluster=cluster, state=word))}">'
+        f"{icon(LOOKS[word].icon)}{count:,} {SEGMENTS[word]}</a></li>"
         for word, count in counts.segments
     )
     return SafeString(f'<ul class="legend">{items}</ul>')
-
-
-def _said(segment: str) -> str:
-    return "with warnings" if segment == "warning" else segment
 
 
 @register.simple_tag

@@ -23,6 +23,7 @@ def cluster_page(request: HttpRequest, cluster: str) -> Context:
         "cluster_in_view": cluster,
         "findings": [finding for finding in report.findings if finding.code != "cluster-identity-changed"],
         "blind_spots": blind_spots(report.gaps),
+        "timeline": queries.cluster_timeline(principal, row),
         "writes": {action: not switched_off(action) for action in actions.ACTION_TYPES if action != "refresh"},
         "may_refresh": row.kind == row.Kind.LIVE and principal.can(role_for("refresh"), cluster),
         "may_accept": principal.can(Role.ADMIN, cluster),

@@ -6,15 +6,16 @@ from dashboard.actions.planning import ACTION_TYPES
 from dashboard.diagnosis.states import Severity
 from dashboard.models import Cluster
 from dashboard.notify import silences
+from dashboard.web.affected import affected
 from dashboard.web.audit import newest_entry
 from dashboard.web.chain import chain
-from dashboard.web.looks import LOOKS, look_of
+from dashboard.web.looks import LOOKS, state_look
 from dashboard.web.pages import Context, live_page
 from dashboard.web.strip import strip
 
 TIMELINE_SHOWN = 12
 TIMELINE_LONGEST = 500
-_TOLD_AS_STALE = ("cluster-unreachable", "cluster-identity-changed")
+_TOLD_AS_STALE = ("cluster-unreachable", "cluster-identity-changed", "cluster-left-out")
 
 
 @live_page("web/detail.html", "list", also_follows=newest_entry)
@@ -26,13 +27,14 @@ def detail(request: HttpRequest, cluster: str, namespace: str, name: str) -> Con
     limit = TIMELINE_LONGEST if request.GET.get("timeline") == "all" else TIMELINE_SHOWN
     timeline = queries.timeline(principal, row, limit=limit + 1)
     home, manifest = queries.cluster_report(principal, row.cluster), queries.lineup(principal, row)
+    graph = queries.graph(principal, row)
     may_operate = principal.can(Role.OPERATOR, cluster, namespace)
     return {
         "cluster_in_view": cluster,
         "cluster": home,
         "row": row,
         "item": item,
-        "shown": LOOKS["deleted"] if row.deleted_at else look_of(item.state, item.severity, item.stale),
+        "shown": LOOKS["deleted"] if row.deleted_at else state_look(item),
         "root": faults[0] if faults else None,
         "other_findings": [finding for finding in item.findings if finding not in faults[:1]],
         "cluster_errors": [
@@ -41,7 +43,8 @@ def detail(request: HttpRequest, cluster: str, namespace: str, name: str) -> Con
             if finding.severity == Severity.ERROR and finding.code not in _TOLD_AS_STALE
         ],
         "steps": strip(item),
-        "chain": chain(queries.graph(principal, row)),
+        "affected": affected(item, graph),
+        "chain": chain(graph),
         "manifest": manifest,
         "elsewhere": [cell for cell in manifest.cells if cell.state and cell.cluster != cluster],
         "timeline": timeline[:limit],

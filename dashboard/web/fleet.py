@@ -8,6 +8,7 @@ from dashboard.web.looks import LOOKS
 from dashboard.web.pages import PAGE_SIZE, Context, live_page
 
 ROOMY_CLUSTERS = 6  # past this, a cell has room for its icon only
+_KEY = ("synced", "synced-unchecked", "failed", "drifted", "error", "warning", "pending", "unknown", "stale")
 _MOST_MANIFESTS = 10**9  # keeps an absurd page number within what a database takes
 
 
@@ -32,9 +33,7 @@ def fleet(request: HttpRequest) -> Context:
         "clusters": [(name, cluster_url(name)) for name in found.clusters],
         "page": page,
         "differing": differing,
-        "key": [
-            LOOKS[word] for word in ("synced", "failed", "drifted", "error", "warning", "pending", "unknown", "stale")
-        ],
+        "key": [LOOKS[word] for word in _KEY],
         "is_filtered": differing or filters.q or filters.namespace,
         "is_compact": len(found.clusters) > ROOMY_CLUSTERS,
     }

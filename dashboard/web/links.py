@@ -15,13 +15,6 @@ def cluster_url(cluster: str) -> str:
     return _reversed(get_script_prefix(), "web:cluster", cluster)
 
 
-def segment_url(segment: str, cluster: str = "") -> str:
-    """The list behind one part of a bar of states."""
-    if segment == "warning":
-        return list_url(cluster=cluster, state="synced", severity="error,warning")
-    return list_url(cluster=cluster, state=segment)
-
-
 def plan_url(cluster: str, namespace: str, name: str, action: str, policy: str = "") -> str:
     try:
         return reverse(

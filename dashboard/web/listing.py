@@ -6,8 +6,13 @@ from django.http import HttpRequest
 from dashboard import queries
 from dashboard.access.principal import Role, principal_of
 from dashboard.actions.planning import ACTION_TYPES, role_for
+from dashboard.queries import states
 from dashboard.web.controls import Column, Select
+from dashboard.web.looks import LOOKS, Look
 from dashboard.web.pages import PAGE_SIZE, Context, live_page
+
+# These are parts of other chips, so they are shown only while chosen.
+_FINER_STATES = (states.SYNCED_WARNING, states.SYNCED_CLEAN, states.STALE_SYNCED)
 
 
 @live_page("web/list.html", "list")
@@ -25,7 +30,7 @@ def listing(request: HttpRequest) -> Context:
         "is_filtered": replace(filters, sort="") != queries.Filters(),
         "page": page,
         "rows": [(row, queries.item(principal, row)) for row in rows],
-        "states": [facet for facet in facets.state if facet.count or facet.value == filters.state],
+        "states": _state_chips(facets.state, filters.state),
         "total": facets.total_of_states,
         "selects": [
             Select.of_facets("cluster", "All clusters", filters.cluster, facets.cluster),
@@ -42,3 +47,14 @@ def listing(request: HttpRequest) -> Context:
         "may_select": principal.can_anywhere(Role.OPERATOR),
         "bulk_actions": [action for action in ACTION_TYPES if principal.can_anywhere(role_for(action))],
     }
+
+
+def _state_chips(facets: list[queries.Facet], chosen: str) -> list[tuple[queries.Facet, Look]]:
+    counts, looks = {facet.value: facet.count for facet in facets}, dict(LOOKS)
+    if not counts[states.SYNCED_CLEAN]:  # nothing behind the chip is green, so neither is the chip
+        looks["synced"] = looks["synced"]._replace(tone="idle")
+    return [
+        (facet, looks[facet.value])
+        for facet in facets
+        if facet.value == chosen or (facet.count and facet.value not in _FINER_STATES)
+    ]

@@ -1,10 +1,10 @@
 """How each state looks: always a tone, a shape and a word together."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
+from dashboard.diagnosis.report import ItemReport
 from dashboard.diagnosis.states import Severity, State
-from dashboard.queries import Entry
+from dashboard.queries import Entry, FleetCell
 
 
 class Look(NamedTuple):
@@ -20,6 +20,11 @@ LOOKS = {
     "unknown": Look("idle", "unknown", "Unknown"),
     "synced": Look("ok", "synced", "Synced"),
     "stale": Look("idle", "stale", "Stale"),
+    "synced-error": Look("bad", "error", "Synced, error"),
+    "synced-warning": Look("warning", "warning", "Synced, warning"),
+    "synced-unchecked": Look("idle", "unchecked", "Synced, unchecked"),
+    "synced-clean": Look("ok", "synced", "Synced, no warning"),
+    "stale-synced": Look("idle", "stale", "Stale, was synced"),
     "attention": Look("warning", "warning", "Needs attention"),
     "absent": Look("idle", "none", "Absent"),
     "unseen": Look("idle", "unseen", "Not seen"),
@@ -39,22 +44,31 @@ LOOKS = {
     "rejected": Look("bad", "no", "Rejected"),
     "skipped": Look("idle", "none", "Not made"),
 }
+_ENTRY_LOOKS = {
+    "change": Look("idle", "event", "Change"),
+    "edit": Look("drift", "edit", "Edit"),
+    "event": Look("idle", "event", "Event"),
+    "action": Look("busy", "action", "Action"),
+    "outage": Look("bad", "error", "Outage"),
+    "recovery": Look("idle", "refresh", "Recovery"),
+}
 
 
-@lru_cache
-def look_of(state: str, severity: str | None = None, stale: bool = False) -> Look:
-    """Green is only for what is synced, fresh and free of warnings."""
-    look = LOOKS[state]
-    if stale:
+def state_look(subject: ItemReport | FleetCell) -> Look:
+    """Green is only for what is synced, fresh, fully checked and free of warnings."""
+    state, severity = subject.state, subject.severity
+    if state is None:
+        return LOOKS["unseen"]
+    if subject.stale:
         return LOOKS["stale"]._replace(label=f"Stale, was {state}")
     if severity in (Severity.ERROR, Severity.WARNING) and state not in (State.FAILED, State.DRIFTED):
-        return LOOKS[severity]._replace(label=f"{look.label}, {severity}")
-    return look
+        return LOOKS[severity]._replace(label=f"{LOOKS[state].label}, {severity}")
+    return LOOKS["synced-unchecked" if state is State.SYNCED and not subject.secret_checked else state]
 
 
 def entry_look(entry: Entry) -> Look:
     """History is never green: that something was synced says nothing of now."""
-    if entry.kind != "change" or not entry.state:
-        return Look("busy", "action", "Action") if entry.kind == "action" else Look("idle", "event", "Event")
+    if not entry.state:
+        return _ENTRY_LOOKS[entry.kind]
     look = LOOKS[entry.state]
     return look._replace(tone="idle") if entry.state == State.SYNCED else look

@@ -17,9 +17,9 @@ CHANGES_SHOWN = 8
 
 @dataclass(frozen=True)
 class ClusterTrouble:
-    """One finding, once for all the clusters that have it."""
+    """One kind of finding, once for all the clusters that have it."""
 
-    finding: FindingReport
+    findings: list[FindingReport]  # all of that kind in the first of the clusters
     clusters: list[ClusterSummary]
 
 
@@ -29,13 +29,17 @@ def overview(request: HttpRequest) -> Context:
     summary = queries.summary(principal)
     causes = queries.cause_groups(principal, limit=CAUSES_SHOWN + 1)
     troubles = _troubles(summary.clusters)
+    # These have no error finding that this viewer may see, yet there is no current evidence of them.
+    unexplained = [each for each in summary.clusters if each.needs_attention and not _has_error(each)]
+    unread = [each for each in unexplained if not each.listed_at and not each.error]
     return {
         "counts": summary.counts,
         "clusters": sorted(summary.clusters, key=_calmness),
-        "unread": [cluster for cluster in summary.clusters if not cluster.listed_at],
-        "stale": [cluster for cluster in summary.clusters if cluster.stale and cluster.listed_at],
-        "cluster_errors": [trouble for trouble in troubles if trouble.finding.severity == Severity.ERROR],
-        "cluster_warnings": [trouble for trouble in troubles if trouble.finding.severity == Severity.WARNING],
+        "unread": unread,
+        "troubled_clusters": [each for each in summary.clusters if each.needs_attention and each not in unread],
+        "unexplained": [each for each in unexplained if each not in unread],
+        "cluster_errors": [trouble for trouble in troubles if trouble.findings[0].severity == Severity.ERROR],
+        "cluster_warnings": [trouble for trouble in troubles if trouble.findings[0].severity == Severity.WARNING],
         "causes": causes[:CAUSES_SHOWN],
         "has_more_causes": len(causes) > CAUSES_SHOWN,
         "changes": queries.recent_changes(principal, limit=CHANGES_SHOWN),
@@ -43,16 +47,19 @@ def overview(request: HttpRequest) -> Context:
 
 
 def _troubles(clusters: Iterable[ClusterSummary]) -> list[ClusterTrouble]:
-    alike: defaultdict[tuple[str, str], dict[str, tuple[FindingReport, ClusterSummary]]] = defaultdict(dict)
+    alike: dict[tuple[str, str], ClusterTrouble] = {}
     for cluster in clusters:
+        own = defaultdict(list)
         for finding in cluster.findings:
-            alike[finding.severity, finding.title].setdefault(cluster.name, (finding, cluster))
-    return [
-        ClusterTrouble(next(iter(found.values()))[0], [cluster for _, cluster in found.values()])
-        for found in alike.values()
-    ]
+            own[finding.severity, finding.title].append(finding)
+        for kind, findings in own.items():
+            alike.setdefault(kind, ClusterTrouble(findings, [])).clusters.append(cluster)
+    return list(alike.values())
+
+
+def _has_error(cluster: ClusterSummary) -> bool:
+    return any(finding.severity is Severity.ERROR for finding in cluster.findings)
 
 
 def _calmness(cluster: ClusterSummary) -> tuple[bool, ...]:
-    severities = {finding.severity for finding in cluster.findings}
-    return not cluster.stale, Severity.ERROR not in severities, not cluster.counts.failed, not cluster.counts.attention
+    return not cluster.stale, not cluster.needs_attention, not cluster.counts.failed, not cluster.counts.attention

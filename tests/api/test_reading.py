@@ -75,7 +75,7 @@ def test_the_graph_joins_the_sealedsecret_to_its_secret(get):
 
 
 def test_the_fleet_lines_a_manifest_up_by_its_fleet_id(get):
-    (row,) = get("fleet?differing=true")["items"]
+    row = get("fleet?differing=true")["items"][0]
     assert [(cell["cluster"], cell["state"]) for cell in row["cells"]] == [("prod", "failed"), ("staging", "synced")]
     assert row["fleet_id"] == get(api_path(PROMOTED))["fleet_id"]
 

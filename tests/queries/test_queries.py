@@ -33,15 +33,17 @@ def listed(who=ADMIN, **filters):
 
 def test_totals_count_each_state_and_warnings_beside_them():
     counts = queries.summary(ADMIN).counts
-    assert counts == Counts(total=8, failed=3, drifted=1, synced=4, warning=1, attention=5)
+    assert counts == Counts(total=8, failed=3, drifted=1, synced=4, warning=1, troubled_objects=5, attention=5)
     assert str(counts) == "8 SealedSecrets: 3 failed, 1 drifted, 1 synced with warnings, 3 synced"
 
 
 def test_stale_never_counts_as_synced_and_hides_no_failure(prod):
     make_stale(prod)
     summary = queries.summary(ADMIN)
-    assert summary.clusters[0].counts == Counts(total=6, failed=3, drifted=1, stale=6, attention=6)
-    assert summary.clusters[0].counts.segments == [("failed", 3), ("drifted", 1), ("stale", 2)]
+    assert summary.clusters[0].counts == Counts(
+        total=6, failed=3, drifted=1, stale=6, troubled_objects=6, troubled_clusters=1, attention=7
+    )
+    assert summary.clusters[0].counts.segments == [("failed", 3), ("drifted", 1), ("stale-synced", 2)]
     assert summary.text.endswith("No current evidence from prod")
     assert {cluster for cluster, _ in listed(state="synced")} == {"staging"}
     assert queries.item(ADMIN, queries.get_sealed_secret(ADMIN, "prod", HEALTHY, "db")).stale
@@ -112,7 +114,7 @@ def test_the_fleet_puts_differences_first():
     assert [cell.presence for cell in page.items[1].cells] == ["present", "absent"]
     assert queries.fleet(ADMIN, limit=2, offset=1).items == page.items[1:3]
     differing = queries.fleet(ADMIN, differing=True)
-    assert (differing.count, differing.items) == (1, page.items[:1])
+    assert (differing.count, differing.items) == (5, page.items[:5])
 
 
 def test_the_fleet_names_the_keys_that_differ():

@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from datetime import timedelta
 
 import pytest
 from django.db import connection
@@ -19,6 +20,7 @@ from tests.support.principals import principal
 from tests.support.stored import store_recordings
 
 pytestmark = pytest.mark.django_db
+LIMITED = principal(clusters=["a", "c"], namespaces=["sh*"])
 NAMES = [Key(namespace, f"app-{number}") for namespace in ("shop", "team") for number in range(12)]
 
 
@@ -28,7 +30,8 @@ class Estate:
         seeds = store_recordings("healthy", "foreign-key", "value-edited", "pod-has-old-value", cluster="seeds")
         self.verdicts = [row.verdict for row in SealedSecret.objects.order_by("urgency")]
         Cluster.objects.filter(pk=seeds.pk).update(retired_at=timezone.now())
-        self.leases = [Lease(Cluster.objects.create(slug=slug), 60) for slug in "abc"]
+        just_read = {"listed_at": timezone.now(), "fresh_until": timezone.now() + timedelta(hours=1)}
+        self.leases = [Lease(Cluster.objects.create(slug=slug, **just_read), 60) for slug in "abc"]
         self.change(60)
 
     def change(self, count):
@@ -54,13 +57,13 @@ def expected(who, differing):
     places = sorted(
         (len(set(each)) == 1, -max(each)[0], len(each) == len(clusters), key) for key, each in copies.items()
     )
-    return [key for alike, _, _, key in places if not (differing and alike)]
+    return [key for alike, _, everywhere, key in places if not (differing and alike and everywhere)]
 
 
 @pytest.mark.parametrize(
     ("who", "differing"),
-    [(principal(), False), (principal(), True), (principal(clusters=["a", "c"], namespaces=["shop"]), False)],
-    ids=["everything", "differences", "a limited grant"],
+    [(principal(), False), (principal(), True), (LIMITED, False), (LIMITED, True)],
+    ids=["everything", "differences", "a limited grant", "differences within a limited grant"],
 )
 def test_every_page_is_right_after_any_changes(monkeypatch, who, differing):
     monkeypatch.setattr(ranking, "MOST_CHANGES", 4)

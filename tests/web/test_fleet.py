@@ -14,7 +14,7 @@ def test_differences_come_first_and_can_be_shown_alone(admin):
     assert everything[:2] == [["Manifest", "prod", "staging"], [f"{PROMOTED}/db 1 failed", "Failed", "Synced"]]
     assert everything[2][2] == "Absent"
     assert everything[-1] == [f"{HEALTHY}/db", "Synced", "Synced"]
-    assert table(Page(admin.get("/fleet?show=differing"))) == everything[:2]
+    assert table(Page(admin.get("/fleet?show=differing"))) == everything[:-1]
 
 
 def test_a_copy_with_other_key_names_says_which(admin):

@@ -1,0 +1,29 @@
+"""Who suffers from what is wrong with one SealedSecret, told apart from those who merely use its Secret."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from dashboard.diagnosis.graph import Graph
+from dashboard.diagnosis.report import FINDING_TITLES, DetailReport
+from dashboard.diagnosis.wording import short_kind
+
+
+@dataclass(frozen=True)
+class Affected:
+    broken: list[tuple[str, list[str]]]  # a finding's title, and those whom it concerns
+    others: list[str]
+
+
+def affected(item: DetailReport, graph: Graph) -> Affected:
+    by_fault: defaultdict[str | None, list[str]] = defaultdict(list)
+    for consumer in item.consumers:
+        by_fault[consumer.fault].append(f"{consumer.kind} {consumer.name}")
+    # An operator's object that wants the Secret's name for itself suffers without being a consumer.
+    nodes = {node.id: f"{short_kind(node.kind)} {node.name}" for node in graph.nodes}
+    for edge in graph.edges:
+        if edge.relation == "reserves" and edge.fault:
+            by_fault[edge.fault].append(nodes[edge.source])
+    worst_first = dict.fromkeys(finding.code for finding in item.findings)
+    broken = [(FINDING_TITLES[code], by_fault[code]) for code in worst_first if code in by_fault]
+    named = {name for _, names in broken for name in names}
+    return Affected(broken, [name for name in by_fault[None] if name not in named])
