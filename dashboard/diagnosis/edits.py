@@ -100,8 +100,11 @@ class _Reading:
         entry = write.entry
         if entry is None:
             self.doubt = Doubt(cause=DoubtCause.RESET, at=self.now, version=write.version)
-        # Encrypting etcd anew gives every Secret a new version. A change of value would have moved an old time.
-        elif write.keys and not (write.guessed and self.now - (entry.time or NEVER) > _WATCH_DELAY):
+        elif not write.keys or (write.guessed and self.now - (entry.time or NEVER) > _WATCH_DELAY):
+            return  # encrypting etcd anew gives every Secret a new version, but a new value would have moved the time
+        elif entry.is_merged:
+            self.doubt = Doubt(cause=DoubtCause.MERGED, manager=entry.manager, at=entry.time, version=write.version)
+        else:
             self._add(_edit(entry, write.keys, write.version))
 
     def _doubt_of_gap(self) -> Doubt | None:

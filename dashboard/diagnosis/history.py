@@ -55,14 +55,16 @@ def _writes_between(previous: Secret | None, current: Secret) -> list[SeenWrite]
     earlier = {(entry.manager, entry.applied): entry for entry in (previous.writes or () if previous else ())}
     newest = max((entry.time for entry in earlier.values() if entry.time), default=None)
     # The API server dates the entry of whoever changes a value. An older time was put there by a client.
-    recent = [entry for entry in current.writes if not entry.is_merged and _is_as_new(entry, newest)]
+    recent = [entry for entry in current.writes if _is_as_new(entry, newest)]
     restamped = previous is not None and previous.stamps != current.stamps
     changed = [
         entry
         for entry in recent
-        if _has_grown(earlier.get((entry.manager, entry.applied)), entry) or (restamped and entry.stamps)
+        if not entry.is_merged
+        and (_has_grown(earlier.get((entry.manager, entry.applied)), entry) or (restamped and entry.stamps))
     ]
     # A second write within one second, to keys that the writer already holds, changes nothing but the version.
+    # And among many writers of one second, the last can go straight into `ancient-changes`.
     return [
         SeenWrite(version=current.version, entry=entry, keys=_keys_held_alone(entry, current), guessed=not changed)
         for entry in changed or recent

@@ -1,4 +1,4 @@
-"""Random writes to a Secret and its SealedSecret, by a model that knows what was sealed and can read the real values."""
+"""Random writes to a Secret and its SealedSecret, by a model that knows what was sealed."""
 
 import copy
 import json
@@ -35,7 +35,7 @@ class Sequence:
             flags = random.choice([MANAGED, PATCH])
             values = random.choice([self.sealed_values, canaries(9)])
             cluster.create(secret(namespace, name, values, annotations=flags), random.choice(MANAGERS))
-            self.steps.append(f"exists({list(flags)[0].rpartition('/')[2]}, equal={values == self.sealed_values})")
+            self.steps.append(f"exists({next(iter(flags)).rpartition('/')[2]}, equal={values == self.sealed_values})")
         cluster.apply(self._manifest)
 
     def play(self, watched):
