@@ -244,6 +244,8 @@ class _Reading:
         if self._unsealed_spec_at() and 0 < version < evidence.spec_version:
             return at <= (evidence.spec_at or NEVER)  # versions only order the writes of one second
         reported, written = evidence.unsealed_at(), latest((self.written_at, evidence.written_at))
+        if not self.secret.writes and reported and reported > at and self._precedes_event():
+            return True  # without managedFields the controller's write has no entry, and `edits` stays unchecked
         if reported is None or (written and reported - written <= _REPORT_DELAY):
             return False
         return reported - at > _REPORT_ROUNDING
