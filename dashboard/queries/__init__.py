@@ -8,7 +8,14 @@ from dashboard.queries.filters import SORTS, Filters
 from dashboard.queries.fleet import FleetCell, FleetPage, FleetRow, fleet, lineup
 from dashboard.queries.history import Entry, cluster_timeline, recent_changes, timeline, timeline_length
 from dashboard.queries.objects import count_sealed_secrets, get_sealed_secret, sealed_secrets
-from dashboard.queries.overview import ClusterReport, ClusterSummary, Summary, cluster_report, summary
+from dashboard.queries.overview import (
+    ClusterReport,
+    ClusterSummary,
+    Summary,
+    cluster_findings_about,
+    cluster_report,
+    summary,
+)
 from dashboard.queries.reports import detail, graph, item
 from dashboard.queries.scope import clusters, get_cluster, one_reading, revision
 from dashboard.queries.states import STATE_FILTERS
@@ -30,6 +37,7 @@ __all__ = [
     "Summary",
     "cause_groups",
     "caveats",
+    "cluster_findings_about",
     "cluster_report",
     "cluster_timeline",
     "clusters",

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
 from dashboard.access.patterns import NOTHING
@@ -33,9 +33,9 @@ def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
     scope = Scope(principal)
     groups = list(
         _troubled(scope)
-        .values("cluster", "cause", "state")
-        .annotate(count=Count("*"), worst=Max("urgency"), since=Min("state_since"), example=Min("pk"))
-        .order_by("-worst", "-count", "example")[:limit]
+        .values("cluster", "cause", "state", "urgency")  # by urgency too, so that no error hides among warnings
+        .annotate(count=Count("*"), since=Min("state_since"), example=Min("pk"))
+        .order_by("-urgency", "-count", "example")[:limit]
     )
     examples = SealedSecret.including_deleted.select_related("evidence").in_bulk([each["example"] for each in groups])
     found = []
@@ -47,7 +47,7 @@ def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
         found.append(
             CauseGroup(
                 cluster=row.cluster.slug,
-                cause=_key(group["cause"], state),
+                cause=_key(group["cause"], state, group["urgency"]),
                 count=group["count"],
                 state=state,
                 title=root.title if root else _WITHOUT_FINDING.get(state, state.value),
@@ -59,9 +59,10 @@ def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
 
 
 def with_cause(scope: Scope, key: str) -> Q:
-    for cause, state in _troubled(scope).values_list("cause", "state").distinct():
-        if _key(cause, state) == key:
-            return Q(cause=cause, state=state, urgency__gt=0)
+    for cause, state, urgency in _troubled(scope).values_list("cause", "state", "urgency").distinct():
+        if _key(cause, state, urgency) == key:
+            # The bound repeats the index's condition, without which SQLite would not use that index.
+            return Q(cause=cause, state=state, urgency=urgency, urgency__gt=0)
     return NOTHING
 
 
@@ -69,6 +70,6 @@ def _troubled(scope: Scope) -> QuerySet[SealedSecret]:
     return scope.rows().filter(urgency__gt=0)
 
 
-def _key(cause: str, state: str) -> str:
+def _key(cause: str, state: str, urgency: int) -> str:
     """A stored cause may name a namespace that the viewer may not see, so URLs carry this instead."""
-    return salted_hmac("cause", f"{state} {cause}", algorithm="sha256").hexdigest()[:16]
+    return salted_hmac("cause", f"{state} {urgency} {cause}", algorithm="sha256").hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Totals. Each is the length of the list that the `state` filter of the same name gives."""
+"""Totals. Each count of objects is the length of a list that the `state` filter gives."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -34,9 +34,9 @@ class Counts:
     pending: int = 0
     unknown: int = 0
     synced: int = 0  # in fresh clusters only
-    error: int = 0  # the part of `synced` that has an error
-    warning: int = 0  # the part of `synced` that has a warning, and no error
-    unchecked: int = 0  # the part of `synced` that has neither, and whose Secret was not fully checked
+    warning: int = 0  # the part of `synced` that has a warning or an error
+    error: int = 0  # the part of `warning` that has an error
+    unchecked: int = 0  # the part of `synced` that has no warning or error, and whose Secret was not fully checked
     stale: int = 0  # every object of a stale cluster, whatever its last state
     troubled_objects: int = 0  # all but the fresh, synced ones that have no warning or error
     troubled_clusters: int = 0  # clusters that have an error, or of which there is no current evidence
@@ -49,7 +49,7 @@ class Counts:
             total=sum(by_state[segment] for segment in SEGMENTS),
             **{state.value: by_state[state] for state in State},
             error=by_state[states.SYNCED_ERROR],
-            warning=by_state[states.SYNCED_WARNING],
+            warning=by_state[states.SYNCED_WARNING] + by_state[states.SYNCED_ERROR],
             unchecked=by_state[states.SYNCED_UNCHECKED],
             stale=by_state[states.STALE],
             troubled_objects=by_state[states.ATTENTION],
@@ -71,12 +71,12 @@ class Counts:
             "failed": self.failed,
             "drifted": self.drifted,
             states.SYNCED_ERROR: self.error,
-            states.SYNCED_WARNING: self.warning,
+            states.SYNCED_WARNING: self.warning - self.error,
             "pending": self.pending,
             "unknown": self.unknown,
             states.STALE_SYNCED: self.total - self.failed - self.drifted - self.pending - self.unknown - self.synced,
             states.SYNCED_UNCHECKED: self.unchecked,
-            states.SYNCED_CLEAN: self.synced - self.error - self.warning - self.unchecked,
+            states.SYNCED_CLEAN: self.synced - self.warning - self.unchecked,
         }
         return [(segment, sizes[segment]) for segment in SEGMENTS if sizes[segment]]
 

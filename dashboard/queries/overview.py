@@ -11,10 +11,11 @@ from msgspec import structs
 from dashboard.access.principal import Principal
 from dashboard.diagnosis.controllers import Controller
 from dashboard.diagnosis.coverage import KindGap
+from dashboard.diagnosis.findings.base import ClusterFinding
 from dashboard.diagnosis.report import FindingReport, cluster_findings
 from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.verdict import ClusterVerdict
-from dashboard.models import Cluster
+from dashboard.models import Cluster, SealedSecret
 from dashboard.queries.caveats import caveats
 from dashboard.queries.counts import Counts, count_by_cluster
 from dashboard.queries.scope import Scope
@@ -98,6 +99,12 @@ def cluster_report(principal: Principal, cluster: Cluster) -> ClusterReport:
         controllers=[_controller(each, sees) for each in verdict.controllers],
         gaps=[_gap(each, sees) for each in verdict.gaps if not each.namespace or sees(each.namespace)],
     )
+
+
+def cluster_findings_about(principal: Principal, row: SealedSecret) -> list[FindingReport]:
+    """Those of its cluster's findings that bear on this object."""
+    bearing = [each for each in row.cluster.findings if isinstance(each, ClusterFinding) and each.affects(row.key)]
+    return cluster_findings(row.cluster.info, bearing, principal.can_see)
 
 
 def _controller(controller: Controller, sees: Callable[[str], bool]) -> Controller:

@@ -39,7 +39,7 @@ def detail(request: HttpRequest, cluster: str, namespace: str, name: str) -> Con
         "other_findings": [finding for finding in item.findings if finding not in faults[:1]],
         "cluster_errors": [
             finding
-            for finding in home.findings
+            for finding in queries.cluster_findings_about(principal, row)
             if finding.severity == Severity.ERROR and finding.code not in _TOLD_AS_STALE
         ],
         "steps": strip(item),

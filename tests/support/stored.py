@@ -53,4 +53,5 @@ def make_stale(cluster, error="the API server did not answer in time"):
 
 def change_info(slug, **changes):
     cluster = Cluster.objects.get(slug=slug)
-    Cluster.objects.filter(pk=cluster.pk).update(info_json=as_json(structs.replace(cluster.info, **changes)))
+    info_json = as_json(structs.replace(cluster.info, **changes))
+    Cluster.objects.filter(pk=cluster.pk).update(info_json=info_json, revision=cluster.revision + 1)

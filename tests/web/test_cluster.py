@@ -79,3 +79,10 @@ def test_only_an_admin_accepts_a_changed_identity_and_only_the_one_shown(role, s
 
     assert AuditEntry.objects.get(event="identity.accept").outcome == outcome
     assert (Cluster.objects.get().identity == "new") == (outcome == "succeeded")
+
+
+def test_a_dump_does_not_call_its_controller_ready_now(admin):
+    store_recordings("healthy", live=False)
+    page = Page(admin.get("/clusters/prod"))
+    assert not page.having("ok", within="controller-kube-system-sealed-secrets-controller")
+    assert "Was ready" in page.text("controller-kube-system-sealed-secrets-controller")

@@ -1,5 +1,7 @@
+from dashboard import queries
 from tests.support.estate import HEALTHY, PROMOTED, store_estate
-from tests.support.stored import recorded_objects, store_objects, store_recordings
+from tests.support.principals import browser_client, principal
+from tests.support.stored import change_info, make_stale, recorded_objects, store_objects, store_recordings
 from tests.web.copies import many, renamed
 from tests.web.reading import Page, words
 
@@ -38,3 +40,21 @@ def test_long_cluster_names_keep_the_end_that_tells_them_apart(admin):
     for colour in ("blue", "green"):
         store_recordings("healthy", cluster=f"arn-aws-eks-eu-central-1-123456789012-cluster-{colour}")
     assert table(Page(admin.get("/fleet")))[0][1:] == ["arn-aw…cluster-blue", "arn-aw…luster-green"]
+
+
+def test_a_manifest_that_a_cluster_is_known_to_lack_is_a_difference(admin):
+    def differences(client=admin):
+        page = Page(client.get("/fleet?show=differing"))
+        return [row[0] for row in table(page)[1:]]
+
+    store_objects(many("healthy", 2), cluster="a")
+    lacking = store_objects(many("healthy", 1), cluster="b")
+    assert differences() == ["team-001/db"]
+    assert [row.differs for row in queries.fleet(principal()).items] == [True, False]
+    assert differences(browser_client("viewer", clusters=["a"])) == []
+    change_info("b", namespaces=("team-000",))
+    assert differences() == []
+    change_info("b", namespaces=())
+    assert differences() == ["team-001/db"]
+    make_stale(lacking)
+    assert differences() == []
