@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.commands import sealboard
-from tests.support.manifests import MANAGED, canaries, secret
+from tests.support.manifests import MANAGED, canaries, env_from_key, secret
 from tests.support.relay import HANG, Relay, Reply
 from tests.support.waiting import eventually
 
@@ -104,6 +104,28 @@ def test_a_secret_edited_by_hand_is_no_success(cluster, namespace):
     cluster.patch("Secret", namespace, "db", {"data": {"password": None}})
     done = wait(cluster, f"{namespace}/db", "-o", "json")
     assert (done.code, done.item["state"]) == (1, "drifted")
+
+
+def test_a_secret_with_wrong_content_is_no_success_and_a_consumers_fault_does_not_count(cluster, namespace):
+    cluster.sync(cluster.seal(namespace, "url", template={"data": {"url": "postgres://{{ .pasword }}@db"}}))
+    done = wait(cluster, f"{namespace}/url")
+    assert "<no value>" in cluster.values(namespace, "url")["url"]
+    assert (done.code, "template-input-missing" in done.out) == (1, True)
+
+    cluster.sync(cluster.seal(namespace))
+    cluster.deploy(namespace, "shop", env=env_from_key("db", "not-sealed"))
+    done = wait(cluster, f"{namespace}/db")
+    assert (done.code, "consumer-key-missing" in done.out) == (0, True)
+
+
+def test_with_several_clusters_in_the_settings_it_waits_in_the_current_context(cluster, namespace, monkeypatch):
+    manifest = cluster.seal(namespace)
+    cluster.apply(manifest)
+    monkeypatch.setenv("KUBECONFIG", str(cluster.kubeconfig))
+    with Relay(cluster) as other:
+        tables = {"dev": {"context": cluster.name}, "other": {"kubeconfig": str(other.kubeconfig)}}
+        done = sealboard("wait", "-f", "-", "-o", "json", stdin=json.dumps(manifest).encode(), clusters=tables)
+    assert (done.code, done.item["cluster"], other.requests) == (0, "dev", [])
 
 
 def test_one_namespaces_rights_are_enough_and_without_secrets_it_says_that_it_cannot_know(cluster, namespace):

@@ -1,9 +1,11 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import urllib3
 
-from tests.support.manifests import canaries
+from tests.support.commands import sealboard
+from tests.support.manifests import canaries, encoded
 from tests.support.served import Served
 from tests.support.waiting import eventually
 
@@ -17,10 +19,9 @@ def served(cluster):
         yield served
 
 
-def wait(served, namespace, timeout=60):
-    return served.request(
-        "GET", f"/api/v1/clusters/dev/sealedsecrets/{namespace}/db/wait?timeout={timeout}", timeout=90
-    )
+def wait(served, namespace, timeout=60, digest=None):
+    query = f"timeout={timeout}&digest={digest}" if digest else f"timeout={timeout}"
+    return served.request("GET", f"/api/v1/clusters/dev/sealedsecrets/{namespace}/db/wait?{query}", timeout=90)
 
 
 def test_a_wait_right_after_an_apply_never_answers_for_an_earlier_generation(served, cluster, namespace):
@@ -42,6 +43,26 @@ def test_a_stopped_controller_makes_it_time_out_though_the_stored_verdict_was_gr
     cluster.apply(cluster.seal(namespace, "db", canaries(2)))
     answer = wait(served, namespace, timeout=1)
     assert (answer.status, answer.json()["outcome"]) == (408, "timeout")
+
+
+def test_a_digest_holds_the_wait_until_the_cluster_has_that_spec(served, cluster, namespace):
+    cluster.sync(cluster.seal(namespace, "db", canaries(1)))
+    pushed = cluster.seal(namespace, "db", canaries(2))
+    digest = sealboard("digest", "-", stdin=json.dumps(pushed).encode()).out.strip()
+    early = wait(served, namespace, timeout=0, digest=digest)
+    assert (early.status, digest in early.json()["detail"]) == (408, True)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(wait, served, namespace, digest=digest)
+        cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=json.dumps(pushed))
+        assert (waiting.result().status, cluster.values(namespace)) == (200, canaries(2))
+    assert wait(served, namespace, digest="not-a-digest").status == 422
+
+
+def test_the_route_and_the_command_agree_on_drift_when_there_is_no_time_to_wait(served, cluster, namespace):
+    cluster.sync(cluster.seal(namespace, "db", canaries(1)))
+    cluster.patch("Secret", namespace, "db", {"data": encoded(canaries(2))})
+    command = sealboard("wait", "--kubeconfig", cluster.kubeconfig, f"{namespace}/db", "--timeout=0", "-o", "json")
+    assert (wait(served, namespace, timeout=0).json()["outcome"], command.json["outcome"]) == ("failed", "failed")
 
 
 def test_a_hundred_open_waits_leave_pages_answering_and_one_more_is_refused(served, cluster, namespace):

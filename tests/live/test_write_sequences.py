@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from dashboard.models import SealedSecret
+from tests.support.commands import sealboard
 from tests.support.polled import polling
 from tests.support.waiting import eventually, next_second
 from tests.support.write_sequences import Ciphertexts, Sequence
@@ -22,8 +23,8 @@ ROUNDS = ("watched", "watched", "watched", "watched", "sealboard down", "control
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_sequence_of_writes_gives_a_false_green_or_a_lasting_false_alarm(cluster, namespace, seed, record_property):
     random, ciphertexts, counts = Random(seed), Ciphertexts(cluster, namespace), Counter()
-    with ExitStack() as sealboard:
-        sealboard.enter_context(polling(cluster, namespaces=[namespace]))
+    with ExitStack() as server:
+        server.enter_context(polling(cluster, namespaces=[namespace]))
         sequences = [
             Sequence(cluster, namespace, f"s{number}", ciphertexts, Random(f"{seed}/{number}"))
             for number in range(SIDE_BY_SIDE)
@@ -33,7 +34,7 @@ def test_no_sequence_of_writes_gives_a_false_green_or_a_lasting_false_alarm(clus
             if random.random() < 0.5:
                 next_second()
             if kind == "sealboard down":
-                sealboard.close()
+                server.close()
             for sequence in sequences:
                 sequence.steps.append(f"[{kind}]")
                 for _ in range(sequence.random.randint(0, 3)):
@@ -42,7 +43,7 @@ def test_no_sequence_of_writes_gives_a_false_green_or_a_lasting_false_alarm(clus
             if kind == "controller restarts":
                 cluster.controller.restart()
             elif kind == "sealboard down":
-                sealboard.enter_context(polling(cluster, namespaces=[namespace]))
+                server.enter_context(polling(cluster, namespaces=[namespace]))
             judge(cluster, namespace, sequences, counts)
     record_property("counts", dict(counts))
     assert counts["differing"] > SIDE_BY_SIDE / 2
@@ -61,6 +62,19 @@ def judge(cluster, namespace, sequences, counts):
             assert verdict.state != "synced" or unchecked, explain(sequence, verdict, stored)
             counts["differing"] += 1
             counts[f"differing and {'unchecked' if verdict.state == 'synced' else verdict.state}"] += 1
+    judge_without_memory(cluster, namespace, sequences, secrets, counts)
+
+
+def judge_without_memory(cluster, namespace, sequences, secrets, counts):
+    """`check` can miss an edit whose traces were erased, so its misses are counted. It must raise no false alarm."""
+    checked = sealboard("check", "--kubeconfig", cluster.kubeconfig, "-n", namespace, "-o", "json", probe=False)
+    items = {item["name"]: item for item in checked.json["items"]}
+    for sequence in sequences:
+        item = items[sequence.name]
+        assert item["state"] != "drifted" or not sequence.clean, (sequence.steps, item["findings"])
+        unchecked = {"edits", "keys"}.intersection(each["check"] for each in item["unchecked"])
+        is_green = item["state"] == "synced" and not unchecked
+        counts["missed by check"] += is_green and sequence.differs(secrets.get(sequence.name))
 
 
 def caught_up(cluster, namespace, sequences):
