@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from dashboard.cli import options
+from dashboard.cli.check_exit import ExitRule, finding_codes
 from dashboard.cli.check_manifests import forecast
+from dashboard.cli.check_namespaces import check_namespaces
 from dashboard.cli.check_output import print_result
 from dashboard.cli.check_report import ClusterResult, Explained, Result, cluster_result, differences
 from dashboard.cli.surveying import Surveyed, diagnose_all, manifests_for, parse_name, survey_all
@@ -13,11 +15,11 @@ from dashboard.cli.terminal import complain, print_json
 from dashboard.config import Config
 from dashboard.diagnosis.report import ItemReport, detail_report, graph_report, item_report
 from dashboard.diagnosis.snapshot import SEALED_SECRET, Key
-from dashboard.diagnosis.states import Severity, State, urgency
+from dashboard.diagnosis.states import Severity, urgency
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.files import STDIN
-from dashboard.kube.dumps.manifests import read_manifests
+from dashboard.kube.dumps.manifests import read_manifest_set
 from dashboard.kube.redact import Redactor
 from dashboard.kube.sources import Source, resolve_sources
 
@@ -26,7 +28,15 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="NAME or NS/NAME: explain only these, in full")
     options.add_manifests(parser, "say what applying this file, folder or - would do")
     options.add_output(parser, "table")
-    parser.add_argument("--strict", action="store_true", help="also fail on warnings and errors, a cluster's too")
+    parser.add_argument("--strict", action="store_true", help="also fail on warnings")
+    parser.add_argument(
+        "--ignore",
+        type=finding_codes,
+        action="extend",
+        default=[],
+        metavar="CODE",
+        help="still show this finding, but do not fail on it; an object that is not synced fails anyway",
+    )
     options.add_sources(parser)
 
 
@@ -36,13 +46,15 @@ def run(args: Namespace, config: Config) -> int:
         raise UsageError("give names or -f, not both; each manifest needs its own -f")
     if STDIN in args.manifests and STDIN in config.dumps:
         raise UsageError("standard input can hold the dump or the manifests, not both")
-    manifests = read_manifests(args.manifests, Redactor(config))
+    given = read_manifest_set(args.manifests, Redactor(config))
+    manifests = given.manifests
 
     def narrower(source: Source) -> list[str]:
         keys = names or list(manifests_for(source, manifests))
         return [key.namespace for key in keys] if all(key.namespace for key in keys) else []
 
     clusters, errors = survey_all(resolve_sources(config), config, narrower)
+    namespaces = check_namespaces(clusters, given)
     items = forecast(clusters, manifests) if manifests else _diagnosed(clusters, names)
     if not items and not manifests:
         errors |= _unexported(clusters)
@@ -51,7 +63,11 @@ def run(args: Namespace, config: Config) -> int:
             items, key=lambda item: (-urgency(item.state, item.severity), item.cluster, item.namespace, item.name)
         ),
         count=len(items),
-        clusters=[cluster_result(cluster) for cluster in clusters if cluster.source.name not in errors]
+        clusters=[
+            cluster_result(cluster, its_namespaces, [*cluster.verdicts, *names] if names or manifests else None)
+            for cluster, its_namespaces in zip(clusters, namespaces, strict=True)
+            if cluster.source.name not in errors
+        ]
         + [ClusterResult(name, error=error) for name, error in errors.items()],
         differences=differences(clusters),
         not_found=[
@@ -60,13 +76,14 @@ def run(args: Namespace, config: Config) -> int:
             if not errors and not any(_matches(name, Key(item.namespace, item.name)) for item in items)
         ],
     )
+    rule = ExitRule(strict=args.strict, ignored=frozenset(args.ignore))
     if args.output == "json":
         print_json(result)
-    elif items or not (errors or names):
-        print_result(result, in_full=bool(names or manifests))
+    elif items or not (errors or names) or result.cluster_findings(Severity.ERROR):
+        print_result(result, in_full=bool(names or manifests), ignored=rule.passed_over(result))
     for problem in (*errors.values(), *(f"found no SealedSecret {name}" for name in result.not_found)):
         complain(problem)
-    return 2 if errors else int(_fails(result, strict=args.strict, before_applying=bool(manifests)))
+    return 2 if errors else int(rule.fails(result))
 
 
 def _matches(name: Key, key: Key) -> bool:
@@ -99,13 +116,3 @@ def _unexported(clusters: Sequence[Surveyed]) -> dict[str, str]:
         if cluster.source.dump
         and any(cluster.view.coverage.gap(SEALED_SECRET, place) for place in cluster.view.info.namespaces or [None])
     }
-
-
-def _fails(result: Result, *, strict: bool, before_applying: bool) -> bool:
-    if result.not_found or any(item.state is not State.SYNCED for item in result.items):
-        return True
-    severities = {item.severity for item in result.items}
-    if strict:
-        severities |= {finding.severity for cluster in result.clusters for finding in cluster.findings}
-        return not severities.isdisjoint((Severity.ERROR, Severity.WARNING))
-    return before_applying and Severity.ERROR in severities

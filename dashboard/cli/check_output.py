@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dashboard.cli.check_manifests import Forecast
-from dashboard.cli.check_report import Difference, Explained, Result, is_mere_absence
+from dashboard.cli.check_report import ClusterResult, Difference, Explained, Result, is_mere_absence
 from dashboard.cli.terminal import Part, Style, Terminal
 from dashboard.diagnosis.report import FindingReport, ItemReport
 from dashboard.diagnosis.states import Confidence, Severity, State
@@ -24,10 +24,11 @@ _STATES: dict[State, Style] = {
     State.SYNCED: "green",
 }
 _SEVERITIES: dict[Severity | None, Style] = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "dim"}
+_SERIOUS = (Severity.ERROR, Severity.WARNING)
 _CHANGES = {"create": "new", "update": "changed", "none": "data unchanged"}
 
 
-def print_result(result: Result, *, in_full: bool) -> None:
+def print_result(result: Result, *, in_full: bool, ignored: Sequence[str]) -> None:
     out = Terminal()
     if in_full:
         for item in result.items:
@@ -38,17 +39,30 @@ def print_result(result: Result, *, in_full: bool) -> None:
         out.line()
         _unchecked(out, result.items)
     for cluster in result.clusters:
-        if cluster.findings:
-            out.line((f"Cluster {cluster.name}", "bold"))
-            for finding in cluster.findings:
-                _finding(out, finding, brief=finding.severity is Severity.INFO)
-            out.line()
+        _cluster(out, cluster)
     _differences(out, result.differences)
-    _summary(out, result, in_full)
+    _summary(out, result, in_full, ignored)
+
+
+def _cluster(out: Terminal, cluster: ClusterResult) -> None:
+    relevant = [finding for finding in cluster.findings if finding.relevant]
+    others = Counter(each.code for each in cluster.findings if not each.relevant and each.severity in _SERIOUS)
+    if not (relevant or others or cluster.unchecked):
+        return
+    out.line((f"Cluster {cluster.name}", "bold"))
+    for finding in relevant:
+        _finding(out, finding, brief=finding.severity is Severity.INFO)
+    for each in cluster.unchecked:
+        _paragraph(out, f"Not checked: {each.check}: {each.reason}", "  ", "    ")
+    if others:
+        _paragraph(out, f"About other objects, and so not counted: {', '.join(others)}.", "  ", "    ")
+    out.line()
 
 
 def print_item(out: Terminal, item: ItemReport) -> None:
     state = f"{item.state} after applying" if isinstance(item, Forecast) else str(item.state)
+    if item.state is State.SYNCED and (caveat := _caveat(item)):
+        state += f", {caveat}"
     about = _CHANGES[item.change] if isinstance(item, Forecast) else f"generation {_generation(item)}"
     out.line((f"{item.namespace}/{item.name}", "bold"), f" on {item.cluster}: ", (state, _style(item)), f" ({about})")
     for number, finding in enumerate(item.findings):
@@ -62,8 +76,18 @@ def print_item(out: Terminal, item: ItemReport) -> None:
 
 
 def _style(item: ItemReport) -> Style:
-    worse = item.state is State.SYNCED and item.severity in (Severity.ERROR, Severity.WARNING)
-    return _SEVERITIES[item.severity] if worse else _STATES[item.state]
+    if item.state is not State.SYNCED:
+        return _STATES[item.state]
+    if item.severity in _SERIOUS:
+        return _SEVERITIES[item.severity]
+    return _STATES[item.state] if item.secret_checked else ""
+
+
+def _caveat(item: ItemReport) -> str:
+    if item.secret_checked:
+        return ""
+    unseen = any(each.check == "secret" for each in item.unchecked)
+    return "Secret not checked" if unseen else "Secret not fully checked"
 
 
 def _generation(item: ItemReport) -> str:
@@ -85,11 +109,15 @@ def _row(result: Result, item: ItemReport) -> list[Part]:
 def _why(item: ItemReport) -> Part:
     if item.state is State.UNKNOWN and item.severity in (None, Severity.INFO):
         return f"not checked: {', '.join(each.check for each in item.unchecked)}"
+    caveat = _caveat(item) if item.state is State.SYNCED else ""
     if not item.findings:
-        return ("Secret not checked", "dim") if any(each.check == "secret" for each in item.unchecked) else ""
+        return caveat, "yellow"
     first, more = item.findings[0], len(item.findings) - 1
     likely = "likely " if first.confidence is Confidence.LIKELY else ""
-    return f"{likely}{first.code}: {first.title}{f' (+{more})' if more else ''}", _SEVERITIES[first.severity]
+    # Without colours, nothing else in the row of a synced object says how serious its finding is.
+    severity = f"{first.severity} " if item.state is State.SYNCED and first.severity in _SERIOUS else ""
+    finding = f"{likely}{severity}{first.code}: {first.title}{f' (+{more})' if more else ''}"
+    return "; ".join(filter(None, (finding, caveat))), _SEVERITIES[first.severity]
 
 
 def _table(out: Terminal, rows: Sequence[Sequence[Part]], margin: str = "") -> None:
@@ -206,20 +234,37 @@ def _differences(out: Terminal, found: Sequence[Difference]) -> None:
     out.line()
 
 
-def _summary(out: Terminal, result: Result, in_full: bool) -> None:
+def _summary(out: Terminal, result: Result, in_full: bool, ignored: Sequence[str]) -> None:
     states = Counter(item.state for item in result.items)
     parts = [f"{states[state]} {state}" for state in State if states[state]]
-    flagged = sum(item.state is State.SYNCED and _style(item) != "green" for item in result.items)
-    if flagged:
-        parts[-1] += f" ({flagged} with a warning or an error)"
-    unread = sum(cluster.error is not None for cluster in result.clusters)
-    ending = f"; {counted(unread, 'source')} could not be read" if unread else ""
+    synced = [item for item in result.items if item.state is State.SYNCED]
+    if reservations := _reservations(synced):
+        parts[-1] += f" ({', '.join(reservations)})"
     when_so = " after applying" if result.items and isinstance(result.items[0], Forecast) else ""
-    total = f"{counted(result.count, 'SealedSecret')}{when_so}: {', '.join(parts)}" if parts else "No SealedSecrets"
-    out.line(f"{total}{ending}.")
+    clauses = [f"{counted(result.count, 'SealedSecret')}{when_so}: {', '.join(parts)}" if parts else "No SealedSecrets"]
+    for severity in _SERIOUS:
+        if found := result.cluster_findings(severity):
+            clauses.append(counted(len(found), f"cluster {severity}"))
+    if unread := sum(cluster.error is not None for cluster in result.clusters):
+        clauses.append(f"{counted(unread, 'source')} could not be read")
+    out.line(f"{'; '.join(clauses)}.")
+    if ignored:
+        out.line(f"Left out of the exit code by --ignore: {', '.join(ignored)}.")
     for cluster in result.clusters:
+        if cluster.status_only:
+            notice = f"Only the status was read in {cluster.name}: a Secret that is missing or edited goes unseen."
+            out.line((notice, "yellow"))
         if cluster.dump and cluster.seen_at:
             out.line((f"{cluster.name} is a dump, as of {when(cluster.seen_at)}.", "dim"))
-    if not in_full and (flagged or states[State.SYNCED] < result.count):
-        first = result.items[0]
+    first = next((item for item in result.items if item.state is not State.SYNCED or item.severity in _SERIOUS), None)
+    if first and not in_full:
         out.line((f"For the cause and the remedy, add a name, such as {first.namespace}/{first.name}.", "dim"))
+
+
+def _reservations(synced: Sequence[ItemReport]) -> list[str]:
+    counts = {
+        "with an error": sum(item.severity is Severity.ERROR for item in synced),
+        "with a warning": sum(item.severity is Severity.WARNING for item in synced),
+        **Counter(f"with the {caveat}" for item in synced if (caveat := _caveat(item))),
+    }
+    return [f"{number} {words}" for words, number in counts.items() if number]

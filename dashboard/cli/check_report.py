@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from uuid import UUID
 
+from dashboard.cli.check_namespaces import Namespaces
 from dashboard.cli.surveying import Surveyed
 from dashboard.diagnosis.diagnose import diagnose_cluster
+from dashboard.diagnosis.findings.base import ClusterFinding
+from dashboard.diagnosis.findings.sources import NamespaceAbsent
 from dashboard.diagnosis.graph import Graph
-from dashboard.diagnosis.report import DetailReport, FindingReport, ItemReport, cluster_findings
+from dashboard.diagnosis.report import DetailReport, FindingReport, ItemReport, UncheckedReport, cluster_findings
 from dashboard.diagnosis.snapshot import SEALED_SECRET, Key
+from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.wording import listed
 from dashboard.identity import fleet_id
 
@@ -21,12 +25,19 @@ class Explained(DetailReport):
 
 
 @dataclass(frozen=True, slots=True)
+class ClusterFindingReport(FindingReport):
+    relevant: bool = True  # false when objects were named and it concerns none of them
+
+
+@dataclass(frozen=True, slots=True)
 class ClusterResult:
     name: str
     seen_at: datetime | None = None
     dump: bool = False
     error: str | None = None  # why it could not be read
-    findings: Sequence[FindingReport] = ()
+    status_only: bool = False
+    findings: Sequence[ClusterFindingReport] = ()
+    unchecked: Sequence[UncheckedReport] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +58,36 @@ class Result:
     differences: list[Difference]
     not_found: list[str]
 
+    def cluster_findings(self, severity: Severity) -> list[ClusterFindingReport]:
+        """Only those that concern what was asked about."""
+        found = (finding for cluster in self.clusters for finding in cluster.findings)
+        return [finding for finding in found if finding.relevant and finding.severity is severity]
 
-def cluster_result(cluster: Surveyed) -> ClusterResult:
+
+def cluster_result(cluster: Surveyed, namespaces: Namespaces, asked_about: Sequence[Key] | None) -> ClusterResult:
+    """`asked_about` is None for a check of everything. A key in it without a namespace stands for any namespace."""
     info = cluster.view.info
-    findings = cluster_findings(info, diagnose_cluster(cluster.view, None, cluster.now).findings)
-    return ClusterResult(info.name, info.taken_at, info.is_dump, findings=findings)
+    diagnosed = diagnose_cluster(cluster.view, None, cluster.now).findings
+    found = [*namespaces.absent, *(finding for finding in diagnosed if not isinstance(finding, NamespaceAbsent))]
+    findings = [
+        ClusterFindingReport(**asdict(report), relevant=asked_about is None or _concerns(finding, asked_about))
+        for finding in found
+        for report in cluster_findings(info, [finding])
+    ]
+    unchecked = [
+        UncheckedReport("namespace", f"{name} may not exist: nothing was seen in it, and Namespaces cannot be read")
+        for name in namespaces.unknown
+    ]
+    return ClusterResult(
+        info.name, info.taken_at, info.is_dump, status_only=info.status_only, findings=findings, unchecked=unchecked
+    )
+
+
+def _concerns(finding: ClusterFinding, keys: Sequence[Key]) -> bool:
+    if isinstance(finding, NamespaceAbsent):  # the user named it too
+        return True
+    subject = finding.subject()
+    return any(finding.affects(key) if key.namespace else subject and subject.name == key.name for key in keys)
 
 
 def differences(clusters: Sequence[Surveyed]) -> list[Difference]:

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -7,6 +8,8 @@ import pytest
 from tests.support.commands import sealboard
 from tests.support.manifests import MANAGED, SKIP_OWNER
 from tests.support.raw import RECORDINGS, ciphertext, recorded, write_list
+
+GREEN = "\x1b[32m"
 
 
 def dumps(*names):
@@ -30,16 +33,6 @@ def test_the_exit_code_says_whether_all_are_synced(recording, flags, code):
     assert sealboard("check", *dumps(recording), *flags).code == code
 
 
-def test_strict_also_fails_on_a_clusters_finding(tmp_path):
-    objects = recorded("healthy")
-    objects[1]["status"]["readyReplicas"] = 0
-    path = write_list(tmp_path / "prod.json", objects)
-    done = sealboard("check", "--dump", path, "-o", "json")
-    assert (done.code, done.json["clusters"][0]["findings"][0]["code"]) == (0, "controller-down")
-    strict = sealboard("check", "--dump", path, "--strict")
-    assert (strict.code, "controller-down" in strict.out) == (1, True)
-
-
 def test_the_table_has_the_worst_first_and_a_total():
     lines = sealboard("check", *dumps("healthy", "value-edited", "quota")).out.splitlines()
     assert [line.split()[3] for line in lines[:4]] == ["STATE", "failed", "drifted", "synced"]
@@ -47,8 +40,19 @@ def test_the_table_has_the_worst_first_and_a_total():
     assert "3 SealedSecrets: 1 failed, 1 drifted, 1 synced." in lines
 
 
-def test_status_only_says_on_each_row_that_the_secret_was_not_checked():
-    assert sealboard("check", *dumps("healthy"), "--status-only").out.splitlines()[1].endswith("Secret not checked")
+@pytest.mark.parametrize("recording", ["healthy", "value-edited", "consumer-wants-other-key"])
+@pytest.mark.parametrize("names", [[], ["db"]])
+def test_status_only_never_looks_like_a_checked_secret(recording, names, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    out = sealboard("check", *dumps(recording), *names, "--status-only").out
+    object_line, summary = (line for line in out.splitlines() if re.search(r"synced\b", line))
+    assert "Secret not checked" in object_line
+    assert "1 with the Secret not checked" in summary
+    assert GREEN not in out
+    assert GREEN in sealboard("check", *dumps("healthy"), *names).out
+    result = sealboard("check", *dumps(recording), *names, "--status-only", "-o", "json")
+    assert (result.item["secret_checked"], result.json["clusters"][0]["status_only"]) == (False, True)
 
 
 def test_a_name_gives_the_remedy_and_the_ownership_tree():

@@ -143,3 +143,12 @@ def test_the_rights_that_kubeseal_needs_are_enough_to_try_a_manifest_through_the
     items = sealboard("check", "--kubeconfig", account.kubeconfig, "-f", "-", "-o", "json", stdin=stdin).json["items"]
     assert [(item["name"], item["state"]) for item in items] == [("renamed", "failed"), ("good", "synced")]
     assert items[0]["findings"][0]["code"] == "sealed-for-other-name"
+
+
+@pytest.mark.parametrize(("verbs", "code"), [("list", 1), ("get", 1), ("watch", 0)])
+def test_a_mistyped_namespace_fails_wherever_that_can_be_known(cluster, namespace, verbs, code):
+    source = ("--kubeconfig", cluster.account({"sealedsecrets.bitnami.com": "list", "namespaces": verbs}).kubeconfig)
+    done = sealboard("check", *source, "-n", "shoop")
+    assert (done.code, ("has no namespace shoop" if code else "shoop may not exist") in done.out) == (code, True)
+    empty = sealboard("check", *source, "-n", namespace)
+    assert (empty.code, "may not exist" in empty.out) == (0, not code)

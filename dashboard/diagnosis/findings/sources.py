@@ -36,15 +36,22 @@ class ClusterLeftOut(ClusterFinding, kw_only=True, tag="cluster-left-out"):
 
 
 class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
-    """A namespace that `-n` or the settings name does not exist, so nothing is checked there."""
+    """A namespace that `-n`, the settings or a manifest in `check -f` names does not exist.
+
+    In `check` it is an error, unless it is only to be read and another source has it.
+    """
 
     title = "no such namespace"
     severity: Severity = WARNING
     namespace: str
+    of_manifest: bool = False
 
     @classmethod
     def detect(cls, case: ClusterCase) -> Iterator[Self]:
         return (cls(namespace=name) for name in case.view.info.namespaces if namespace_exists(case.view, name) is False)
+
+    def affects(self, key: Key) -> bool:
+        return key.namespace == self.namespace
 
     def concerns(self, v: Viewer) -> bool:
         return v.sees(self.namespace)
@@ -53,6 +60,8 @@ class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
         return f"{'The dump' if v.info.is_dump else 'Cluster'} {v.info.name} has no namespace {self.namespace}."
 
     def evidence(self, v: Viewer) -> list[str]:
+        if self.of_manifest:
+            return ["A manifest is to be applied there, and no Namespace of that name is among the manifests."]
         return ["Sealboard was told to read it, by -n or by the setting `namespaces`."]
 
     def remedy(self, v: Viewer) -> list[str]:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dashboard.config.schema import DNS_LABEL
+from dashboard.diagnosis.neighbours import NAMESPACE
 from dashboard.diagnosis.snapshot import SEALED_SECRET, Key, SealedSecret
 from dashboard.errors import UsageError
-from dashboard.kube.dumps.files import File, label_of, objects_in, read_files
+from dashboard.kube.dumps.files import File, Found, label_of, objects_in, read_files
 from dashboard.kube.redact import Redactor
-from dashboard.kube.redact.fields import Raw
+from dashboard.kube.redact.fields import Raw, at
 from dashboard.kube.redact.spec import canonical_spec
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
@@ -23,18 +24,31 @@ class Manifest(NamedTuple):
     place: str
 
 
+class ManifestSet(NamedTuple):
+    manifests: list[Manifest]
+    namespaces: set[str]  # those that applying the same files creates
+
+
 def is_valid(key: Key) -> bool:
     return bool(_NAME.fullmatch(key.name)) and (not key.namespace or bool(DNS_LABEL.fullmatch(key.namespace)))
 
 
 def read_manifests(paths: Iterable[str], redactor: Redactor) -> list[Manifest]:
-    manifests: list[Manifest] = []
+    return read_manifest_set(paths, redactor).manifests
+
+
+def read_manifest_set(paths: Iterable[str], redactor: Redactor) -> ManifestSet:
+    read = ManifestSet([], set())
     for path in dict.fromkeys(paths):
-        found = [manifest for file in read_files(path) for manifest in manifests_in(file, redactor)]
-        if not found:
+        before = len(read.manifests)
+        for file in read_files(path):
+            objects = list(objects_in(file))
+            read.manifests.extend(_manifests_among(objects, redactor))
+            created = (at(each.raw, "metadata").get("name") for each in objects if each.kind == NAMESPACE and each.raw)
+            read.namespaces.update(map(str, created))
+        if len(read.manifests) == before:
             raise UsageError(f"{label_of(path)}: holds no SealedSecret")
-        manifests += found
-    return manifests
+    return read
 
 
 def placed(manifests: Iterable[Manifest], default_namespace: str) -> dict[Key, Manifest]:
@@ -51,8 +65,12 @@ def placed(manifests: Iterable[Manifest], default_namespace: str) -> dict[Key, M
 
 
 def manifests_in(file: File, redactor: Redactor) -> list[Manifest]:
+    return _manifests_among(objects_in(file), redactor)
+
+
+def _manifests_among(objects: Iterable[Found], redactor: Redactor) -> list[Manifest]:
     manifests = []
-    for found in objects_in(file):
+    for found in objects:
         if found.kind != SEALED_SECRET or found.raw is None:
             continue
         sealed = redactor.redact(SEALED_SECRET, found.raw)
