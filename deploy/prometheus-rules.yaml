@@ -35,6 +35,15 @@ groups:
         annotations:
           summary: "{{ $value }} {{ $labels.state }} in {{ $labels.namespace }} of {{ $labels.cluster }}."
 
+      # An object can be synced and still have an error, as when a workload needs a key that is not sealed.
+      - alert: SealedSecretError
+        expr: max by (cluster, namespace, finding) (sealboard_findings{severity="error"}) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} in {{ $labels.namespace }} of {{ $labels.cluster }} with the error {{ $labels.finding }}."
+
       - alert: SealedSecretsPending
         expr: max by (cluster, namespace) (sealboard_sealedsecrets{state="pending"}) > 0
         for: 30m
