@@ -17,7 +17,7 @@ OPERATORS = [
     {"kind": "Issuer.pki.example.com", "plural": "issuers", "namespaced": False, "secret_namespace": "spec.namespace"},
 ]
 MODES = {
-    "status only": {},
+    "status only": {"secrets": "none"},
     "listed Secrets": {"secrets": "namespaces", "secretNamespaces": ["shop", "bank"]},
     "everything": {"secrets": "all"},
     "listed namespaces": {"secrets": "all", "namespaces": ["shop"], "controllers": [{"namespace": "ss", "name": "ss"}]},
@@ -62,7 +62,7 @@ def test_poll_workers_may_list_and_watch_exactly_what_they_read_and_write_nothin
 
 @pytest.mark.parametrize("probe", [True, False])
 def test_the_proxy_is_granted_only_for_probing_and_only_to_the_controller(probe):
-    chart = render(cluster={"probe": probe})
+    chart = render(cluster={"secrets": "none", "probe": probe})
     proxy = {each for each in chart.permissions("sealboard-polls") if each.resource == "services/proxy"}
     wanted = {Permission(verb, "services/proxy", "kube-system", name) for verb in ("get", "create") for name in PROXY}
     assert proxy == (wanted if probe else set())
@@ -86,7 +86,9 @@ def test_an_action_adds_its_own_verbs_where_secrets_are_read(action, on_secrets)
 
 
 def test_a_cluster_that_is_read_only_or_not_read_grants_nothing_for_it():
-    assert render(cluster={"readOnly": True}, actions=ACTIONS).permissions("sealboard-actions") == set()
+    assert (
+        render(cluster={"secrets": "none", "readOnly": True}, actions=ACTIONS).permissions("sealboard-actions") == set()
+    )
     hub = render(cluster={"enabled": False}, actions=ACTIONS, kubeconfigSecret="x", settings={"all_contexts": True})
     assert hub.of_kind("Role", "ClusterRole") == []
     assert not any(pod["automountServiceAccountToken"] for pod in hub.pods.values())
@@ -125,7 +127,7 @@ def test_the_public_url_gives_the_ingress_and_the_settings_their_address(everyth
         ({"cluster": {"secrets": "namespaces", "secretNamespaces": ["kube-system"]}}, "holds the sealing keys"),
         ({"cluster": {"secrets": "namespaces"}}, "go together"),
         ({"cluster": {"secrets": "all", "secretNamespaces": ["shop"]}}, "go together"),
-        ({"actions": ["adopt"]}, "adopt needs to see Secrets"),
+        ({"cluster": {"secrets": "none"}, "actions": ["adopt"]}, "adopt needs to see Secrets"),
         ({"actions": ["delete"]}, "/actions/0"),
         ({"cluster": {"secret": "all"}}, "'secret' not allowed"),
         ({"settings": {"secret_key": "x"}}, "settings.secret_key belongs in existingSecret"),
@@ -138,8 +140,33 @@ def test_values_that_cannot_work_are_refused_with_the_reason(values, reason):
     assert reason in done.stderr
 
 
+@pytest.mark.parametrize("values", [{}, {"accessOnly": True}, {"actions": ["adopt"]}])
+def test_the_installer_must_choose_the_access_and_is_told_what_each_choice_cannot_see(values):
+    done = helm("template", CHART, **values)
+    choices = dict(re.findall(r"--set cluster\.secrets=(\w+)\n(.*)", done.stderr))
+    assert (done.returncode, done.stdout, list(choices)) == (1, "", ["all", "namespaces", "none"])
+    assert "the sealing keys too" in choices["all"]
+    assert "cannot see a missing or edited Secret elsewhere" in choices["namespaces"]
+    assert "cannot see a missing or edited Secret," in choices["none"]
+
+
+@pytest.mark.parametrize("access_only", [False, True])
+@pytest.mark.parametrize(
+    ("mode", "words"),
+    [
+        ("status only", "No Secret. It cannot see a missing or edited Secret"),
+        ("listed Secrets", "The Secrets in shop, bank. It cannot see"),
+        ("listed namespaces", "Every Secret in shop. It cannot see"),
+        ("everything", "Every Secret, the sealing keys too"),
+    ],
+)
+def test_the_notes_after_installing_say_what_was_chosen(mode, words, access_only):
+    done = helm("install", "sealboard", CHART, "--dry-run=client", cluster=MODES[mode], accessOnly=access_only)
+    assert words in done.stdout.partition("NOTES:")[2], done.stderr
+
+
 def test_the_remote_manifest_grants_what_the_chart_does_for_status_only():
-    chart = render(accessOnly=True, existingSecret="", cluster={"probe": False})
+    chart = render(accessOnly=True, existingSecret="", cluster={"secrets": "none", "probe": False})
     manifest = Manifests((ROOT / "deploy/remote-cluster.yaml").read_text())
     assert manifest.permissions("sealboard") == chart.permissions("sealboard") != set()
     assert chart.pods == {}
@@ -159,4 +186,5 @@ def test_the_chart_names_this_version():
 
 def test_a_controllers_url_reaches_the_settings():
     controllers = [{"namespace": "kube-system", "name": "ss", "url": "http://ss.kube-system:8080"}]
-    assert render(cluster={"controllers": controllers}).settings["clusters"]["local"]["controllers"] == controllers
+    chart = render(cluster={"secrets": "all", "controllers": controllers})
+    assert chart.settings["clusters"]["local"]["controllers"] == controllers

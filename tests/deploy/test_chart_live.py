@@ -101,7 +101,13 @@ def assert_denied(handle, action):
 
 def test_status_only_sees_no_secret_and_its_pods_pass_the_restricted_standard(cluster, check):
     edited = play("value-edited", cluster)
-    release = Release(cluster, actions=["resync"], publicUrl="https://ops.example.com/x", ingress={"enabled": True})
+    release = Release(
+        cluster,
+        cluster={"secrets": "none"},
+        actions=["resync"],
+        publicUrl="https://ops.example.com/x",
+        ingress={"enabled": True},
+    )
     cluster.kubectl("create", "--filename=-", stdin=release.hooks[0])
     assert check(release.settings("polls"), edited) == ["synced"]
     with release.running():

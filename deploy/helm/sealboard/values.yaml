@@ -23,11 +23,15 @@ cluster:
   readOnly: false  # true: `actions` applies to the other clusters only
   namespaces: []  # read only these; empty: all
 
-  # Whoever may list Secrets may read them: RBAC has no grant for metadata alone.
-  #   none        status only; drift in a Secret goes unseen
-  #   namespaces  in secretNamespaces, which may not include a controller's
-  #   all         wherever SealedSecrets are read; in all namespaces, that includes the sealing keys
-  secrets: none
+  # Which Secrets Sealboard may list. You must choose. It asks only for their metadata, but RBAC has no grant for
+  # metadata alone, so whoever holds its token may read them.
+  #   all         Wherever SealedSecrets are read. In all namespaces, that includes the sealing keys.
+  #               With `namespaces`, it cannot see anything outside them, such as a deleted sealing key.
+  #   namespaces  Those in secretNamespaces, which may not include a controller's. It cannot see a missing or edited
+  #               Secret elsewhere, where objects are `unknown`, nor a deleted sealing key.
+  #   none        Status only. It cannot see a missing or edited Secret, nor a deleted sealing key: an object is
+  #               `synced` on the controller's word, and marked as not checked.
+  secrets: ""
   secretNamespaces: []
 
   # Ask the controllers, through the service proxy, for their certificate and why a ciphertext fails.

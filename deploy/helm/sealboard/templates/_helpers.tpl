@@ -36,6 +36,21 @@ securityContext:
     drop: [ALL]
 {{- end }}
 
+{{/* What each value of cluster.secrets grants, and what Sealboard then cannot see. */}}
+{{- define "sealboard.access.all" -}}
+{{- with .Values.cluster.namespaces -}}
+Every Secret in {{ join ", " . }}. It cannot see anything in other namespaces, such as a deleted sealing key.
+{{- else -}}
+Every Secret, the sealing keys too. It can make every check.
+{{- end }}
+{{- end }}
+{{- define "sealboard.access.namespaces" -}}
+The Secrets in {{ join ", " .Values.cluster.secretNamespaces | default "cluster.secretNamespaces" }}. It cannot see a missing or edited Secret elsewhere, where objects are "unknown", nor a deleted sealing key.
+{{- end }}
+{{- define "sealboard.access.none" -}}
+No Secret. It cannot see a missing or edited Secret, nor a deleted sealing key: "synced" is only the controller's word.
+{{- end }}
+
 {{/* The settings file. What decides permissions comes from the same values as the roles do. */}}
 {{- define "sealboard.settings" -}}
 {{- $settings := merge (dict "allow_actions" .Values.actions "public_url" .Values.publicUrl) (deepCopy .Values.settings) }}

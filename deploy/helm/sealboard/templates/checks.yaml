@@ -18,6 +18,13 @@
 {{- fail "name the clusters of kubeconfigSecret in settings.clusters" }}
 {{- end }}
 {{- if $cluster.enabled }}
+{{- if not $cluster.secrets }}
+{{- $choices := list "choose which Secrets Sealboard may list. It asks only for their metadata, but its token could read them." }}
+{{- range list "all" "namespaces" "none" }}
+{{- $choices = append $choices (printf "  --set cluster.secrets=%s\n      %s" . (include (print "sealboard.access." .) $)) }}
+{{- end }}
+{{- fail (join "\n" $choices) }}
+{{- end }}
 {{- if hasKey (.Values.settings.clusters | default dict) $cluster.name }}
 {{- fail (printf "settings.clusters.%s has the name of this cluster, which `cluster` sets up" $cluster.name) }}
 {{- end }}
