@@ -2,10 +2,14 @@
 
 import os
 import secrets
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from dashboard.errors import UsageError
+
+USED_MARK = "database-used"  # tells a database that has lost its content from one that never had any
 
 
 def prepare(folder: Path) -> Path:
@@ -19,18 +23,35 @@ def prepare(folder: Path) -> Path:
 
 def database_file(folder: Path) -> Path:
     # SQLite gives its side files the database's mode.
-    return _private_file(folder, "sealboard.sqlite3", "")
+    path = _private_file(folder, "sealboard.sqlite3", _empty_database())
+    if not path.stat().st_size and (path.parent / USED_MARK).exists():
+        # SQLite would take it for a new database, and hide the loss.
+        raise UsageError(f"{path}: the database is cut short. Restore it from a backup, or delete it to start afresh")
+    return path
+
+
+def mark_database_used(folder: Path) -> None:
+    _private_file(folder, USED_MARK, b"")
+
+
+def _empty_database() -> bytes:
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("PRAGMA user_version = 0")  # any write gives it a header
+        return database.serialize()
 
 
 def secret_key(folder: Path) -> str:
-    path = _private_file(folder, "secret-key", secrets.token_urlsafe(64))
-    key = path.read_text().strip()
+    path = _private_file(folder, "secret-key", secrets.token_urlsafe(64).encode())
+    try:
+        key = path.read_text(errors="ignore").strip()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
     if len(key) < 50:
         raise UsageError(f"{path} is damaged. Delete it to get a new key, which signs everybody out")
     return key
 
 
-def _private_file(folder: Path, name: str, content: str) -> Path:
+def _private_file(folder: Path, name: str, content: bytes) -> Path:
     path = prepare(folder) / name
     try:
         if not path.exists():
@@ -42,9 +63,9 @@ def _private_file(folder: Path, name: str, content: str) -> Path:
     return path
 
 
-def _create_once(path: Path, content: str) -> None:
+def _create_once(path: Path, content: bytes) -> None:
     """Linking a finished file is atomic, so processes that start together agree on one content."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+    with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
         draft.write(content)
         draft.flush()
         try:

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard import liveness
 from dashboard.access.problems import problem
+from dashboard.database_faults import why_unwritable
 from dashboard.models import Cluster
 
 
@@ -22,6 +23,8 @@ def readyz(request: HttpRequest) -> JsonResponse:
     stopped = liveness.stopped_parts() if database_answers() else ["database"]
     if stopped:
         return problem(503, f"Not working: {', '.join(stopped)}.", stopped=stopped)
+    if fault := why_unwritable():
+        return problem(503, f"Nothing can be saved: {fault}.", stopped=["database writes"])
     return JsonResponse({"status": "ok"})
 
 

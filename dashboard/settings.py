@@ -71,7 +71,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "dashboard.access.sessions.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -125,15 +125,17 @@ _database: dict[str, Any] = dict(
 )
 _options = (
     {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+        # Sorting in memory keeps reads working on a full disk.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA temp_store=MEMORY",
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
     }
     if _database["ENGINE"].endswith("sqlite3")
     else {"connect_timeout": 5, "tcp_user_timeout": 15_000}
 )
-# The web server has more threads than PostgreSQL has connections, so none of them may keep one.
-_kept = {"CONN_MAX_AGE": 60 if _database["ENGINE"].endswith("sqlite3") else 0, "CONN_HEALTH_CHECKS": True}
+# No thread may keep its connection between requests. The web server has more threads than PostgreSQL has
+# connections, and with SQLite each connection holds two open files.
+_kept = {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True}
 DATABASES = {"default": _database | _kept | {"OPTIONS": _options | _database.get("OPTIONS", {})}}
 
 LOGGING = logs.settings_for(SEALBOARD)

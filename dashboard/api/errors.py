@@ -10,6 +10,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, Throttled, ValidationError
 
 from dashboard.access.problems import CONTENT_TYPE, is_api, problem
+from dashboard.database_faults import storage_fault
 
 MAX_LISTED = 20
 _DETAILS = {
@@ -22,6 +23,13 @@ _DETAILS = {
 
 class ProblemMiddleware(MiddlewareMixin):
     """For what Django answers by itself."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        """A full disk is no bug in Sealboard, and whoever asked should learn the cause, in a browser too."""
+        if not (fault := storage_fault(error)):
+            return None
+        detail = f"Sealboard cannot do that now: {fault}."
+        return problem(503, detail) if is_api(request) else HttpResponse(detail, "text/plain", 503)
 
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
         status = response.status_code

@@ -1,12 +1,16 @@
 """For the commands that need the database."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import django
 from django.core.management import call_command
-from django.db import OperationalError
+from django.db import Error, InterfaceError, OperationalError, ProgrammingError, connection
 
+from dashboard import data_dir
 from dashboard.config import Config, activate
+from dashboard.database_faults import DAMAGED, storage_fault
 from dashboard.errors import UsageError
 
 
@@ -16,10 +20,48 @@ def start_django(config: Config) -> None:
     django.setup()
 
 
-def migrate_embedded_database(config: Config) -> None:
-    """A database server is migrated by a step of its own, so that two processes never do it at once."""
-    if config.database_url is None:
+@contextmanager
+def open_database(config: Config, *, verify: bool = False) -> Iterator[None]:
+    """A database server is migrated by a step of its own, so that two processes never do it at once.
+
+    `verify` reads the whole embedded database, to find damage now and not when somebody opens a page.
+    """
+    start_django(config)
+    with explaining_storage_faults():
         try:
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        except OperationalError as error:
-            raise UsageError(f"cannot open the database in {config.data_dir}: {error}") from None
+            if config.database_url is None:
+                if verify:
+                    _verify()
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+                data_dir.mark_database_used(config.data_dir)
+            yield
+        except (OperationalError, InterfaceError, ProgrammingError) as error:
+            if storage_fault(error):
+                raise
+            if config.database_url is None:  # SQLite's messages name only tables and columns
+                raise UsageError(f"cannot use the database in {config.data_dir}: {error}") from None
+            raise UsageError("the database does not answer, or `sealboard manage migrate` has not been run") from None
+
+
+@contextmanager
+def explaining_storage_faults() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        if fault := storage_fault(error):
+            raise _explained(fault) from None
+        raise
+
+
+def _verify() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA quick_check(1)")
+        if cursor.fetchone() != ("ok",):
+            raise _explained(DAMAGED)
+
+
+def _explained(fault: str) -> UsageError:
+    if connection.vendor != "sqlite":
+        return UsageError(fault)
+    advice = ". Restore it from a backup, or move it away to start afresh" if fault == DAMAGED else ""
+    return UsageError(f"{connection.settings_dict['NAME']}: {fault}{advice}")

@@ -1,7 +1,6 @@
 """The `sealboard` command. Only the chosen command's module is imported, so most never load Django."""
 
 import gc
-import os
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from dashboard import __version__
+from dashboard.cli.streams import OutputError, guard_standard_streams
 from dashboard.config import Config, load
 from dashboard.errors import UsageError
 
@@ -24,23 +24,27 @@ COMMANDS = {
     "beat": "Run the scheduler of a deployment",
     "health": "Ask one of a deployment's processes whether it is ready",
     "token": "Manage API tokens",
+    "cluster": "List a server's clusters, or retire one that it no longer reads",
     "manage": "Run one of Django's management commands",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # a page of a list is that many new objects, none of them garbage yet
+    guard_standard_streams()
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
+        try:
+            return _run(list(sys.argv[1:] if argv is None else argv))
+        finally:
+            sys.stdout.flush()  # at exit, a failure could no longer be reported
     except UsageError as error:
         print(f"sealboard: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        # Python flushes at exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OutputError as error:
+        print(f"sealboard: {error}", file=sys.stderr)
+        return 141 if error.reader_has_left else 2
 
 
 def _run(argv: list[str]) -> int:
@@ -59,7 +63,7 @@ def _run(argv: list[str]) -> int:
 def _top_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="sealboard",
-        description="commands:\n" + "\n".join(f"  {name:8}{summary}" for name, summary in COMMANDS.items()),
+        description="commands:\n" + "\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items()),
         epilog="Run `sealboard COMMAND --help` for a command's options.",
         formatter_class=RawDescriptionHelpFormatter,
     )

@@ -1,10 +1,11 @@
 from django.core.management import execute_from_command_line
 
-from dashboard.cli.django_setup import start_django
+from dashboard.cli.django_setup import explaining_storage_faults, start_django
 from dashboard.config import Config
 
 
 def run(argv: list[str], config: Config) -> int:
     start_django(config)
-    execute_from_command_line(["sealboard manage", *argv])
+    with explaining_storage_faults():
+        execute_from_command_line(["sealboard manage", *argv])
     return 0

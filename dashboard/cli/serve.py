@@ -7,9 +7,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import IO
 
-from dashboard import data_dir
+from dashboard import data_dir, open_files
 from dashboard.cli import options
-from dashboard.cli.django_setup import migrate_embedded_database, start_django
+from dashboard.cli.django_setup import open_database
 from dashboard.config import Config
 from dashboard.errors import UsageError
 from dashboard.kube.sources import NoClusterError, resolve_sources
@@ -25,10 +25,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, config: Config) -> int:
-    config = _with_sources(config, fall_back=args.example_if_unconfigured)
-    with _only_server_of(config), listen(config.bind) as listener:
-        start_django(config)
-        migrate_embedded_database(config)
+    config = open_files.fit_to_limit(_with_sources(config, fall_back=args.example_if_unconfigured))
+    with _only_server_of(config), listen(config.bind) as listener, open_database(config, verify=True):
         from dashboard import embedded  # it needs Django set up
 
         return embedded.serve(config, listener)
@@ -60,7 +58,10 @@ def _with_sources(config: Config, *, fall_back: bool) -> Config:
 
 def _only_server_of(config: Config) -> IO[str]:
     folder = data_dir.prepare(config.data_dir)
-    lock = (folder / "serve.lock").open("w")
+    try:
+        lock = (folder / "serve.lock").open("w")
+    except OSError as error:
+        raise UsageError(f"cannot write in the data folder {folder}: {error.strerror}") from None
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

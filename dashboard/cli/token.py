@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import get_args
 
-from django.db import DatabaseError
+from django.db import transaction
 
 from dashboard.cli import options
-from dashboard.cli.django_setup import migrate_embedded_database, start_django
+from dashboard.cli.django_setup import open_database
 from dashboard.config import Config
 from dashboard.config.access import MAX_PATTERNS, GrantConfig, RoleName, valid_patterns
 from dashboard.errors import UsageError
@@ -49,12 +49,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, config: Config) -> int:
-    start_django(config)
-    migrate_embedded_database(config)
-    try:
+    with open_database(config):
         args.handler(args, config)
-    except DatabaseError:
-        raise UsageError("the database does not answer, or `sealboard manage migrate` has not been run") from None
     return 0
 
 
@@ -65,10 +61,11 @@ def _create(args: Namespace, config: Config) -> None:
     if max(len(args.only_clusters), len(args.only_namespaces)) > MAX_PATTERNS:
         raise UsageError(f"a token takes at most {MAX_PATTERNS} cluster and {MAX_PATTERNS} namespace patterns")
     grant = GrantConfig(role=args.role, clusters=args.only_clusters, namespaces=args.only_namespaces)
-    secret = create_token(args.name, Rule.configured(grant), args.expires and datetime.now(UTC) + args.expires)
     where = f"{', '.join(grant.namespaces) or 'all namespaces'} in {', '.join(grant.clusters) or 'all clusters'}"
-    _audit("token.create", f"{args.name}: {grant.role} of {where}")
-    print(secret)
+    with transaction.atomic():  # a token that could not be printed must not exist
+        secret = create_token(args.name, Rule.configured(grant), args.expires and datetime.now(UTC) + args.expires)
+        _audit("token.create", f"{args.name}: {grant.role} of {where}")
+        print(secret, flush=True)
 
 
 def _list(args: Namespace, config: Config) -> None:

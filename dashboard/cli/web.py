@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from dashboard import open_files
 from dashboard.cli.deployment import prepare
 from dashboard.cli.serve import listen
 from dashboard.config import Config
@@ -12,6 +13,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, config: Config) -> int:
+    config = open_files.fit_to_limit(config)
     prepare(config)
     with listen(config.bind) as listener:
         from dashboard.processes import web  # it needs Django set up

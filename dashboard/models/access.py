@@ -1,11 +1,12 @@
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.db import models
+from django.db import DatabaseError, models
 from django.db.models import Q
 from django.utils import timezone
 
@@ -78,7 +79,8 @@ class Token(models.Model):
     def note_use(self, now: datetime) -> None:
         """To the minute, so that reading the API does not mean writing to the database."""
         if self.used_at is None or now - self.used_at > timedelta(minutes=1):
-            Token.objects.filter(pk=self.pk).update(used_at=now)
+            with suppress(DatabaseError):  # reading must still work on a full disk; /readyz reports that
+                Token.objects.filter(pk=self.pk).update(used_at=now)
 
 
 class Grant(models.Model):

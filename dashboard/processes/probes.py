@@ -11,6 +11,7 @@ from django.db import connection
 from waitress.server import create_server
 
 from dashboard.celery import app
+from dashboard.database_faults import why_unwritable
 from dashboard.health import database_answers
 from dashboard.processes.lifetime import Parts
 
@@ -62,8 +63,12 @@ class Probes:
 
     def _not_working(self) -> list[str]:
         stopped = ["broker"] if not _broker_answers() else [] if self._pulse.is_recent() else [self._name]
+        if not self._uses_database:
+            return stopped
         with closing(connection):
-            return [*stopped, "database"] if self._uses_database and not database_answers() else stopped
+            if not database_answers():
+                return [*stopped, "database"]
+            return [*stopped, "database writes"] if why_unwritable() else stopped
 
 
 def _broker_answers() -> bool:

@@ -1,0 +1,56 @@
+"""Standard output and standard error, made so that a failed write is never lost and never ends in a traceback."""
+
+import io
+import os
+import sys
+from typing import Any, TextIO
+
+
+class OutputError(Exception):
+    """Standard output could not be written. It is no OSError, because argparse and others ignore those."""
+
+    def __init__(self, cause: OSError) -> None:
+        super().__init__(f"cannot write to standard output: {cause.strerror}")
+        self.reader_has_left = isinstance(cause, BrokenPipeError)
+
+
+class _Output(io.FileIO):
+    """After one failure it drops what follows, so that Python's flush at exit does not fail again."""
+
+    failed = False
+
+    def write(self, data: Any) -> int:
+        if not self.failed:
+            try:
+                return super().write(data)
+            except OSError as error:
+                self.failed = True
+                raise OutputError(error) from None
+        return len(data)
+
+
+class _Messages(io.FileIO):
+    """There is nowhere to report a failure of standard error, and it must not change the exit code."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
+def guard_standard_streams() -> None:
+    """Leaves alone a stream that the calling program has replaced."""
+    if sys.stdout is sys.__stdout__:
+        sys.stdout = _reopened(sys.stdout, _Output)
+    if sys.stderr is sys.__stderr__:
+        sys.stderr = _reopened(sys.stderr, _Messages)
+
+
+def _reopened(stream: TextIO | None, raw: type[io.FileIO]) -> TextIO:
+    """Always buffered: with PYTHONUNBUFFERED, Python ignores that a full disk took only a part of a write."""
+    if not isinstance(stream, io.TextIOWrapper):  # it was closed, so give it a descriptor that refuses writes
+        return io.TextIOWrapper(io.BufferedWriter(raw(os.open(os.devnull, os.O_RDONLY), "w", closefd=False)), "utf-8")
+    buffer = io.BufferedWriter(raw(stream.fileno(), "w", closefd=False))
+    by_line = stream.line_buffering or stream.write_through
+    return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=by_line)
