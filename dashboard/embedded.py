@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shlex
 import signal
 import socket
 import sys
@@ -15,6 +16,7 @@ from dashboard.access.sign_in import create_link
 from dashboard.celery import QUEUES, app, wake
 from dashboard.config import Config
 from dashboard.http_server import http_server
+from dashboard.models import Cluster
 from dashboard.notify.channels import check_destinations
 from dashboard.polling import dumped, registry
 
@@ -43,13 +45,15 @@ def serve(config: Config, listener: socket.socket) -> int:
         without_gossip=True,
     )
     beat = Service(app, scheduler_cls=app.conf.beat_scheduler)
+    # Before any thread starts, so that a full disk or a closed output ends the process. This thread's connection then
+    # stays open, which keeps SQLite's side files in place: on a full disk they could not be made again.
+    _greet(config, listener, list(sources))
     _start("worker", worker.start)
     tasks.start_pollers()
     wake("prune")  # beat would first do it after an hour
     _start("beat", beat.start)
     _start("web", http_server(config, listener).run)
     gc.freeze()  # or every full collection walks all of Django again
-    _greet(config, listener, list(sources))
 
     while not liveness.STOPPING.wait(0.5):
         pass
@@ -77,5 +81,15 @@ def _greet(config: Config, listener: socket.socket, clusters: list[str]) -> None
     )
     actions = ", ".join(name for name in config.allow_actions if name != "refresh")
     print(f"Sealboard is reading {', '.join(clusters)}.")
+    for cluster in Cluster.objects.shown().exclude(left_out_at=None):
+        print(f"It no longer reads {cluster}, and shows it as stale. To read several, give a --context for each.")
+        print(f"  To retire it: {_retire_command(config, cluster)}")
     print(f"Allowed actions: {actions}." if actions else "It changes nothing: no actions are allowed.")
     print(f"\nSign in with this link, which works once:\n\n  {address}{create_link()}\n\nCtrl-C stops it.", flush=True)
+
+
+def _retire_command(config: Config, cluster: Cluster) -> str:
+    if config.database_url:  # it may hold a password, so it is not printed
+        return f"sealboard cluster retire {cluster.slug}, with this server's settings"
+    where = ["--data-dir", str(config.data_dir.expanduser().resolve())] if "data_dir" in config.model_fields_set else []
+    return shlex.join(["sealboard", "cluster", "retire", cluster.slug, *where])

@@ -53,7 +53,7 @@ def _clusters(scope: Scope) -> Iterator[GaugeMetricFamily]:
     facts = {(each.slug, each.kind, str(each.info.status_only).lower()): 1 for each in clusters}
     yield _gauge("cluster_info", "cluster kind status_only", "Always 1", facts)
     stale = {(each.slug,): each.pk in scope.stale for each in clusters}
-    yield _gauge("cluster_stale", "cluster", "1 while the cluster cannot be read", stale)
+    yield _gauge("cluster_stale", "cluster", "1 while it cannot be read, or is no longer read", stale)
     ages = {(each.slug,): max(0, (now - each.seen_at).total_seconds()) for each in clusters if each.seen_at}
     yield _gauge("poll_age_seconds", "cluster", "Since its verdicts were last known to be current", ages)
     durations = {(each.slug,): each.poll_seconds for each in clusters if each.poll_seconds is not None}

@@ -23,10 +23,16 @@ def load(flags: Mapping[str, Any] | None = None, file: Path | None = None) -> Co
     path = file or os.environ.get("SEALBOARD_CONFIG")
     values = _read_file(Path(path)) if path else {}
     given = {name: value for name, value in (flags or {}).items() if value is not None}
+    variables = _read_environment()
     try:
-        config = Config.model_validate(_merge(values, _read_environment()) | given)
+        config = Config.model_validate(_merge(values, variables) | given)
     except ValidationError as error:
         raise UsageError("; ".join(map(_describe, error.errors()))) from None
+    by_name = not (config.all_contexts or config.example) and (
+        config.contexts or (config.clusters and not config.dumps)
+    )
+    in_file = "contexts" not in variables | given and (values.get("contexts") or values.get("clusters"))
+    config._file_lists_clusters = bool(by_name and in_file)
     # A flag also wins over what a cluster's own table says.
     overridden = dict.fromkeys(given.keys() & set(INHERITED))
     clusters = {name: cluster.model_copy(update=overridden) for name, cluster in config.clusters.items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, field_validator, model_validator
 
 from dashboard.config.access import GrantConfig, GroupGrantConfig, OidcConfig
 from dashboard.config.alerts import AlertsConfig
@@ -132,6 +132,13 @@ class Config(Section):
     chat: ChatConfig = Field(default_factory=ChatConfig)
 
     intervals: Intervals = Field(default_factory=Intervals)
+
+    _file_lists_clusters: bool = PrivateAttr(default=False)
+
+    @property
+    def file_lists_clusters(self) -> bool:
+        """The settings file alone chose the clusters, and by name, so one that it lacks was dropped on purpose."""
+        return self._file_lists_clusters
 
     def chat_grants(self, key: str) -> tuple[GrantConfig, ...]:
         return self.chat.grants_of(key.removeprefix("chat:"))

@@ -1,5 +1,7 @@
 """Keeps the clusters' rows in step with the settings, and pins each to an identity."""
 
+import logging
+
 from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import F
@@ -10,6 +12,7 @@ from dashboard.kube.sources import Source, resolve_sources
 from dashboard.models import Cluster
 from dashboard.polling.lease import Lease
 
+log = logging.getLogger(__name__)
 _resolved: list[tuple[Config, dict[str, Source]]] = []
 
 
@@ -22,21 +25,42 @@ def sources() -> dict[str, Source]:
 
 
 def register(named: dict[str, Source]) -> None:
-    """Writes nothing when nothing differs. A cluster that is no longer named keeps its history, out of sight."""
+    """Writes nothing when nothing differs."""
     rows = {cluster.slug: cluster for cluster in Cluster.objects.defer("info_json", "verdict_json")}
     for slug, cluster in rows.items():
-        if slug not in named and cluster.retired_at is None:
-            _retire(cluster, slug)
+        if slug not in named:
+            _stop_reading(cluster)
     for slug, source in named.items():
         kind = Cluster.Kind.EXAMPLE if source.example else Cluster.Kind.DUMP if source.dump else Cluster.Kind.LIVE
         row = rows.get(slug)
-        if row and row.kind != kind:
-            _retire(row, f"{slug}-retired-{row.pk}")  # a dump must not be written over a live cluster's history
+        if row and row.kind != kind:  # a dump must not be written over a live cluster's history
+            row.slug = f"{slug}_{row.kind}_{row.pk}"
+            row.save(update_fields=["slug"])
+            _stop_reading(row)
             row = None
         if row is None:
             Cluster.objects.get_or_create(slug=slug, defaults={"kind": kind, "read_only": source.read_only})
-        elif row.retired_at or row.read_only != source.read_only:
-            Cluster.objects.filter(pk=row.pk).update(retired_at=None, read_only=source.read_only)
+        elif row.retired_at or row.left_out_at or row.read_only != source.read_only:
+            Cluster.objects.filter(pk=row.pk).update(retired_at=None, left_out_at=None, read_only=source.read_only)
+
+
+def retire(cluster: Cluster) -> None:
+    """Hides it. Its history is kept for the retention, in case it is named again."""
+    _evict(cluster, retired_at=timezone.now(), left_out_at=None)
+
+
+def _stop_reading(cluster: Cluster) -> None:
+    """A live cluster is still shown, as stale, unless somebody chose to drop it."""
+    if cluster.retired_at:
+        return
+    if cluster.kind != Cluster.Kind.LIVE or cluster.alias_of_id:
+        retire(cluster)
+    elif settings.SEALBOARD.file_lists_clusters:
+        retire(cluster)
+        log.warning("%s: retired, because the settings file does not list it", cluster.slug)
+    elif not cluster.left_out_at:
+        _evict(cluster, left_out_at=timezone.now(), error="", progress="")
+        log.warning("%s: no longer read, and shown as stale until it is retired", cluster.slug)
 
 
 def pin(lease: Lease, identity: str, server: str) -> bool:
@@ -49,13 +73,16 @@ def pin(lease: Lease, identity: str, server: str) -> bool:
         except IntegrityError:
             return pin(lease, identity, server)  # the twin was pinned just now
         return True
-    if twin.retired_at is None:
+    if not (twin.retired_at or twin.left_out_at):
         lease.release(settings.SEALBOARD.intervals.recheck_access, alias_of=twin, error="")
         return False
     # The context was renamed. The old row takes the new name and keeps its history.
     with lease.writing():
         Cluster.objects.filter(pk=lease.cluster.pk).delete()
-        Cluster.objects.filter(pk=twin.pk).update(slug=lease.cluster.slug, retired_at=None, lease_until=None)
+        Cluster.objects.filter(pk=twin.pk).update(
+            slug=lease.cluster.slug, retired_at=None, left_out_at=None, lease_until=None
+        )
+    log.info("%s: this is the cluster that was called %s, and it keeps that history", lease.cluster.slug, twin.slug)
     return False
 
 
@@ -75,10 +102,8 @@ def accept_identity(cluster: Cluster) -> bool:
     return True
 
 
-def _retire(cluster: Cluster, slug: str) -> None:
-    Cluster.objects.filter(pk=cluster.pk).update(
-        slug=slug, retired_at=cluster.retired_at or timezone.now(), **_evicted()
-    )
+def _evict(cluster: Cluster, **changes: object) -> None:
+    Cluster.objects.filter(pk=cluster.pk).update(**changes, **_evicted())
     Cluster.objects.filter(alias_of=cluster).update(alias_of=None, lease_until=None)
 
 

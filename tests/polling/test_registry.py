@@ -1,8 +1,12 @@
-import pytest
+from datetime import timedelta
 
+import pytest
+from django.utils import timezone
+
+from dashboard.config import load
 from dashboard.kube.sources import Source
 from dashboard.models import Cluster
-from dashboard.polling import registry
+from dashboard.polling import registry, retention
 from dashboard.polling.lease import Lease
 from tests.support.stored import store_recordings
 
@@ -27,14 +31,62 @@ def test_registering_the_same_clusters_again_writes_nothing(django_assert_num_qu
         register("dev", "prod")
 
 
-def test_a_cluster_that_is_no_longer_named_is_hidden_and_comes_back_stale():
+def test_a_cluster_that_is_left_out_is_shown_as_stale_and_never_expires(django_assert_num_queries):
     prod = store_recordings("healthy")
     register("dev")
-    assert shown() == ["dev"]
-    register("prod")
-    assert Cluster.objects.shown().get() == prod
-    assert Cluster.objects.shown().get().is_stale()
+    retention.prune(timezone.now() + timedelta(days=1000))
+    prod = Cluster.objects.get(pk=prod.pk)
+    assert (shown(), prod.is_stale(), prod.findings[0].code) == (["dev", "prod"], True, "cluster-left-out")
     assert prod.sealed_secrets.count() == 1
+    assert Lease.acquire("prod", 60) is None
+    with django_assert_num_queries(1):
+        register("dev")
+    register("dev", "prod")
+    assert Lease.acquire("prod", 60).cluster.left_out_at is None
+
+
+def test_a_retired_cluster_is_hidden_and_comes_back_stale_when_it_is_named_again():
+    prod = store_recordings("healthy")
+    register("dev")
+    registry.retire(prod)
+    register("dev")
+    assert shown() == ["dev"]
+    register("dev", "prod")
+    assert Cluster.objects.shown().get(pk=prod.pk).is_stale()
+    assert prod.sealed_secrets.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "dropped"),
+    [
+        ("[clusters.dev]", {}, True),
+        ('contexts = ["dev"]', {}, True),
+        ("[clusters.dev]\n[clusters.prod]", {"contexts": ["dev"]}, False),
+        ("[clusters.dev]\n[clusters.prod]", {"dumps": ["dev.json"]}, False),
+        ("[clusters.dev]\n[clusters.prod]", {"example": True}, False),
+        ("all_contexts = true\n[clusters.dev]", {}, False),
+        ("status_only = true", {}, False),
+    ],
+)
+def test_only_a_settings_file_that_lists_the_clusters_retires_the_others(settings, tmp_path, text, flags, dropped):
+    store_recordings("healthy")
+    (tmp_path / "sealboard.toml").write_text(text)
+    settings.SEALBOARD = load(flags, tmp_path / "sealboard.toml")
+    register("dev")
+    assert shown() == (["dev"] if dropped else ["dev", "prod"])
+
+
+def test_a_dump_that_is_no_longer_named_is_hidden():
+    register("ticket", dump="ticket.json")
+    register("dev")
+    assert shown() == ["dev"]
+
+
+def test_a_renamed_context_takes_over_the_cluster_that_was_left_out():
+    prod = store_recordings("healthy")
+    register("production")
+    first_contact("production", prod.identity)
+    assert list(Cluster.objects.values_list("pk", "slug", "left_out_at")) == [(prod.pk, "production", None)]
 
 
 def test_two_contexts_with_one_identity_are_one_cluster_until_the_first_is_dropped():
@@ -51,7 +103,8 @@ def test_two_contexts_with_one_identity_are_one_cluster_until_the_first_is_dropp
 def test_a_dump_of_the_same_name_does_not_replace_a_live_clusters_history():
     live = store_recordings("healthy")
     register("prod", dump="prod.json")
-    assert Cluster.objects.shown().get() != live
+    assert Cluster.objects.shown().get(slug="prod") != live
+    assert Cluster.objects.shown().get(pk=live.pk).left_out_at
     register("prod")
     first_contact("prod", live.identity)
     assert Cluster.objects.shown().get() == live
