@@ -10,7 +10,7 @@ from django.utils import timezone
 from dashboard.access.principal import Principal
 from dashboard.actions.outcomes import Accepted, BulkOutcome, Forbidden, Refused
 from dashboard.actions.planning import bad_request, digest_of, name_of, plan_action, role_for, switched_off
-from dashboard.actions.records import attempt_entry, outcome_entry, visible_actions
+from dashboard.actions.records import WORKER, Actor, attempt_entry, outcome_entry, visible_actions
 from dashboard.actions.reports import BulkPlan, BulkReport, Cost, CostGroup, Plan
 from dashboard.actions.requesting import (
     AUDITED_AS,
@@ -77,7 +77,9 @@ def cancel_bulk(principal: Principal, bulk: BulkAction) -> Accepted[BulkReport] 
         _audit_bulk(principal, bulk.type, "forbidden", f"Cancelling {bulk.pk}: {text}", places)
         return Forbidden(text)
     with transaction.atomic():
-        if drop_waiting(bulk, f"{principal.name} cancelled it before it started."):
+        if drop_waiting(
+            bulk, f"{principal.name} cancelled it before it started.", Actor(principal.name, principal.via)
+        ):
             _audit_bulk(principal, bulk.type, "cancelled", f"Cancelled {bulk.pk}.", places)
     bulk.refresh_from_db()
     report = bulk_report(principal, bulk)
@@ -85,19 +87,20 @@ def cancel_bulk(principal: Principal, bulk: BulkAction) -> Accepted[BulkReport] 
 
 
 @transaction.atomic
-def drop_waiting(bulk: BulkAction, result: str) -> bool:
+def drop_waiting(bulk: BulkAction, result: str, by: Actor = WORKER) -> bool:
     still_open = BulkAction.objects.filter(pk=bulk.pk, cancelled_at=None, finished_at=None)
     if not still_open.update(cancelled_at=timezone.now()):
         return False
-    cancel_queued(bulk.actions.all(), result)
+    cancel_queued(bulk.actions.all(), result, by)
     return True
 
 
 @transaction.atomic
-def cancel_queued(members: QuerySet[Action], result: str) -> None:
+def cancel_queued(members: QuerySet[Action], result: str, by: Actor = WORKER) -> None:
     now, cancelled = timezone.now(), Action.Status.CANCELLED
     members.filter(status=Action.Status.QUEUED).update(status=cancelled, result=result, due_at=None, finished_at=now)
-    AuditEntry.objects.bulk_create(map(outcome_entry, members.filter(status=cancelled, finished_at=now)), BATCH)
+    entries = [outcome_entry(member, by) for member in members.filter(status=cancelled, finished_at=now)]
+    AuditEntry.objects.bulk_create(entries, BATCH)
 
 
 def visible_bulks(principal: Principal) -> QuerySet[BulkAction]:

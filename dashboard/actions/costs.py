@@ -1,147 +1,135 @@
-"""What the reconcile that follows a plan's writes will do to the Secret, worked out as the controller does it."""
+"""Puts into words what the reconcile that follows a plan's writes will do to the Secret."""
 
 from collections.abc import Iterable, Iterator
 
-from dashboard.actions.reports import Cost, PlannedWrite
-from dashboard.actions.steps import NUDGE, flags_set, is_owned
-from dashboard.diagnosis.controllers import USUAL_MANAGER, Feature
-from dashboard.diagnosis.snapshot import (
-    ANNOTATION_PREFIX,
-    MANAGED,
-    PATCH,
-    SKIP_OWNER,
-    SealedSecret,
-    Secret,
-    Write,
+from dashboard.actions.reports import Cost
+from dashboard.diagnosis.predict import (
+    foreign_data_writes,
+    is_deleted_with,
+    is_owned,
+    is_recreated,
+    keys_added_by_kubernetes,
+    may_update,
 )
-from dashboard.diagnosis.states import State
-from dashboard.diagnosis.store import status_managers
-from dashboard.diagnosis.verdict import Verdict
+from dashboard.diagnosis.repairs import Recreate, Repair
+from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES
+from dashboard.diagnosis.repairs.writes import deletes_secret
+from dashboard.diagnosis.report import describe_failure
+from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, Cause, Secret
 from dashboard.diagnosis.wording import printable
 
 MOST_NAMES = 20
-_BOOKKEEPING = (ANNOTATION_PREFIX, NUDGE, "kubectl.kubernetes.io/last-applied-configuration")
-_FEATURES = {PATCH: Feature.PATCH, SKIP_OWNER: Feature.SKIP_OWNER}
-# The token controller puts these back by itself.
-_TOKEN_TYPE, _TOKEN_KEYS = "kubernetes.io/service-account-token", ("token", "namespace", "ca.crt")
+_BOOKKEEPING = (ANNOTATION_PREFIX, "sealboard/", "kubectl.kubernetes.io/last-applied-configuration")
 
 
-def costs_of(verdict: Verdict, writes: list[PlannedWrite]) -> list[Cost]:
+def costs_of(repair: Repair) -> list[Cost]:
     """The risky ones come first."""
-    return sorted(_Reconcile(verdict, writes).costs(), key=lambda cost: not cost.risky)
+    return sorted(_Costs(repair).all(), key=lambda cost: not cost.risky)
 
 
-def foreign_data_writes(secret: Secret, sealed: SealedSecret) -> list[Write]:
-    """The controller's field manager has no fixed name, but it is the one that writes the status."""
-    controller = status_managers(sealed) or [USUAL_MANAGER]
-    return [
-        write for write in secret.writes or () if (write.keys or write.string_keys) and write.manager not in controller
-    ]
+class _Costs:
+    def __init__(self, repair: Repair) -> None:
+        self.repair = repair
+        self.verdict = repair.verdict
+        self.sealed = repair.sealed
+        self.prediction = repair.prediction
+        self.written = repair.prediction.written
 
-
-class _Reconcile:
-    def __init__(self, verdict: Verdict, writes: list[PlannedWrite]) -> None:
-        self.verdict = verdict
-        self.sealed = verdict.sealed
-        self.template = _in_effect(self.sealed.template.flags | flags_set(writes, "SealedSecret"), verdict)
-        secret_flags = verdict.secret.flags if verdict.secret else {}
-        self.on_secret = _in_effect(secret_flags | flags_set(writes, "Secret"), verdict)
-        self.deletes = any(write.verb == "delete" for write in writes)
-        self.merges = PATCH in self.on_secret
-        self.final_flags = self.template | self.on_secret if self.merges else self.template
-        self.sets_owners = not self.merges or MANAGED in self.final_flags
-
-    def costs(self) -> Iterator[Cost]:
-        secret, controller = self.verdict.secret, self.verdict.controller
-        if controller and controller.ready is False:
-            yield _note("controller-down", "The controller is down, so nothing happens until it is back.")
-        if any(finding.code == "not-watched" for finding in self.verdict.findings):
-            yield _note("not-watched", "No controller watches this object, so none will answer.")
-        if secret and not is_owned(secret, self.sealed) and not self.on_secret & {MANAGED, PATCH}:
-            yield _note(
-                "will-be-refused", "The controller will refuse this Secret, which it does not manage: adopt it."
-            )
-            return
+    def all(self) -> Iterator[Cost]:
+        secret, prediction = self.repair.secret, self.prediction
+        is_unseen = secret is None and self.verdict.secret_presence != "absent"
+        yield from self._doubts()
+        if prediction.failures and not is_unseen:
+            yield self._failure()
+            if prediction.certain and not prediction.created:
+                return
         if random := [entry.key for entry in self.sealed.template.data if entry.random]:
             yield _risk("random-values", f"The template makes new random values for {_names(random)}.")
         if secret:
             yield from self._data(secret)
             yield from self._metadata(secret)
             yield from self._ownership(secret)
-        elif self.verdict.secret_presence == "absent":
-            yield _note("secret-created", "The Secret is created with the sealed keys alone.")
-        else:
+        elif is_unseen:
             yield _risk("secret-unseen", "Sealboard cannot see the Secret: any hand edit is overwritten for good.")
+        else:
+            yield _note("secret-created", "The Secret is created with the sealed keys alone.")
+
+    def _doubts(self) -> Iterator[Cost]:
+        """What may keep the reconcile from coming as far as the Secret."""
+        verdict = self.verdict
+        if verdict.controller and verdict.controller.ready is False:
+            yield _note("controller-down", "The controller is down, so nothing happens until it is back.")
+        if any(finding.code == "not-watched" for finding in verdict.findings):
+            yield _note("not-watched", "No controller watches this object, so none will answer.")
+        if errors := [describe_failure(each) for each in verdict.failures if each.cause not in PREDICTED_CAUSES]:
+            yield _note(
+                "may-fail-again",
+                f"The controller's last try failed: {'; '.join(errors)}. Unless that is mended, nothing changes.",
+            )
+
+    def _failure(self) -> Cost:
+        prediction = self.prediction
+        if prediction.created:
+            return _note("next-update-refused", "The controller will then report the new Secret as not managed by it.")
+        if Cause.NOT_MANAGED in prediction.causes:
+            return _note(
+                "will-be-refused", "The controller will refuse this Secret, which it does not manage: adopt it."
+            )
+        if not prediction.certain:
+            return _note("may-be-refused", "If the Secret is immutable and its values differ, the update is refused.")
+        errors = "; ".join(map(describe_failure, prediction.failures))
+        advice = "" if Recreate(self.verdict).refusal else " Recreate it instead."
+        return _note("will-be-refused", f"The update will be refused, and change nothing: {errors}.{advice}")
 
     def _data(self, secret: Secret) -> Iterator[Cost]:
         present, wanted = set(secret.keys or ()), self.sealed.data_keys
-        if self.deletes:
+        if deletes_secret(self.repair.writes()):
             yield _risk(
                 "secret-deleted", "The Secret is deleted. Until it is made anew, Pods that need it cannot start."
             )
-        elif secret.type and secret.type != self.sealed.template.type:
-            yield _note("type-differs", "The Secret's type is not the template's, so it will also need a recreate.")
-        if secret.keys is None or secret.writes is None or (secret.key_count or 0) > len(present):
+        if self.repair.may_hide_edits:
             yield _risk("keys-unknown", "Who wrote the Secret's keys cannot be told: any hand edit is lost for good.")
-        if self._values_may_differ() and (replaced := present & wanted):
+        if not self.repair.same_values and (replaced := present & wanted):
             writers = [
                 write.manager
                 for write in foreign_data_writes(secret, self.sealed)
                 if wanted.intersection(write.keys + write.string_keys)
             ]
-            by = f", with what {_names(writers)} wrote there" if writers else ""
-            yield _risk("values-overwritten", f"The sealed values overwrite {_names(replaced)} for good{by}.")
-        extra = present - wanted - set(_TOKEN_KEYS if secret.type == _TOKEN_TYPE else ())
-        if extra and self.merges:
-            yield _note("keys-kept", f"Keys that are not sealed stay: {_names(extra)}.")
-        elif extra:
-            yield _risk("keys-dropped", f"Keys that are not sealed are dropped for good: {_names(extra)}.")
-
-    def _values_may_differ(self) -> bool:
-        if self.verdict.state is State.DRIFTED:
-            return any(finding.code in ("secret-edited", "stamp-drift") for finding in self.verdict.findings)
-        return self.verdict.state is not State.SYNCED
+            lost = f" What {_names(writers)} wrote there will be lost." if writers else ""
+            yield _risk("values-overwritten", f"The sealed values overwrite {_names(replaced)} for good.{lost}")
+        if dropped := self.repair.dropped_keys:
+            yield _risk("keys-dropped", f"Keys that are not sealed are dropped for good: {_names(dropped)}.")
+        elif kept := present - wanted - keys_added_by_kubernetes(secret):
+            yield _note("keys-kept", f"Keys that are not sealed stay: {_names(kept)}.")
 
     def _metadata(self, secret: Secret) -> Iterator[Cost]:
-        if self.merges:
-            return
-        template = self.sealed.template
-        if labels := set(secret.label_names) - set(template.label_names):
+        if labels := set(secret.label_names) - set(self.written.label_names):
             yield _risk("labels-dropped", f"Labels that the template lacks are dropped: {_names(labels)}.")
-        annotations = set(secret.annotation_names) - set(template.annotation_names) - set(secret.stamps)
+        annotations = set(secret.annotation_names) - set(self.written.annotation_names) - set(secret.stamps)
         if annotations := {name for name in annotations if not name.startswith(_BOOKKEEPING)}:
             yield _risk(
                 "annotations-dropped", f"Annotations that the template lacks are dropped: {_names(annotations)}."
             )
 
     def _ownership(self, secret: Secret) -> Iterator[Cost]:
-        was_owned = is_owned(secret, self.sealed)
-        owned = SKIP_OWNER not in self.template if self.sets_owners else was_owned
-        others = [f"{owner.kind} {owner.name}" for owner in secret.owners if owner.uid != self.sealed.uid]
-        if others and self.sets_owners:
+        sealed, written, controller = self.sealed, self.written, self.verdict.controller
+        remaining = {sealed.uid, *(owner.uid for owner in written.owners)}
+        if others := [f"{owner.kind} {owner.name}" for owner in secret.owners if owner.uid not in remaining]:
             yield _risk("owners-dropped", f"Other owner references are dropped: {_names(others)}.")
-        if owned and not was_owned:
-            yield _risk(
-                "deleted-together", "From now on, deleting the SealedSecret deletes the Secret and all its keys."
-            )
-        elif not owned:
-            if self.verdict.controller and self.verdict.controller.flag("old-gc-behavior"):
-                yield _note(
-                    "old-gc", "With --old-gc-behavior, deleting the SealedSecret deletes the Secret all the same."
+        if is_owned(written, sealed):
+            if not is_owned(secret, sealed):
+                yield _risk(
+                    "deleted-together", "From then on, deleting the SealedSecret deletes the Secret and all its keys."
                 )
-            else:
-                yield _note("secret-outlives", "If the SealedSecret is deleted, the Secret stays.")
-            if not self.final_flags & {MANAGED, PATCH}:
-                yield _note("next-update-refused", "The Secret ends up unmanaged, so later updates are refused.")
-            elif MANAGED not in self.final_flags:
-                yield _note("not-recreated", "If the Secret is deleted, it is missing until the next resync.")
-
-
-def _in_effect(flags: dict[str, bool], verdict: Verdict) -> set[str]:
-    """A controller ignores an annotation that came after its version."""
-    controller = verdict.controller
-    ignored = {name for name, feature in _FEATURES.items() if controller and not controller.supports(feature)}
-    return {name for name, on in flags.items() if on} - ignored
+            return
+        if is_deleted_with(sealed, written, controller):
+            yield _note("old-gc", "With --old-gc-behavior, deleting the SealedSecret deletes the Secret all the same.")
+        else:
+            yield _note("secret-outlives", "Once this has succeeded, the Secret stays if the SealedSecret is deleted.")
+        if not may_update(sealed, written, controller):
+            yield _note("next-update-refused", "The Secret ends up unmanaged, so later updates are refused.")
+        elif not is_recreated(sealed, written, controller):
+            yield _note("not-recreated", "If the Secret is deleted, it is missing until the next resync.")
 
 
 def _names(names: Iterable[str]) -> str:

@@ -8,10 +8,11 @@ from django.db import transaction
 from django.utils import timezone
 from msgspec import structs
 
-from dashboard.actions.progress import decode_plan, encode_plan, encode_progress, progress_of
+from dashboard.actions.progress import Phase, decode_plan, encode_plan, encode_progress, progress_of
 from dashboard.actions.records import outcome_entry
 from dashboard.actions.reports import Plan
 from dashboard.config import Config
+from dashboard.diagnosis.predict import is_deleted_with
 from dashboard.models import Action, Refresh
 
 
@@ -40,8 +41,24 @@ class Journal:
         )
         self.progress, self.plan = updated, plan or self.plan
 
+    def begin(self, phase: Phase, result: str, plan: Plan | None = None, **progress: Any) -> None:
+        self.note(result, plan, phase=phase, since=timezone.now(), waited=0, waited_at=timezone.now(), **progress)
+
+    def has_waited(self, seconds: float) -> bool:
+        """Counts the time since the last call as time spent waiting for the cluster in this phase.
+
+        Workers come by often, so a long gap means that Sealboard was down. That is not the cluster's fault, and uses
+        up no more than a tenth of the time.
+        """
+        intervals, now = self.config.intervals, timezone.now()
+        gap = (now - (self.progress.waited_at or now)).total_seconds()
+        waited = self.progress.waited + min(gap, max(intervals.action_timeout / 10, intervals.sweep))
+        if self.progress.waited_at is None or gap >= intervals.sweep:
+            self.note(waited=waited, waited_at=now)
+        return waited > seconds
+
     def is_older_than(self, seconds: float) -> bool:
-        """Of the current phase."""
+        """Of the current phase, including any time for which Sealboard was down."""
         return timezone.now() > (self.progress.since or self.action.created_at) + timedelta(seconds=seconds)
 
     def is_resting(self) -> bool:
@@ -64,7 +81,9 @@ class Journal:
         with transaction.atomic():
             self._forget_refresh()
             self.note(refresh_id=None)
-        return refresh
+        # An answer that was left lying while Sealboard was down says nothing of the present.
+        is_recent = timezone.now() - refresh.done_at < timedelta(seconds=self.config.intervals.action_lease)
+        return refresh if is_recent else None
 
     def succeed(self, result: str) -> None:
         self._finish(Action.Status.SUCCEEDED, result)
@@ -91,7 +110,21 @@ class Journal:
         ]
         if self.progress.owes_resync:
             sentences.append("The Secret may be missing now: resync it.")
+        elif self.plan.type in ("adopt", "release"):
+            sentences += self._ownership()
         return " ".join(sentences)
+
+    def _ownership(self) -> list[str]:
+        """The plan promised what a deletion would do, and someone may be about to rely on that."""
+        row = self.action.current_row()
+        if row is None or row.deleted_at:
+            return []
+        verdict = row.verdict
+        if verdict.secret is None or row.cluster.is_stale():
+            return ["Do not rely on the plan: check who owns the Secret before you delete the SealedSecret."]
+        if is_deleted_with(verdict.sealed, verdict.secret, verdict.controller):
+            return ["As things stand, deleting the SealedSecret deletes the Secret."]
+        return ["As things stand, the Secret stays if the SealedSecret is deleted."]
 
     def _finish(self, status: Action.Status, result: str) -> None:
         with transaction.atomic():

@@ -5,6 +5,8 @@ from typing import Generic, TypeVar
 
 from dashboard.actions.reports import ActionReport, BulkPlan, BulkReport, Plan
 
+PLAN_CHANGED = "Nothing was done, because the plan changed after you opened it. This is the current one."
+
 P = TypeVar("P", Plan, BulkPlan)
 R = TypeVar("R", ActionReport, BulkReport)
 

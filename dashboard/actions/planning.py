@@ -8,18 +8,22 @@ import msgspec
 from django.conf import settings
 
 from dashboard.access.principal import Principal, Role
-from dashboard.actions.commands import Commands, git_lines
 from dashboard.actions.costs import costs_of
-from dashboard.actions.kinds import KINDS, REFRESH
-from dashboard.actions.kinds.adopt import POLICIES
-from dashboard.actions.reports import Cost, Plan, PlannedWrite, ValueLength
+from dashboard.actions.reports import Cost, Plan, ValueLength
+from dashboard.diagnosis.repairs import REPAIRS
+from dashboard.diagnosis.repairs.adopt import POLICIES
+from dashboard.diagnosis.repairs.base import Refusal
+from dashboard.diagnosis.repairs.commands import Commands
+from dashboard.diagnosis.repairs.writes import PlannedWrite, git_lines
+from dashboard.diagnosis.report import describe_failure
 from dashboard.diagnosis.snapshot import Secret
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.diagnosis.wording import CanSee, printable, see_all, short_kind
 from dashboard.models import Cluster, SealedSecret
 
 Target = SealedSecret | Cluster
-ACTION_TYPES = {REFRESH: "Reads it from the cluster now.", **{name: kind.description for name, kind in KINDS.items()}}
+REFRESH = "refresh"  # writes nothing, so it is no repair
+ACTION_TYPES = {REFRESH: "Reads it from the cluster now."} | {name: each.description for name, each in REPAIRS.items()}
 
 
 def plan_action(principal: Principal, target: Target, type: str, policy: str = "") -> Plan:
@@ -44,7 +48,7 @@ def make_plan(target: Target, type: str, policy: str, can_see: CanSee = see_all)
         text="",
     )
     evidence = None
-    if row and type in KINDS and not plan.refusal:
+    if row and type in REPAIRS and not plan.refusal:
         plan, evidence = _with_writes(plan, cluster, row.verdict, can_see)
     # A cluster that Sealboard will not write to still gets the commands, for those who may.
     plan = replace(plan, refusal=_bad_cluster(cluster, type) or plan.refusal)
@@ -52,7 +56,7 @@ def make_plan(target: Target, type: str, policy: str, can_see: CanSee = see_all)
 
 
 def role_for(type: str) -> Role:
-    return KINDS[type].role if type in KINDS else Role.OPERATOR
+    return Role.ADMIN if type in REPAIRS and type != "resync" else Role.OPERATOR
 
 
 def bad_request(type: str, policy: str) -> str:
@@ -64,7 +68,7 @@ def bad_request(type: str, policy: str) -> str:
 
 
 def switched_off(type: str) -> str:
-    if type not in KINDS or type in settings.SEALBOARD.allow_actions:
+    if type not in REPAIRS or type in settings.SEALBOARD.allow_actions:
         return ""
     return f"{type} is switched off; start Sealboard with --allow-actions {type}, or name it in SEALBOARD_ALLOW_ACTIONS"
 
@@ -110,31 +114,36 @@ def _bad_target(row: SealedSecret | None, type: str) -> str:
 def _bad_cluster(cluster: Cluster, type: str) -> str:
     if cluster.kind != Cluster.Kind.LIVE:
         return f"{cluster} is a dump, not a live cluster"
-    if cluster.retired_at:
-        return f"the settings no longer name {cluster}"
-    if type not in KINDS:
+    if cluster.retired_at or cluster.left_out_at:
+        return f"Sealboard no longer reads {cluster}"
+    if type not in REPAIRS:
         return ""
     if cluster.read_only:
         return f"{cluster} is read-only"
     if cluster.changed_identity:
         return f"{cluster} now points at another cluster, and an admin has not accepted that"
-    return f"what Sealboard knows of {cluster} is stale" if cluster.is_stale() else ""
+    return stale_refusal(cluster) if cluster.is_stale() else ""
+
+
+def stale_refusal(cluster: Cluster) -> str:
+    return f"what Sealboard knows of {cluster} is stale"
 
 
 def _with_writes(plan: Plan, cluster: Cluster, verdict: Verdict, can_see: CanSee) -> tuple[Plan, Any]:
-    sealed, kind = verdict.sealed, KINDS[plan.type](verdict, plan.policy)
-    if refusal := kind.refusal():
-        return replace(plan, uid=sealed.uid, refusal=printable(refusal)), None
-    writes = kind.writes()
-    costs = costs_of(verdict, writes)
+    sealed, repair = verdict.sealed, REPAIRS[plan.type](verdict, plan.policy)
+    controller = verdict.controller
+    sees_controller = controller and can_see(cluster.slug, controller.namespace)
+    commands = Commands(cluster.info, verdict, controller if sees_controller else None)
+    if refusal := repair.refusal:
+        plan = replace(plan, uid=sealed.uid, refusal=_reason(refusal), instead=refusal.instead)
+        return replace(plan, way_out_commands=commands.way_out(refusal)), None
+    writes = repair.writes()
+    costs = costs_of(repair)
     # Taking over somebody's Secret is agreed to even when nothing shows that it would lose anything.
     adopts = plan.type == "adopt"
     needs_confirm = adopts or any(cost.risky for cost in costs)
-    commands = Commands(cluster.info, sealed)
-    controller = (
-        verdict.controller if verdict.controller and can_see(cluster.slug, verdict.controller.namespace) else None
-    )
-    checks = {"adopt": commands.value_lengths(), "recreate": commands.validate(controller)}
+    needs_backup = needs_confirm and verdict.secret_presence != "absent"
+    checks = {"adopt": commands.value_lengths(), "recreate": commands.validate()}
     lengths = [ValueLength(key=i.key, bytes=i.value_length) for i in sealed.items if i.value_length is not None]
     plan = replace(
         plan,
@@ -146,10 +155,17 @@ def _with_writes(plan: Plan, cluster: Cluster, verdict: Verdict, can_see: CanSee
         git=git_lines(writes),
         value_lengths=lengths if adopts else [],
         check_command=checks.get(plan.type, ""),
-        backup_command=commands.backup() if needs_confirm and verdict.secret_presence != "absent" else "",
-        commands=commands.apply(writes),
+        backup_command=commands.backup(writes) if needs_backup else "",
+        commands=commands.repair(repair, backup=needs_backup),
     )
-    return plan, (sealed.generation, verdict.secret_presence, fingerprint(verdict.secret))
+    # A second edit by the same writer can leave managedFields as they were, so only the version shows it.
+    version = verdict.secret.resource_version if verdict.secret and repair.may_lose_values else ""
+    return plan, (sealed.generation, verdict.secret_presence, fingerprint(verdict.secret), version)
+
+
+def _reason(refusal: Refusal) -> str:
+    errors = "; ".join(map(describe_failure, refusal.failures))
+    return printable(f"{refusal.reason}: {errors}" if errors else refusal.reason)
 
 
 def _git_notes(verdict: Verdict, writes: list[PlannedWrite]) -> list[Cost]:

@@ -6,13 +6,17 @@ from typing import Literal
 
 import msgspec
 
-from dashboard.actions.reports import Plan, PlannedWrite
+from dashboard.actions.reports import Plan
+from dashboard.diagnosis.repairs.writes import PlannedWrite
 from dashboard.diagnosis.snapshot import Frozen, Secret
+from dashboard.diagnosis.waiting import Unconfirmed
 from dashboard.models import Action
+
+Phase = Literal["reading", "writing", "confirming"]
 
 
 class Progress(Frozen, kw_only=True):
-    phase: Literal["reading", "writing", "confirming"] = "reading"
+    phase: Phase = "reading"
     since: datetime | None = None  # the start of the phase
     not_before: datetime | None = None  # of the next try, or the next direct read
     refresh_id: int | None = None
@@ -20,7 +24,9 @@ class Progress(Frozen, kw_only=True):
     generation: int = 0  # that the SealedSecret has if nobody else changed it
     secret: Secret | None = None  # as the plan saw it
     secret_unseen: bool = False
-    doubted: bool = False  # a direct read has shown a failure once
+    unconfirmed: Unconfirmed | None = None  # an outcome that one direct read has shown
+    waited: float = 0  # seconds that a worker has spent waiting for the cluster in this phase
+    waited_at: datetime | None = None  # when that was last added to
 
     @property
     def has_written(self) -> bool:
@@ -46,8 +52,11 @@ def decode_plan(stored: str) -> Plan:
 
 
 def encode_plan(plan: Plan) -> str:
-    """Without the check, which can name the controller's namespace to a reader who may not see it."""
-    return msgspec.json.encode(replace(plan, check_command="")).decode()
+    """Without the commands, which can name the controller's namespace to a reader who may not see it.
+
+    They would be of no use later, since they stop once the objects have changed.
+    """
+    return msgspec.json.encode(replace(plan, check_command="", commands="", way_out_commands="")).decode()
 
 
 def encode_progress(progress: Progress) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 from django.http import Http404
@@ -16,6 +16,14 @@ from dashboard.models import Action, AuditEntry
 
 MOST_SEARCH_WORDS = 10
 _SEARCHED = ("actor", "event", "outcome", "cluster", "namespace", "name", "detail")
+
+
+class Actor(NamedTuple):
+    name: str
+    via: str
+
+
+WORKER = Actor("Sealboard", "worker")
 
 
 def visible_actions(principal: Principal) -> QuerySet[Action]:
@@ -91,10 +99,13 @@ def attempt_entry(principal: Principal, plan: Plan, outcome: str, detail: str, *
     return _entry(principal.name, principal.via, plan, outcome, detail, **fields)
 
 
-def outcome_entry(action: Action) -> AuditEntry:
+def outcome_entry(action: Action, ended_by: Actor | None = None) -> AuditEntry:
+    """It names the requester, unless someone else ended the action."""
     report = action_report(action)
     plan = replace(report.plan, writes=report.writes)
-    return _entry(action.actor, action.via, plan, report.status, report.text, action_id=action.pk)
+    actor, via = ended_by or Actor(action.actor, action.via)
+    detail = f"{report.text} {action.actor} had asked for it." if actor != action.actor else report.text
+    return _entry(actor, via, plan, report.status, detail, action_id=action.pk)
 
 
 def _entry(actor: str, via: str, plan: Plan, outcome: str, detail: str, **fields: Any) -> AuditEntry:

@@ -5,26 +5,9 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
+from dashboard.diagnosis.repairs.writes import PlannedWrite
+
 Policy = Literal["own", "keep", "merge"]
-WriteState = Literal["planned", "started", "made", "rejected", "unknown", "skipped"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Change:
-    """One annotation: of the template on a SealedSecret, and its own on a Secret. None stands for absent."""
-
-    annotation: str
-    before: str | None
-    after: str | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class PlannedWrite:
-    verb: Literal["patch", "delete"]
-    kind: Literal["SealedSecret", "Secret"]
-    changes: list[Change] = field(default_factory=list)
-    text: str
-    state: WriteState = "planned"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +37,8 @@ class Plan:
     role: str  # that it takes
     permitted: bool = True  # whether the one who asked has it
     refusal: str = ""  # why it cannot be done
+    instead: str = ""  # after a refusal: an action that is allowed, and is a way out
+    way_out_commands: str = ""  # after a refusal: a way out to paste into a shell
     switched_off: str = ""  # how to switch it on
     writes: list[PlannedWrite] = field(default_factory=list)
     costs: list[Cost] = field(default_factory=list)
@@ -62,7 +47,7 @@ class Plan:
     value_lengths: list[ValueLength] = field(default_factory=list)
     check_command: str = ""  # worth running first; changes nothing
     backup_command: str = ""
-    commands: str = ""  # the same writes with kubectl
+    commands: str = ""  # the same checks, backup and writes with kubectl, as one block
     text: str
 
 

@@ -9,8 +9,7 @@ from django.utils import timezone
 
 from dashboard.access.principal import Principal, Via
 from dashboard.actions.journal import Journal, StopError
-from dashboard.actions.kinds import REFRESH
-from dashboard.actions.planning import make_plan, role_for, switched_off
+from dashboard.actions.planning import REFRESH, make_plan, role_for, stale_refusal, switched_off
 from dashboard.actions.reports import Plan
 from dashboard.models import Action, SealedSecret
 
@@ -34,7 +33,7 @@ def start(journal: Journal) -> None:
     if not _others_running(action):
         with suppress(IntegrityError), transaction.atomic():
             action.hold(journal.config.intervals.action_lease, status=Action.Status.RUNNING, started_at=timezone.now())
-            journal.note("It waits for a fresh read.", since=timezone.now())
+            journal.begin("reading", "It waits for a fresh read.")
     elif action.result != BEHIND_ANOTHER:
         journal.note(BEHIND_ANOTHER)
 
@@ -58,21 +57,25 @@ def plan_again(journal: Journal) -> None:
         raise StopError(TOO_LATE)
     if not _was_read(journal):
         return
-    row = stored_row(action)
+    row = action.current_row()
     if action.type == REFRESH:
         journal.succeed(_as_read(row))
         return
     if row is None:
         raise StopError("the SealedSecret has been deleted")
     fresh = make_plan(row, action.type, action.policy)
+    # After a restart, the poller answers a direct read a moment before it has proved that the rest is fresh.
+    if fresh.refusal == stale_refusal(row.cluster):
+        _try_again_later(journal)
+        return
     if reason := fresh.refusal or _departure(journal.plan, fresh, action.confirmed):
         raise StopError(reason)
     verdict = row.verdict
-    journal.note(
+    journal.begin(
+        "writing",
         "It is writing.",
         plan=fresh,
-        phase="writing",
-        since=timezone.now(),
+        not_before=None,
         writes=fresh.writes,
         generation=verdict.sealed.generation,
         secret=verdict.secret,
@@ -90,16 +93,17 @@ def _was_read(journal: Journal) -> bool:
         # The poller's error can name any namespace, and whoever sees one object sees its actions.
         raise UnreadError(UNREADABLE if action.namespace else f"the cluster could not be read: {refresh.error}")
     if refresh:
-        journal.note("It will try again, since the cluster could not be read.", not_before=journal.after_grace())
-    if journal.is_older_than(timeout):
+        _try_again_later(journal)
+    elif journal.has_waited(timeout):
         silence = f"the cluster's poller gave no fresh read within {timeout:g} s"
         raise UnreadError(UNREADABLE if journal.progress.not_before else silence)
     return False
 
 
-def stored_row(action: Action) -> SealedSecret | None:
-    rows = SealedSecret.including_deleted.select_related("cluster", "evidence")
-    return rows.filter(pk=action.sealed_secret_id or 0).first()
+def _try_again_later(journal: Journal) -> None:
+    if journal.has_waited(journal.config.intervals.action_timeout):
+        raise UnreadError(UNREADABLE)
+    journal.note("It will try again, since the cluster could not be read.", not_before=journal.after_grace())
 
 
 def _departure(requested: Plan, fresh: Plan, confirmed: bool) -> str:

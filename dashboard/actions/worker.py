@@ -16,7 +16,7 @@ from dashboard.actions.bulk import cancel_queued, drop_waiting
 from dashboard.actions.clusters import Clusters
 from dashboard.actions.confirming import confirm
 from dashboard.actions.journal import Journal, StopError
-from dashboard.actions.kinds import REFRESH
+from dashboard.actions.planning import REFRESH
 from dashboard.actions.starting import UnreadError, plan_again, start
 from dashboard.actions.writing import write_plan
 from dashboard.celery import ACTIONS, wake
@@ -39,7 +39,7 @@ def run_action(pk: UUID | str) -> None:
     action = Action.objects.claim(pk, intervals.action_lease)
     if action is None:
         return
-    # Most actions end within their first turn. One that does not gets a glance at each sweep, and no thread.
+    # Most actions end within their first turn. After that, check once per sweep without blocking.
     until = time.monotonic() + (intervals.action_turn if action.attempts == 1 else 0)
     journal = Journal(action)
     with suppress(ClaimLostError), Clusters() as clusters:

@@ -3,17 +3,22 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from django.utils import timezone
-
 from dashboard.actions.clusters import Clusters
-from dashboard.actions.costs import foreign_data_writes
 from dashboard.actions.journal import Journal, StopError
 from dashboard.actions.planning import fingerprint
-from dashboard.actions.reports import PlannedWrite, WriteState
-from dashboard.actions.starting import check_still_allowed, stored_row
-from dashboard.actions.steps import annotations_of, flags_set, is_owned, patch_template
-from dashboard.diagnosis.changes import GENERATION_STAMP
-from dashboard.diagnosis.snapshot import Key, SealedSecret, Secret
+from dashboard.actions.starting import TOO_LATE, check_still_allowed
+from dashboard.diagnosis.predict import foreign_data_writes, is_owned
+from dashboard.diagnosis.repairs import REPAIRS
+from dashboard.diagnosis.repairs.writes import (
+    PlannedWrite,
+    WriteState,
+    annotations_of,
+    deletes_secret,
+    flags_set,
+    marks_repair,
+    patch_template,
+)
+from dashboard.diagnosis.snapshot import GENERATION_STAMP, Key, SealedSecret, Secret
 from dashboard.kube.connection import KubeError
 from dashboard.kube.writes import Writer
 
@@ -36,7 +41,7 @@ def write_plan(journal: Journal, clusters: Clusters) -> None:
     except KubeError as error:
         intervals = journal.config.intervals
         patience = intervals.action_expiry if journal.progress.owes_resync else intervals.action_timeout
-        if not _may_pass(error) or journal.is_older_than(patience):
+        if not _may_pass(error) or journal.has_waited(patience):
             raise StopError(str(error), refused=False) from None
         journal.note(f"It will try again, since {error}.", not_before=journal.after_grace())
 
@@ -62,11 +67,7 @@ class _Writing:
         look = self._look()
         # Once the Secret is deleted, stopping would do more harm than anything that could speak against going on.
         if self._next() is not None and not self._has_deleted():
-            self._check_permission()
-            if len(self.writes) > 1 and not self.journal.progress.has_written:
-                self._check_unchanged(look)
-                self._rehearse(look)
-                look = self._look()
+            look = self._before_writing(look)
         conflicts = 0
         while (index := self._next()) is not None:
             try:
@@ -77,15 +78,35 @@ class _Writing:
                     raise
             if self._next() is not None:
                 look = self._look()
-        self.journal.note(
-            "It waits for the controller.",
-            phase="confirming",
-            since=timezone.now(),
-            not_before=self.journal.after_grace(),
+        self.journal.begin("confirming", "It waits for the controller.", not_before=self.journal.after_grace())
+
+    def _before_writing(self, look: _Look) -> _Look:
+        try:
+            self._check_permission()
+        except StopError:
+            if not self._has_taken_effect(look):
+                raise
+            self._mark(len(self.writes) - 1, "skipped")
+        if len(self.writes) == 1 or self.journal.progress.has_written:
+            return look
+        self._check_unchanged(look)
+        self._dry_run(look)
+        return self._look()
+
+    def _has_taken_effect(self, look: _Look) -> bool:
+        """Whether only the last stamp is left, and a retry or a restart of the controller has made it needless."""
+        plan, row = self.journal.plan, self.journal.action.current_row()
+        is_last = self.journal.progress.has_written and self._next() == len(self.writes) - 1
+        if not is_last or flags_set(self.writes[-1:], "SealedSecret") or row is None or look.secret is None:
+            return False
+        stamp = look.sealed.template.stamps.get(GENERATION_STAMP)
+        was_written = stamp == look.secret.stamps.get(GENERATION_STAMP) and (
+            stamp or is_owned(look.secret, look.sealed)
         )
+        return bool(was_written) and not REPAIRS[plan.type](row.verdict, plan.policy).unmet(look.secret)
 
     def _next(self) -> int | None:
-        return next((index for index, write in enumerate(self.writes) if write.state != "made"), None)
+        return next((index for index, write in enumerate(self.writes) if write.state not in ("made", "skipped")), None)
 
     def _has_deleted(self) -> bool:
         return any(write.verb == "delete" and write.state == "made" for write in self.writes)
@@ -115,9 +136,10 @@ class _Writing:
         return marked or is_owned(look.secret, look.sealed)
 
     def _check_permission(self) -> None:
-        timeout = self.journal.config.intervals.action_timeout
-        if self.journal.is_older_than(timeout):
-            raise StopError(f"its writes could not be made within {timeout:g} s of the fresh read", refused=False)
+        """A shorter wait is harmless, because each write first checks that both objects are still as planned."""
+        intervals = self.journal.config.intervals
+        if self.journal.is_older_than(max(intervals.action_timeout, intervals.action_expiry)):
+            raise StopError(TOO_LATE)
         check_still_allowed(self.journal.action)
 
     def _check_unchanged(self, look: _Look) -> None:
@@ -137,7 +159,7 @@ class _Writing:
         taken = secret.controlled_by not in (None, planned.controlled_by) and not is_owned(secret, look.sealed)
         return secret.uid != planned.uid or edited or taken
 
-    def _rehearse(self, look: _Look) -> None:
+    def _dry_run(self, look: _Look) -> None:
         """Finds out before the first write whether a later one would be turned down."""
         for write in self.writes:
             try:
@@ -146,11 +168,18 @@ class _Writing:
                 if _may_pass(error):
                     raise
                 raise StopError(f"a dry run could not {write.verb} the {write.kind}: {error}") from None
-        if any(write.verb == "delete" for write in self.writes):
+        if deletes_secret(self.writes):
             self._check_it_can_be_made_again()
+        elif look.secret:
+            self._check_it_can_be_updated(look.secret)
+
+    def _check_it_can_be_updated(self, secret: Secret) -> None:
+        """The plan goes by managedFields, which do not show `immutable` once someone has reset them."""
+        if marks_repair(self.writes[-1]) and self.writer.is_immutable(secret):
+            raise StopError("the Secret is immutable, so the controller cannot give it other values; recreate it")
 
     def _check_it_can_be_made_again(self) -> None:
-        row = stored_row(self.journal.action)
+        row = self.journal.action.current_row()
         named = row.verdict.controller if row else None
         known = row.cluster.verdict.controllers if row and row.cluster.verdict else ()
         controller = next((c for c in known if named and (c.namespace, c.name) == (named.namespace, named.name)), None)
@@ -172,7 +201,7 @@ class _Writing:
         if not self._has_deleted():
             self._check_unchanged(look)
         elif look.sealed.generation != self.journal.progress.generation:
-            write = patch_template(look.sealed, [])
+            write = patch_template(look.sealed, repairs=marks_repair(write))
             self.journal.note(writes=[*self.writes[:index], write], generation=look.sealed.generation)
         self._mark(index, "started")
         try:

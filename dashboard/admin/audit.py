@@ -27,5 +27,5 @@ class AuditAdmin(ReadOnlyAdmin):
 
     def plan(self, entry: AuditEntry) -> str:
         plan = audited_plan(entry)
-        lines = [plan.text, *(write.text for write in plan.writes)] if plan else ["-"]
+        lines = [plan.text, *(f"{write.text}: {write.state}" for write in plan.writes)] if plan else ["-"]
         return format_html_join("", "<div>{}</div>", ((line,) for line in lines))

@@ -124,6 +124,8 @@ def _request_bulk(request: HttpRequest, rows: QuerySet[SealedSecret], action: st
             url = reverse("web:bulk", args=[bulk.id])
             messages.success(request, format_html('{} <a href="{}">Follow it</a>', text, url))
         case outcomes.NeedsConfirm(plan=plan):
+            if confirm:
+                messages.error(request, outcomes.PLAN_CHANGED)
             lines = [
                 *(f"{cost.count} like this: {cost.example}" for cost in plan.costs),
                 *(each.text for each in plan.plans[:MAX_SHOWN]),

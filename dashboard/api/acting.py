@@ -19,6 +19,7 @@ from dashboard.access.problems import problem
 from dashboard.actions import outcomes
 from dashboard.actions.reports import ActionReport, BulkPlan, BulkReport, Plan
 from dashboard.api.schemas import OBJECT, Input, Page, Paging, Selection, Text
+from dashboard.diagnosis.repairs.writes import PlannedWrite
 from dashboard.identity import fleet_id
 from dashboard.models import Action, AuditEntry, BulkAction, SealedSecret
 
@@ -101,6 +102,7 @@ class AuditRecord:
     name: str
     detail: str
     action_id: UUID | None
+    writes: list[PlannedWrite]  # in the entry of an action that has ended, each has its state
     text: str
 
 
@@ -232,6 +234,10 @@ def _get_bulk(principal: Principal, id: UUID) -> BulkAction:
 
 
 def _audit_record(entry: AuditEntry) -> AuditRecord:
-    columns = {field.name: getattr(entry, field.name) for field in fields(AuditRecord) if field.name != "text"}
+    stored = (field.name for field in fields(AuditRecord) if field.name not in ("writes", "text"))
+    columns = {name: getattr(entry, name) for name in stored}
+    plan = actions.audited_plan(entry)
     where = "/".join(filter(None, (entry.cluster, entry.namespace, entry.name)))
-    return AuditRecord(**columns, text=f"{entry} ({where})" if where else str(entry))
+    return AuditRecord(
+        **columns, writes=plan.writes if plan else [], text=f"{entry} ({where})" if where else str(entry)
+    )

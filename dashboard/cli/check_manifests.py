@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from dashboard.cli.surveying import PROBE_BUDGET, Surveyed, at_once, manifests_for
 from dashboard.diagnosis.controllers import Controller
-from dashboard.diagnosis.fleet import Fleet, fleet_of
+from dashboard.diagnosis.diagnose import diagnose
+from dashboard.diagnosis.fleet import NO_FLEET, Fleet, fleet_of
 from dashboard.diagnosis.neighbours import DEPLOYMENT
 from dashboard.diagnosis.probes import Probe
-from dashboard.diagnosis.rehearsal import Change, change_in, known_to_decrypt, rehearse
+from dashboard.diagnosis.rehearsal import Change, Rehearsed, change_in, known_to_decrypt, rehearse
 from dashboard.diagnosis.report import ItemReport, item_report
 from dashboard.diagnosis.snapshot import Cause, Failure, Key, SealedSecret
-from dashboard.diagnosis.states import Confidence, State
+from dashboard.diagnosis.states import RANK, Confidence, State
 from dashboard.diagnosis.verdict import Unchecked, Verdict
 from dashboard.diagnosis.view import ClusterView
 from dashboard.kube.dumps.manifests import Manifest
@@ -53,6 +54,7 @@ class _Unsealing(NamedTuple):
     failures: tuple[Failure, ...] | None = ()  # None when no controller would look at it
     probes: tuple[Probe, ...] = ()
     doubt: str = ""  # why it is not known whether the controller can unseal it
+    rehearsed: Rehearsed = Rehearsed()
 
 
 def forecast(clusters: Sequence[Surveyed], manifests: Sequence[Manifest]) -> list[Forecast]:
@@ -62,8 +64,7 @@ def forecast(clusters: Sequence[Surveyed], manifests: Sequence[Manifest]) -> lis
     unsealings = at_once(lambda target: _Asker(target[0]).ask(target[1]), targets)
     for (cluster, wanted), tried in zip(targets, unsealings, strict=True):
         for key, unsealing in tried.items():
-            rehearse(cluster.view, wanted[key].sealed, unsealing.failures, cluster.now + timedelta(seconds=1))
-            cluster.view.set_probes(key, unsealing.probes)
+            tried[key] = unsealing._replace(rehearsed=_rehearse(cluster, wanted[key].sealed, unsealing))
     # A cluster where unsealing was only assumed must not pass for one where the ciphertext works.
     proven = [c.view for c, tried in zip(clusters, unsealings, strict=True) if not any(u.doubt for u in tried.values())]
     return [
@@ -71,6 +72,14 @@ def forecast(clusters: Sequence[Surveyed], manifests: Sequence[Manifest]) -> lis
         for (cluster, wanted), change, tried in zip(targets, changes, unsealings, strict=True)
         for key, manifest in wanted.items()
     ]
+
+
+def _rehearse(cluster: Surveyed, manifest: SealedSecret, unsealing: _Unsealing) -> Rehearsed:
+    view, key = cluster.view, manifest.key
+    before = diagnose(view, key, NO_FLEET, None, cluster.now) if view.sealed(key) else None
+    rehearsed = rehearse(view, manifest, before, unsealing.failures, cluster.now + timedelta(seconds=1))
+    view.set_probes(key, unsealing.probes)
+    return rehearsed
 
 
 class _Asker:
@@ -132,7 +141,7 @@ def _report(cluster: Surveyed, fleet: Fleet, manifest: Manifest, change: Change,
     key = manifest.sealed.key
     cluster.diagnose([key], fleet)
     if tried:
-        cluster.verdicts[key] = _as_forecast(cluster.verdicts[key], tried.doubt)
+        cluster.verdicts[key] = _as_forecast(cluster.verdicts[key], tried)
     verdict = cluster.verdicts[key]
     item = item_report(cluster.view.info, verdict, seen_at=cluster.now)
     if tried:
@@ -150,18 +159,21 @@ def _report(cluster: Surveyed, fleet: Fleet, manifest: Manifest, change: Change,
     return Forecast(**shared, change=change, manifest=manifest.place)
 
 
-def _as_forecast(verdict: Verdict, doubt: str) -> Verdict:
+def _as_forecast(verdict: Verdict, tried: _Unsealing) -> Verdict:
+    doubt, rehearsed = tried.doubt, tried.rehearsed
     findings = tuple(
         # The same values, sealed again, would pass.
         replace(finding, confidence=Confidence.LIKELY) if finding.code == "secret-immutable" else finding
         for finding in verdict.findings
         if finding.code not in _NOT_THE_MANIFESTS_DOING
     )
+    if rehearsed.findings:
+        findings = tuple(sorted((*findings, *rehearsed.findings), key=lambda finding: RANK[finding.severity]))
     unchecked = [each for each in verdict.unchecked if each.check not in ("events", "probe")]
     return replace(
         verdict,
         state=State.UNKNOWN if doubt and verdict.state is State.SYNCED else verdict.state,
         findings=findings,
-        unchecked=(*([Unchecked(check="decryption", reason=doubt)] if doubt else ()), *unchecked),
+        unchecked=(*([Unchecked(check="decryption", reason=doubt)] if doubt else ()), *rehearsed.unchecked, *unchecked),
         served_since=None,
     )

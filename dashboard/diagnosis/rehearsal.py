@@ -1,22 +1,26 @@
 """Plays the controller's part on a view, so that the usual diagnosis tells what applying a manifest would do."""
 
-import re
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from dashboard.diagnosis.bindings import own_binding
-from dashboard.diagnosis.controllers import Feature
 from dashboard.diagnosis.evidence import Evidence
+from dashboard.diagnosis.findings.forecast import EditWillBeLost
+from dashboard.diagnosis.predict import (
+    Prediction,
+    foreign_data_writes,
+    keys_added_by_kubernetes,
+    predict,
+    with_immutability,
+)
+from dashboard.diagnosis.repairs.base import holds_sealed_values
 from dashboard.diagnosis.snapshot import (
-    MANAGED,
     PATCH,
-    SECRET,
-    SKIP_OWNER,
     Cause,
     Failure,
-    OwnerRef,
     SealedItem,
     SealedSecret,
     Secret,
@@ -24,33 +28,44 @@ from dashboard.diagnosis.snapshot import (
     Template,
     Write,
 )
+from dashboard.diagnosis.unchecked import Unchecked
+from dashboard.diagnosis.verdict import Verdict
 from dashboard.diagnosis.view import ClusterView
 
 Change = Literal["create", "update", "none"]
 
 _OWN_PREFIX = "sealboard/"
-_VALID_KEY = re.compile(r"(?!\.\Z|\.\.)[-._a-zA-Z0-9]{1,253}")
-_REQUIRED_KEYS = {  # of each group, one
-    "kubernetes.io/tls": (("tls.crt",), ("tls.key",)),
-    "kubernetes.io/dockerconfigjson": ((".dockerconfigjson",),),
-    "kubernetes.io/dockercfg": ((".dockercfg",),),
-    "kubernetes.io/ssh-auth": (("ssh-privatekey",),),
-    "kubernetes.io/basic-auth": (("username", "password"),),
-}
+_IMMUTABILITY_UNKNOWN = Unchecked(
+    check="immutable", reason="the Secret's metadata does not tell whether it is immutable, which would stop the update"
+)
+
+
+class Rehearsed(NamedTuple):
+    """What a diagnosis of the view cannot find afterwards, because the Secret as it was is gone from it."""
+
+    findings: tuple[EditWillBeLost, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
 
 
 def change_in(view: ClusterView, manifest: SealedSecret) -> Change:
-    """Values of labels and annotations that diagnosis does not read are not compared."""
     held = view.sealed(manifest.key)
     if held is None:
         return "create"
-    same = (held.flags, _less_own(held.template)) == (manifest.flags, _less_own(manifest.template))
-    return "none" if same and _same_data(held, manifest) else "update"
+    same_stamps = manifest.template.stamps.items() <= held.template.stamps.items()
+    return "none" if held.flags == manifest.flags and same_stamps and _same_spec(held, manifest) else "update"
+
+
+def _same_spec(held: SealedSecret, manifest: SealedSecret) -> bool:
+    """A spec without ciphertext has no digest, and then the values of most labels and annotations are not compared."""
+    if manifest.spec_digests:
+        return manifest.spec_digests[0] in held.spec_digests
+    return _less_own(held.template) == _less_own(manifest.template) and _same_data(held, manifest)
 
 
 def _less_own(template: Template) -> Template:
     return replace(
         template,
+        repaired="",
         stamps={name: value for name, value in template.stamps.items() if not name.startswith(_OWN_PREFIX)},
         annotation_names=tuple(name for name in template.annotation_names if not name.startswith(_OWN_PREFIX)),
     )
@@ -73,9 +88,19 @@ def known_to_decrypt(view: ClusterView, manifest: SealedSecret, item: SealedItem
     )
 
 
-def rehearse(view: ClusterView, manifest: SealedSecret, failures: tuple[Failure, ...] | None, at: datetime) -> None:
-    """`failures` is what unsealing it gives, and None when no controller would look at it."""
-    held = view.sealed(manifest.key)
+def rehearse(
+    view: ClusterView,
+    manifest: SealedSecret,
+    before: Verdict | None,
+    failures: tuple[Failure, ...] | None,
+    at: datetime,
+) -> Rehearsed:
+    """Leaves the view as applying the manifest would leave the cluster.
+
+    `before` is the verdict on the SealedSecret that the cluster holds now. `failures` is what unsealing the manifest
+    gives, and None when no controller would look at it.
+    """
+    held = before.sealed if before else None
     sealed = replace(
         manifest,
         uid=held.uid if held else "rehearsed",
@@ -86,86 +111,63 @@ def rehearse(view: ClusterView, manifest: SealedSecret, failures: tuple[Failure,
         status=held.status if held else None,
         writes=(Write(manager="kubectl", time=at, fields=("spec",), flags=tuple(manifest.flags)),),
     )
-    if failures is not None:
-        failures = failures or _write(Evidence(view, sealed), view, held, at)
-        status = Status(synced=not failures, observed_generation=sealed.generation, updated_at=at, failures=failures)
-        sealed = replace(sealed, status=status)
-    view.put(sealed)
-
-
-def _write(now: Evidence, view: ClusterView, held: SealedSecret | None, at: datetime) -> tuple[Failure, ...]:
-    sealed, secret = now.sealed, now.secret
-    if secret and not now.writable:
-        return (Failure(cause=Cause.NOT_MANAGED),)
-    written = _unsealed(now, at)
-    failures = _refusals(secret, written, held, sealed)
-    if now.secret_gap:  # in patch mode, the Secret that is not seen could supply a required key
-        return () if sealed.template.flags.get(PATCH) else failures
+    if failures is None:
+        view.put(sealed)
+        return Rehearsed()
+    now, rehearsed = Evidence(view, held or sealed), Rehearsed()
     if not failures:
-        view.put(written)
-        if not secret and not Evidence(view, sealed).writable:
-            return (Failure(cause=Cause.NOT_MANAGED),)
-    return failures
+        failures, rehearsed = _reconcile(view, now, sealed, before, at)
+    status = Status(synced=not failures, observed_generation=sealed.generation, updated_at=at, failures=failures)
+    report = Write(manager=min(now.managers), time=at, fields=("status",), made_status=True, holds_conditions=True)
+    view.put(replace(sealed, status=status, writes=(*(sealed.writes or ()), report)))
+    return rehearsed
 
 
-def _unsealed(now: Evidence, at: datetime) -> Secret:
-    sealed, template, old = now.sealed, now.sealed.template, now.secret
-    keys = sealed.data_keys if now.supports(Feature.TEMPLATE_DATA) else frozenset(item.key for item in sealed.items)
-    owner = OwnerRef(
-        api_version="bitnami.com/v1alpha1", kind="SealedSecret", name=sealed.name, uid=sealed.uid, controller=True
-    )
-    write = Write(manager=min(now.managers), time=at, keys=tuple(sorted(keys)), made_data=True)
-    new = Secret(
-        kind=SECRET,
-        namespace=sealed.namespace,
-        name=sealed.name,
-        created_at=old.created_at if old else at,
-        deleted_at=old.deleted_at if old else None,
-        owners=() if template.flags.get(SKIP_OWNER) and now.supports(Feature.SKIP_OWNER) else (owner,),
-        type=template.type,
-        keys=write.keys,
-        key_count=len(keys),
-        immutable=_is_immutable(old) if old else template.immutable,
-        flags=template.flags,
-        stamps=template.stamps,
-        labels=template.labels,
-        label_names=template.label_names,
-        writes=(write,),
-    )
-    if not old or not now.patching:
-        return new
-    own_keys = keys.union(*(each.keys for each in now.own_writes))
-    return replace(
-        new,
-        owners=new.owners if (old.flags | new.flags).get(MANAGED) else old.owners,
-        keys=tuple(sorted(keys.union(old.keys or ()))),
-        key_count=None if old.key_count is None else old.key_count + len(keys.difference(old.keys or ())),
-        flags=old.flags | new.flags,
-        stamps=old.stamps | new.stamps,
-        labels=old.labels | new.labels,
-        label_names=tuple(sorted({*old.label_names, *new.label_names})),
-        writes=(replace(write, keys=tuple(sorted(own_keys))),),
+def _reconcile(
+    view: ClusterView, now: Evidence, sealed: SealedSecret, before: Verdict | None, at: datetime
+) -> tuple[tuple[Failure, ...], Rehearsed]:
+    secret = now.secret and with_immutability(now.secret, now.sealed, now.failures)
+    same_values = holds_sealed_values(before) if before and _same_data(before.sealed, sealed) else None
+    prediction = predict(sealed, secret, view.controller_for(sealed), same_values=same_values)
+    if now.secret_gap:
+        # The Secret that is not seen could be managed already, or in patch mode supply a required key.
+        invalid = tuple(failure for failure in prediction.failures if failure.cause is Cause.INVALID)
+        return () if sealed.template.flags.get(PATCH) else invalid, Rehearsed()
+    if prediction.failures and not prediction.created:
+        if secret:
+            view.put(secret)  # or its immutability would be judged by the new template, which did not create it
+        return prediction.failures, Rehearsed()
+    view.put(_as_written(prediction, now, sealed, at))
+    if secret is None:
+        return prediction.failures, Rehearsed()
+    return (), Rehearsed(
+        findings=tuple(_lost_edits(before, secret, sealed, prediction)) if before else (),
+        unchecked=(_IMMUTABILITY_UNKNOWN,) if secret.immutable is None and not same_values else (),
     )
 
 
-def _is_immutable(secret: Secret) -> bool:
-    """Metadata does not say, but a manager holds the field whenever it is set."""
-    if secret.immutable is not None:
-        return secret.immutable
-    return any("immutable" in write.fields for write in secret.writes or ())
+def _as_written(prediction: Prediction, now: Evidence, sealed: SealedSecret, at: datetime) -> Secret:
+    secret = prediction.written
+    own_keys = sealed.data_keys.union(*(write.keys for write in now.own_writes)).intersection(secret.keys or ())
+    write = Write(manager=min(now.managers), time=at, keys=tuple(sorted(own_keys)), made_data=True)
+    others = Write(manager="others", time=secret.created_at, keys=tuple(sorted(set(secret.keys or ()) - own_keys)))
+    return replace(secret, created_at=secret.created_at or at, writes=(write, others) if others.keys else (write,))
 
 
-def _refusals(old: Secret | None, new: Secret, held: SealedSecret | None, sealed: SealedSecret) -> tuple[Failure, ...]:
-    failures = []
-    if old and old.type not in (None, new.type):
-        failures.append(Failure(cause=Cause.TYPE))
-    if old and _is_immutable(old) and not (held and _same_data(held, sealed)):
-        failures.append(Failure(cause=Cause.IMMUTABLE))
-    keys = set(new.keys or ())
-    required = () if sealed.deprecated_data else _REQUIRED_KEYS.get(new.type or "", ())
-    faults = {key: "Required value" for group in required if keys.isdisjoint(group) for key in group}
-    faults |= {key: "Invalid value" for key in sorted(keys) if not _VALID_KEY.fullmatch(key)}
-    if faults:
-        fields = tuple(f"data[{key}]: {fault}" for key, fault in faults.items())
-        failures.append(Failure(cause=Cause.INVALID, keys=tuple(faults), fields=fields))
-    return tuple(failures)
+def _lost_edits(
+    before: Verdict, secret: Secret, sealed: SealedSecret, prediction: Prediction
+) -> Iterator[EditWillBeLost]:
+    dropped = set(secret.keys or ()) - set(prediction.written.keys or ()) - keys_added_by_kubernetes(secret)
+    at_stake = dropped | sealed.data_keys
+    by_others = {edit.manager: set(edit.keys) for edit in before.edits}
+    # A key that someone added is no edit of a sealed value, but it is lost just the same.
+    added = set(secret.keys or ()) - before.sealed.data_keys - keys_added_by_kubernetes(secret)
+    for write in foreign_data_writes(secret, before.sealed):
+        by_others.setdefault(write.manager, set()).update(added.intersection(write.keys + write.string_keys))
+    if lost := {manager: keys & at_stake for manager, keys in by_others.items() if keys & at_stake}:
+        keys = set[str]().union(*lost.values())
+        yield EditWillBeLost(
+            writers=tuple(sorted(filter(None, lost))),
+            overwritten=tuple(sorted(keys - dropped)),
+            dropped=tuple(sorted(keys & dropped)),
+        )

@@ -1,16 +1,19 @@
 """Puts findings into words for one viewer, and builds the commands of their remedies."""
 
-import json
 import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import cached_property
 from shlex import quote
 from typing import TYPE_CHECKING, Self
 
 from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.coverage import ClusterInfo
-from dashboard.diagnosis.delivery import Delivery
-from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, MANAGED, PATCH, SEALBOARD_MANAGER, Scope, SealedSecret
+from dashboard.diagnosis.repairs import Recreate, Repair, Resync
+from dashboard.diagnosis.repairs.adopt import AdoptAsTheManifestAsks
+from dashboard.diagnosis.repairs.commands import Commands, chained, kubectl, kubeseal
+from dashboard.diagnosis.repairs.writes import deletes_secret
+from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, Cause, Scope
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.verdict import Verdict
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 CanSee = Callable[[str, str], bool]  # a cluster's name, and a namespace or "" for what is cluster-scoped
 HIDDEN = "(hidden)"
 _MAX_LISTED = 8
+_BACKUP_NOTE = "# This backs the Secret up first, outside this folder, and prints how to restore it."
 # Some shells take no comments when pasted into, so a comment holds nothing that they would run.
 _ACTIVE_IN_A_SHELL = re.compile(r"[`$;|&<>()\\!]")
 
@@ -32,7 +36,8 @@ def printable(text: str) -> str:
 
 
 def note(text: str) -> str:
-    return "# " + _ACTIVE_IN_A_SHELL.sub("_", printable(text))
+    # An apostrophe would open a quotation there, and swallow the commands that follow.
+    return "# " + _ACTIVE_IN_A_SHELL.sub("_", printable(text)).replace("'", "\N{RIGHT SINGLE QUOTATION MARK}")
 
 
 def listed(names: Iterable[str]) -> str:
@@ -75,8 +80,7 @@ class Viewer:
         )
 
     def kubectl(self, namespace: str, *words: str) -> str:
-        context = ["--context", self.info.context] if self.info.context else []
-        return " ".join(map(quote, ["kubectl", *context, *(["-n", namespace] if namespace else []), *words]))
+        return kubectl(self.info, namespace, *words)
 
     def on_controller(self, controller: ControllerSummary | None, *verb: str) -> str:
         if controller is None or not self.sees(controller.namespace):
@@ -85,37 +89,20 @@ class Viewer:
 
 
 class Words(Viewer):
-    """Knows the SealedSecret too."""
+    """Knows the SealedSecret too. A method that gives commands which write gives one whole block."""
 
-    def __init__(
-        self,
-        info: ClusterInfo,
-        can_see: CanSee,
-        sealed: SealedSecret,
-        controller: ControllerSummary | None,
-        delivery: Delivery | None,
-    ) -> None:
+    def __init__(self, info: ClusterInfo, can_see: CanSee, verdict: "Verdict") -> None:
         super().__init__(info, can_see)
-        self.sealed = sealed
-        self.controller = controller
-        self.delivery = delivery
-        self.it = str(sealed.key)
-        self.secret = f"Secret {sealed.key}"
-        self._blocked = False
+        self._verdict = verdict
+        self.sealed = verdict.sealed
+        self.controller = verdict.controller
+        self.delivery = verdict.delivery
+        self.it = str(self.sealed.key)
+        self.secret = f"Secret {self.sealed.key}"
 
     @classmethod
     def of(cls, info: ClusterInfo, can_see: CanSee, verdict: "Verdict") -> Self:
-        words = cls(info, can_see, verdict.sealed, verdict.controller, verdict.delivery)
-        words._blocked = verdict.blocked
-        return words
-
-    def action_for(self, cure: str | None) -> str | None:
-        """The action to offer for a finding, given what the controller would do with the Secret as it is."""
-        return "adopt" if self._blocked and cure in ("resync", "recreate") else cure
-
-    def repair(self) -> list[str]:
-        """Puts the sealed values back into the Secret, by whichever means will work."""
-        return self.adopt() if self._blocked else self.after_backup(*self.resync())
+        return cls(info, can_see, verdict)
 
     def here(self, *words: str) -> str:
         return self.kubectl(self.sealed.namespace, *words)
@@ -139,51 +126,92 @@ class Words(Viewer):
         lines = [f'{ANNOTATION_PREFIX}{flag}: "true"' for flag in flags]
         return self.in_git("put under spec.template.metadata.annotations:", *lines)
 
+    def action_for(self, cure: str | None) -> str | None:
+        """The action to offer for a finding, given what the controller would do with the Secret as it is."""
+        if cure not in ("resync", "adopt", "recreate"):
+            return cure
+        if cure == "adopt" or self._verdict.blocked:
+            # A refused adoption is still offered where its plan has the way out that loses less.
+            recreate = Recreate(self._verdict)
+            is_stuck = (refusal := AdoptAsTheManifestAsks(self._verdict).refusal) and refusal.instead == "recreate"
+            return "recreate" if is_stuck and not recreate.dropped_keys else "adopt"
+        return "recreate" if self._needs_a_new_secret else cure
+
+    def repair(self) -> list[str]:
+        """Puts the sealed values back into the Secret, by whichever means will work."""
+        if self._verdict.blocked:
+            return self.adopt()
+        return self.recreate() if self._needs_a_new_secret else self.resync()
+
     def resync(self) -> list[str]:
         """Only a change of the spec makes the controller try again."""
-        stamp = str(self.sealed.generation + 1)
-        annotations = {"sealboard/generation": stamp}
-        if self.sealed.template.stamps.get("sealboard/generation") == stamp:
-            annotations["sealboard/resync"] = stamp
-        patch = json.dumps({"spec": {"template": {"metadata": {"annotations": annotations}}}}, separators=(",", ":"))
-        return [self.on_sealed("patch", "--type=merge", f"--field-manager={SEALBOARD_MANAGER}", "-p", patch)]
-
-    def after_backup(self, *commands: str) -> list[str]:
-        """Commands that lose values, chained so that none runs unless the one before it worked."""
-        file = f"{quote(self.sealed.name)}.backup-$(date +%s).yaml"
-        chain = [f"(umask 077 && {self.on_secret('get', '-o', 'yaml')} > {file})", *commands]
-        return [
-            note("This backs the Secret up first. The file holds its values, so keep it out of Git."),
-            *(f"{command} &&" for command in chain[:-1]),
-            chain[-1],
-        ]
+        return self._remedy(Resync(self._verdict))
 
     def adopt(self, flag: str = "") -> list[str]:
-        """By default in the way that the manifest asks for: `managed` on a shared Secret would drop others' keys."""
-        flag = flag or (PATCH if PATCH in self.sealed.flags | self.sealed.template.flags else MANAGED)
-        others = "stay" if flag == PATCH else "will be dropped"
-        annotate = self.on_secret("annotate", "--overwrite", f"{ANNOTATION_PREFIX}{flag}=true")
-        return [
-            note(f"Let the controller overwrite the Secret. Keys that are not sealed {others}."),
-            *self.after_backup(annotate, *self.resync()),
-        ]
+        adoption = AdoptAsTheManifestAsks(self._verdict, flag)
+        if (refusal := adoption.refusal) and refusal.instead == "recreate" and not refusal.writes:
+            return self.recreate()
+        return self._remedy(adoption, "Let the controller overwrite the Secret.")
+
+    def recreate(self) -> list[str]:
+        return self._remedy(
+            Recreate(self._verdict), "Have the Secret made anew. Consumers that start while it is gone will wait."
+        )
+
+    def unless_changed(self, *commands: str) -> list[str]:
+        """For commands that write, and lose nothing."""
+        return self._commands.unless_changed(*commands).split("\n")
+
+    def after_backup(self, *commands: str) -> list[str]:
+        """For commands that lose values."""
+        return [_BACKUP_NOTE, *self._commands.after_backup(*commands).split("\n")]
+
+    def resync_after(self, command: str) -> list[str]:
+        """For a change of metadata, which alone does not make the controller try again."""
+        resync = Resync(self._verdict)
+        return self._block(resync, self._commands.repair(resync, backup=resync.may_lose_values, first=[command]))
 
     def reseal(self, keys: Iterable[str]) -> list[str]:
-        sealed, controller = self.sealed, self.controller
-        words = ["kubeseal", *(["--context", self.info.context] if self.info.context else [])]
+        sealed, controller, every = self.sealed, self._visible_controller, list(keys)
         lines = [note("Seal each value for this cluster, from a file named after its key.")]
-        if controller and self.sees(controller.namespace):
-            words += ["--controller-namespace", controller.namespace]
-            words += ["--controller-name", controller.service or controller.name]
-        else:
+        if controller is None:
             lines.append(note("Add --controller-namespace and --controller-name unless they are the defaults."))
-        words += ["--raw", "--scope", sealed.scope.value, "--namespace", sealed.namespace]
-        if sealed.scope is Scope.STRICT:
-            words += ["--name", sealed.name]
-        every = list(keys)
+        options = ["--raw", "--scope", sealed.scope.value, "--namespace", sealed.namespace]
+        options += ["--name", sealed.name] if sealed.scope is Scope.STRICT else []
+        commands = []
         for key in every[:_MAX_LISTED]:
             file = re.sub(r"[^\w.-]", "_", key)
-            lines.append(" ".join(map(quote, [*words, f"--from-file=./{file}"])))
+            # kubeseal --raw ends its output without a newline.
+            commands.append(f"sealed=$({kubeseal(self.info, controller, *options, f'--from-file=./{file}')})")
+            commands.append(f"printf '%s: %s\\n' {quote(printable(key))} \"$sealed\"")
+        lines += chained(commands).split("\n") if commands else []
         if len(every) > _MAX_LISTED:
             lines.append(note(f"Do the same for the other {len(every) - _MAX_LISTED}."))
-        return [*lines, *self.in_git("put each result under its key in spec.encryptedData.")]
+        return [*lines, *self.in_git("put each line that this prints under spec.encryptedData.")]
+
+    @property
+    def _visible_controller(self) -> ControllerSummary | None:
+        return self.controller if self.controller and self.sees(self.controller.namespace) else None
+
+    @cached_property
+    def _commands(self) -> Commands:
+        return Commands(self.info, self._verdict, self._visible_controller)
+
+    @property
+    def _needs_a_new_secret(self) -> bool:
+        prediction = Resync(self._verdict).prediction
+        return prediction.certain and bool(prediction.causes & {Cause.IMMUTABLE, Cause.TYPE})
+
+    def _remedy(self, repair: Repair, purpose: str = "") -> list[str]:
+        if refusal := repair.refusal:
+            way_out = self._commands.way_out(refusal)
+            reason = note(f"{refusal.reason[0].upper()}{refusal.reason[1:].replace(';', ':')}.")
+            return [reason, _BACKUP_NOTE, *way_out.split("\n")] if way_out else [reason]
+        block = self._commands.repair(repair, backup=repair.may_lose_values)
+        return [*([note(purpose)] if purpose else []), *self._block(repair, block)]
+
+    def _block(self, repair: Repair, block: str) -> list[str]:
+        notes = [note(f"This drops {listed(repair.dropped_keys)} from the Secret.")] if repair.dropped_keys else []
+        if repair.may_lose_values or deletes_secret(repair.writes()):
+            notes.append(_BACKUP_NOTE)
+        return [*notes, *block.split("\n")]

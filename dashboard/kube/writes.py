@@ -1,10 +1,10 @@
 """Every call that can change a cluster. Each names the object's uid and resourceVersion, or is a dry run."""
 
-from collections.abc import Mapping
 from typing import Any, cast
 
 from dashboard.config import Config
 from dashboard.diagnosis.controllers import Controller
+from dashboard.diagnosis.repairs.writes import Annotations, annotation_patch
 from dashboard.diagnosis.snapshot import SEALBOARD_MANAGER, SEALED_SECRET, SECRET, Key, SealedSecret, Secret, Snapshot
 from dashboard.kube.connection import METADATA_LIST, METADATA_ONLY, Connection, KubeError
 from dashboard.kube.controller_api import ControllerApi
@@ -12,15 +12,7 @@ from dashboard.kube.lister import find_raw
 from dashboard.kube.redact import Redactor
 from dashboard.kube.resources import SEALED_SECRETS, SECRETS
 
-Annotations = Mapping[str, str | None]  # None removes one
 PLACEHOLDER = "e30="  # "{}", which every type of Secret takes as a value
-
-
-def annotation_patch(kind: str, annotations: Annotations, **preconditions: str) -> dict[str, Any]:
-    """A merge patch of a Secret's own annotations, or of those in a SealedSecret's template."""
-    if kind == SECRET:
-        return {"metadata": {**preconditions, "annotations": dict(annotations)}}
-    return {"metadata": preconditions, "spec": {"template": {"metadata": {"annotations": dict(annotations)}}}}
 
 
 class Writer:
@@ -54,6 +46,23 @@ class Writer:
         # With a body, the API server takes every option from it and ignores the query.
         options = {"preconditions": _preconditions(secret, dry_run), "dryRun": ["All"] if dry_run else []}
         self._connection.request("DELETE", SECRETS.path(*self._key), body=options, accept=METADATA_ONLY)
+
+    def is_immutable(self, secret: Snapshot) -> bool:
+        """Metadata does not say, but the API server refuses even a dry run that takes immutability away."""
+        try:
+            self._connection.request(
+                "PATCH",
+                SECRETS.path(*self._key),
+                query={"fieldManager": SEALBOARD_MANAGER, "dryRun": "All"},
+                body={"metadata": {"uid": secret.uid}, "immutable": None},
+                accept=METADATA_ONLY,
+                content_type="application/merge-patch+json",
+            )
+        except KubeError as error:
+            if error.status == 422:
+                return True
+            raise
+        return False
 
     def verifies(self, controller: Controller) -> bool:
         """Whether that controller can unseal what the cluster holds now."""

@@ -86,6 +86,11 @@ class Action(RequestedJob):
     def __str__(self) -> str:
         return f"{self.type} {self.pk}"
 
+    def current_row(self) -> SealedSecret | None:
+        """Its object as it is stored now, even if that has been deleted from the cluster."""
+        rows = SealedSecret.including_deleted.select_related("cluster", "evidence")
+        return rows.filter(pk=self.sealed_secret_id or 0).first()
+
 
 class IdempotencyKey(models.Model):
     """Apart from the action, since a request that joins one under way brings a key of its own."""

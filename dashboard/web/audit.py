@@ -42,9 +42,11 @@ def audit(request: HttpRequest) -> Context:
 def entry(request: HttpRequest, id: int) -> Context:
     principal = principal_of(request)
     found = get_object_or_404(actions.audit_log(principal), pk=id)
+    plan = actions.audited_plan(found)
     return {
         "entry": found,
-        "plan": actions.audited_plan(found),
+        "plan": plan,
+        "has_ended": plan is not None and any(write.state != "planned" for write in plan.writes),
         "has_action": found.action_id and actions.visible_actions(principal).filter(pk=found.action_id).exists(),
         "cluster_in_view": found.cluster,
     }

@@ -10,11 +10,9 @@ from django.shortcuts import redirect
 
 from dashboard import actions, queries
 from dashboard.access.principal import principal_of
-from dashboard.actions.outcomes import Accepted, BulkOutcome, Forbidden, NeedsConfirm, Outcome
+from dashboard.actions.outcomes import PLAN_CHANGED, Accepted, BulkOutcome, Forbidden, NeedsConfirm, Outcome
 from dashboard.web.links import object_url
 from dashboard.web.pages import Context, form_page
-
-PLAN_CHANGED = "Nothing was done, because the plan changed after you opened it. This is the current one."
 
 
 @form_page("web/plan.html", "list")

@@ -32,7 +32,16 @@ def action(request: HttpRequest, id: UUID) -> Context:
     report = _action(principal, id)
     filters = queries.Filters(cluster=report.cluster, namespace=report.namespace)
     row = queries.sealed_secrets(principal, filters).filter(name=report.name).first()
-    return {"action": report, "item": row and queries.item(principal, row), "cluster_in_view": report.cluster}
+    fell_short = report.finished and report.status != "succeeded"
+    return {
+        "action": report,
+        "item": row and queries.detail(principal, row),
+        "fell_short": fell_short,
+        "changed_template": any(
+            write.kind == "SealedSecret" and write.state not in ("skipped", "rejected") for write in report.writes
+        ),
+        "cluster_in_view": report.cluster,
+    }
 
 
 @live_page("web/bulk.html", "audit", also_follows=_bulk)

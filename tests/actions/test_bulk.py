@@ -24,7 +24,7 @@ from tests.actions.helpers import ago, ask, configure, person
 from tests.support.principals import principal
 from tests.support.stored import make_stale, store_recordings
 
-HARMLESS = ("healthy", "healthy-stamped", "healthy-templated", "key-removed", "blocker-deleted")
+HARMLESS = ("healthy", "healthy-stamped", "healthy-templated", "healthy-cluster-wide", "blocker-deleted")
 
 
 @pytest.fixture

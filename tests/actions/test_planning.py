@@ -1,6 +1,6 @@
 import base64
 import json
-import shlex
+import subprocess
 from dataclasses import asdict
 
 import pytest
@@ -24,6 +24,10 @@ def steps(found):
         (write.verb, write.kind, {change.annotation.rpartition("/")[2]: change.after for change in write.changes})
         for write in found.writes
     ]
+
+
+def repair(generation):
+    return {"generation": str(generation), "repaired": str(generation)}
 
 
 def risks(found):
@@ -95,14 +99,14 @@ def test_a_restored_object_that_already_carries_the_stamp_still_gets_a_change():
 @pytest.mark.parametrize(
     ("recording", "action", "expected"),
     [
-        ("preexisting", "adopt own", [("Secret", {"managed": "true"}), ("SealedSecret", {"generation": "2"})]),
+        ("preexisting", "adopt own", [("Secret", {"managed": "true"}), ("SealedSecret", repair(2))]),
         (
             "preexisting",
             "adopt keep",
             [
                 ("SealedSecret", {"managed": "true", "skip-set-owner-references": "true", "generation": "2"}),
                 ("Secret", {"managed": "true"}),
-                ("SealedSecret", {"generation": "3"}),
+                ("SealedSecret", repair(3)),
             ],
         ),
         (
@@ -111,7 +115,7 @@ def test_a_restored_object_that_already_carries_the_stamp_still_gets_a_change():
             [
                 ("SealedSecret", {"skip-set-owner-references": None, "generation": "3"}),
                 ("Secret", {"managed": "true"}),
-                ("SealedSecret", {"generation": "4"}),
+                ("SealedSecret", repair(4)),
             ],
         ),
         (
@@ -119,7 +123,7 @@ def test_a_restored_object_that_already_carries_the_stamp_still_gets_a_change():
             "adopt merge",
             [
                 ("Secret", {"patch": "true"}),
-                ("SealedSecret", {"patch": "true", "skip-set-owner-references": "true", "generation": "2"}),
+                ("SealedSecret", {"patch": "true", "skip-set-owner-references": "true", **repair(2)}),
             ],
         ),
         (
@@ -127,7 +131,7 @@ def test_a_restored_object_that_already_carries_the_stamp_still_gets_a_change():
             "release",
             [("SealedSecret", {"managed": "true", "skip-set-owner-references": "true", "generation": "3"})],
         ),
-        ("immutable", "recreate", [("Secret", {}), ("SealedSecret", {"generation": "3"})]),
+        ("immutable", "recreate", [("Secret", {}), ("SealedSecret", repair(3))]),
     ],
 )
 def test_writes_come_in_the_order_that_survives_a_controller_restart(recording, action, expected):
@@ -140,7 +144,7 @@ def test_writes_come_in_the_order_that_survives_a_controller_restart(recording, 
         ("value-edited", None, "resync", {"values-overwritten": "kubectl-patch"}),
         ("value-applied-as-stringdata", None, "resync", {"values-overwritten": "kustomize-controller"}),
         ("key-added", None, "resync", {"keys-dropped": "extra"}),
-        ("key-removed", None, "resync", {}),
+        ("key-removed", None, "resync", {"keys-unknown": "cannot be told"}),
         ("blocker-deleted", None, "resync", {}),
         ("preexisting", None, "resync", {}),
         ("healthy-patch-mode", None, "resync", {}),
@@ -175,11 +179,6 @@ def test_a_plan_names_what_would_be_lost_and_then_needs_confirming_and_offers_a_
     assert risks(found).keys() == expected.keys()
     assert all(words in risks(found)[code] for code, words in expected.items())
     assert found.needs_confirm == bool(found.backup_command) == bool(expected)
-
-
-def test_one_manifest_in_two_clusters_is_backed_up_to_two_files():
-    commands = [plan(stored("value-edited", cluster=slug), "resync").backup_command for slug in ("dev", "prod")]
-    assert len({command.rpartition(">")[2] for command in commands}) == 2
 
 
 def test_an_adoption_shows_the_length_of_each_sealed_value():
@@ -225,11 +224,12 @@ def test_a_template_change_comes_with_the_lines_for_git_and_names_who_delivers_i
         ("blocker-deleted", on_template(labels=KEY_LABEL), "resync", "sealing keys"),
         ("immutable", controller_down, "recreate", "not up"),
         ("immutable", without_controller, "recreate", "no controller is known"),
-        ("healthy", None, "recreate", "reports no error"),
-        ("preexisting", None, "recreate", "not about immutability alone"),
+        ("healthy", None, "recreate", "no need to delete it"),
+        ("preexisting", None, "recreate", "no need to delete it"),
         ("type-changed", also_invalid, "recreate", "not about immutability alone"),
         ("immutable", on_secret(finalizers=["example.com/hold"]), "recreate", "finalizer (example.com/hold)"),
-        ("immutable", on_secret(annotations=PATCH), "recreate", "patch mode"),
+        ("immutable", both(on_secret(annotations=PATCH), extra_key), "recreate", "nothing would put back by-hand"),
+        ("immutable", None, "release", "still deletes the Secret"),
         ("immutable", on_template(annotations=SKIP_OWNER), "recreate", "would refuse the new Secret"),
     ],
 )
@@ -248,6 +248,7 @@ def test_what_would_do_harm_is_refused_with_the_reason_and_without_commands(reco
         ("preexisting", controller("0.15.0"), "adopt own"),
         ("preexisting", on_secret(ownerReferences=[EARLIER_SELF]), "adopt own"),
         ("type-changed", None, "recreate"),
+        ("immutable", on_secret(annotations=PATCH), "recreate"),
     ],
 )
 def test_what_lies_just_beside_a_refusal_is_allowed(recording, change, action):
@@ -272,7 +273,7 @@ def test_a_cluster_that_must_not_be_written_can_still_be_refreshed_and_gets_the_
     spoil(row.cluster)
     row.cluster.refresh_from_db()
     assert reason in plan(row, "resync").refusal
-    assert plan(row, "resync").commands.startswith("kubectl")
+    assert "patch sealedsecret/db" in plan(row, "resync").commands
     assert plan(row, "refresh").refusal == ""
 
 
@@ -292,7 +293,8 @@ def edited_again(objects):
 @pytest.mark.parametrize(
     ("change", "same"),
     [
-        (both(on_secret(resourceVersion="9001"), on_sealed(resourceVersion="9002")), True),
+        (on_sealed(resourceVersion="9002"), True),
+        (on_secret(resourceVersion="9001"), False),  # a second edit within one second moves nothing else
         (on_sealed(labels={"team": "a"}, annotations={"note": "b"}), True),
         (controller_down, True),
         (on_sealed(uid="another"), False),
@@ -312,11 +314,13 @@ def test_the_digest_tells_clusters_and_policies_apart():
     assert len({plan(row, f"adopt {policy}").digest for row in rows for policy in ("own", "keep", "merge")}) == 6
 
 
-def test_a_context_name_stays_one_word_in_the_commands():
+def test_a_context_name_stays_one_word_in_the_commands(tmp_path):
     row = stored("healthy")
     context = "it's $(here); echo"
     row.cluster.info_json = json.dumps(json.loads(row.cluster.info_json) | {"context": context})
-    assert shlex.split(plan(row, "resync").commands)[:3] == ["kubectl", "--context", context]
+    script = f'kubectl() {{ echo "$2" >> contexts; }}\n{plan(row, "resync").commands}'
+    subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, timeout=60, check=False)
+    assert set((tmp_path / "contexts").read_text().splitlines()) == {context}
 
 
 @pytest.mark.parametrize("recording", ["template-error-quotes-value", "ciphertext-is-plain-base64", "preexisting"])

@@ -131,7 +131,7 @@ def test_an_action_that_is_off_gives_the_commands_instead(settings):
     row = stored("healthy")
     outcome = request_action(principal(), row, "resync")
     assert isinstance(outcome, SwitchedOff)
-    assert "patch sealedsecret db" in outcome.plan.commands
+    assert "patch sealedsecret/db" in outcome.plan.commands
     assert audited() == [("resync", "switched-off")]
     assert isinstance(request_action(principal(), row, "refresh"), Accepted)
 
@@ -145,7 +145,7 @@ def test_an_action_that_is_off_gives_the_commands_instead(settings):
         (["resync", "own"], "", "only adopt takes a policy"),
         (["resync"], "k" * 256, "at most 255"),
         (["resync"], "a\0b", "printable"),
-        (["recreate"], "", "reports no error"),
+        (["recreate"], "", "no need to delete it"),
     ],
 )
 def test_a_bad_request_is_refused_with_the_cause_and_audited(arguments, key, reason):

@@ -7,7 +7,7 @@ from django.utils import timezone
 from dashboard.actions import action_report, audited_plan, starting, worker
 from dashboard.actions.progress import progress_of
 from dashboard.models import Action, AuditEntry, Cluster, Grant, Refresh, SealedSecret
-from tests.actions.helpers import ago, ask, configure, on_sealed, on_secret, stored
+from tests.actions.helpers import ago, ask, both, configure, on_sealed, on_secret, on_template, stored
 
 
 def turn(action):
@@ -63,7 +63,10 @@ def test_a_silent_poller_fails_the_action(settings):
 @pytest.mark.parametrize(
     ("meanwhile", "reason"),
     [
-        (lambda: stored("healthy", on_sealed(generation=9)), "changed after it was planned"),
+        (
+            lambda: stored("healthy", both(on_sealed(generation=9), on_template(labels={"a": "b"}))),
+            "changed after it was planned",
+        ),
         (lambda: stored("healthy", on_secret(labels={"team": "a"})), "changed after it was planned"),
         (lambda: stored("healthy", on_sealed(uid="another")), "replaced by another"),
         (lambda: SealedSecret.objects.update(deleted_at=timezone.now()), "has been deleted"),

@@ -35,10 +35,10 @@ def fleet_with(scene, *objects):
 def test_a_bare_failure_names_the_items_and_gives_kubeseal_for_this_controller():
     scene = Scene(sealed(Failure(cause=Cause.DECRYPT, keys=("password",))), context="prod/eu")
     assert scene.outcome() == f"failed {FAILED}"
-    assert scene.report.findings[0].remedy.splitlines()[1] == (
+    assert (
         "kubeseal --context prod/eu --controller-namespace kube-system --controller-name sealed-secrets"
         " --raw --scope strict --namespace shop --name db --from-file=./password"
-    )
+    ) in scene.report.findings[0].remedy
 
 
 @pytest.mark.parametrize(

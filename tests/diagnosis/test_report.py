@@ -93,13 +93,13 @@ def test_a_remedy_passes_odd_names_as_text(text, tmp_path):
     script = f'kubeseal() {{ printf %s "$2"; }}\n{remedy}'
     done = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
 
-    assert done.stdout == (text if text.isprintable() else text.encode("unicode_escape").decode())
+    assert done.stdout.startswith(f"{text if text.isprintable() else text.encode('unicode_escape').decode()}: ")
     assert list(tmp_path.iterdir()) == []
 
 
 def test_the_resync_command_changes_the_spec_even_when_the_stamp_is_already_there():
     scene = Scene(sealed(template={"stamps": {"sealboard/generation": "2"}}))
-    patch = shlex.split(scene.finding("secret-missing").remedy.splitlines()[-1])[-1]
+    patch = shlex.split(scene.finding("secret-missing").remedy)[-2]
     assert len(msgspec.json.decode(patch)["spec"]["template"]["metadata"]["annotations"]) == 2
 
 

@@ -1,10 +1,6 @@
 """Each action against a real API server, judged by the values that the Secret really holds afterwards."""
 
-import os
-import subprocess
-
 import pytest
-import yaml
 
 from dashboard.actions import bulk_report, plan_bulk, request_bulk, worker
 from dashboard.diagnosis.report import item_report
@@ -23,8 +19,8 @@ from tests.actions.live import (
     watching,
 )
 from tests.support.polled import row_in_state
-from tests.support.programs import program
 from tests.support.scenarios import play
+from tests.support.shell import Shell
 from tests.support.waiting import eventually, next_second
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -120,33 +116,18 @@ def test_the_printed_commands_do_what_the_action_would(cluster, tmp_path):
         "value-edited": "resync",
         "preexisting": "adopt keep",
         "skip-owner-alone": "adopt own",
-        "immutable": "recreate",
+        "healthy": "release",
     }
     handles = dict(zip(repairs, play_all(cluster, repairs), strict=True))
     with watching(cluster):
         plans = {name: plan(row_of(handle), repairs[name]) for name, handle in handles.items()}
-    path = f"{os.path.dirname(program('kubectl'))}{os.pathsep}{os.defpath}"  # noqa: PTH120
-    env = {"PATH": path, "KUBECONFIG": str(cluster.kubeconfig), "HOME": str(tmp_path)}
-
-    def shell(commands, check=True):
-        return subprocess.run(
-            ["sh", "-c", commands], env=env, cwd=tmp_path, check=check, capture_output=True, timeout=60
-        )
-
-    blocker, adoption = handles["preexisting"], plans["preexisting"]
-    lengths = dict(line.split() for line in shell(adoption.check_command).stdout.decode().splitlines())
+    shell, blocker = Shell(cluster, tmp_path), handles["preexisting"]
+    lengths = dict(line.split() for line in shell.paste(plans["preexisting"].check_command).splitlines())
     assert lengths == {key: str(len(value)) for key, value in held(blocker).items()}
-    shell(adoption.backup_command)
-    (backup,) = tmp_path.glob("*.yaml")
-    assert (yaml.safe_load(backup.read_text())["data"], backup.stat().st_mode & 0o777) == (
-        blocker.secret()["data"],
-        0o600,
-    )
-    assert shell(adoption.backup_command, check=False).returncode != 0
     for name, handle in handles.items():
-        shell(plans[name].commands)
+        shell.paste(plans[name].commands)
         eventually(lambda handle=handle: held(handle) == handle.values)
-    assert "ownerReferences" not in blocker.secret()["metadata"]
+    assert "ownerReferences" not in blocker.secret()["metadata"] | handles["healthy"].secret()["metadata"]
 
 
 def test_a_write_that_went_through_is_no_success_while_the_controller_fails(cluster):

@@ -20,9 +20,12 @@ def confirm(client, address):
 def test_a_plan_shows_its_diff_its_costs_and_a_backup_and_asks_for_nothing_yet(admin, actions_on):
     store_estate()
     page = Page(admin.get(RESYNC))
-    assert [words(line) for line in page.find("writes").iter("ins")] == ['sealboard/generation: "2"']
+    assert [words(line) for line in page.find("writes").iter("ins")] == [
+        'sealboard/generation: "2"',
+        'sealboard/repaired: "2"',
+    ]
     assert "Can lose or change data" in page.text("costs")
-    assert "umask 077" in page.text("first")
+    assert "mktemp" in page.text("first")
     assert page.find("confirm").find(".//input[@required]") is not None
     assert not Action.objects.exists()
     assert not AuditEntry.objects.exists()

@@ -95,9 +95,8 @@ class ScopeMismatch(ObjectFinding, kw_only=True, tag="scope-mismatch"):
             changes.append(f"{ANNOTATION_PREFIX}{self.sealed_with}=true")
             lines.append(f'{ANNOTATION_PREFIX}{self.sealed_with}: "true"')
         yield from w.in_git("change metadata.annotations:", *lines)
-        yield w.on_sealed("annotate", "--overwrite", *changes)
-        yield note("A change of metadata alone does not make the controller try again.")
-        yield from w.resync()
+        yield note("A change of metadata alone does not make the controller try again, so this also resyncs it.")
+        yield from w.resync_after(w.on_sealed("annotate", "--overwrite", *changes))
 
 
 class SealedForOtherName(ObjectFinding, kw_only=True, tag="sealed-for-other-name"):

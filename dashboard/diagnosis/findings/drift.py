@@ -10,6 +10,7 @@ from dashboard.diagnosis.controllers import Feature
 from dashboard.diagnosis.evidence import NEVER, latest
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ObjectFinding, certain_if, error_if
 from dashboard.diagnosis.memory import Edit
+from dashboard.diagnosis.predict import with_immutability
 from dashboard.diagnosis.snapshot import GENERATION_STAMP, MANAGED, PATCH, SKIP_OWNER, Secret
 from dashboard.diagnosis.states import Confidence, Severity
 from dashboard.diagnosis.store import is_person
@@ -138,13 +139,12 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
         if edits := tuple(edit for edit in case.edits if cls._is_about(case, edit)):
-            writes = case.secret.writes or () if case.secret else ()
             yield cls(
                 edits=edits,
                 unsealed_at=case.last_unsealed,
                 blocked=case.blocked,
                 unsealing=case.ok,
-                immutable=bool(case.secret and case.secret.immutable) or any("immutable" in w.fields for w in writes),
+                immutable=bool(case.secret and with_immutability(case.secret, case.sealed, case.failures).immutable),
                 severity=error_if(case.ok),
             )
 
@@ -159,9 +159,7 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
         return ",".join(sorted({edit.manager for edit in self.edits}))
 
     def cure(self) -> str | None:
-        if not self.unsealing:
-            return None
-        return "recreate" if self.immutable else self.action
+        return self.action if self.unsealing else None
 
     def heading(self, w: Words) -> str:
         return f"Secret edited by {listed(self._writers())}"

@@ -132,19 +132,19 @@ class AnnotationMisplaced(ObjectFinding, kw_only=True, tag="annotation-misplaced
                 yield f"{name} is in {found}, and is read from {_PLACES[mistake.belongs]}."
 
     def remedy(self, w: Words) -> Iterator[str]:
+        """At most one block of commands, since a second would stop at the changes that the first has made."""
+        scopes = [ANNOTATION_PREFIX + mistake.flag for mistake in self.mistakes if mistake.belongs == "metadata"]
+        on_secret = {mistake.flag for mistake in self.mistakes if mistake.belongs == "Secret"}
+        if scopes and self.severity is ERROR:
+            yield from w.resync_after(w.on_sealed("annotate", "--overwrite", *(f"{name}=true" for name in scopes)))
+        elif on_secret:
+            yield from w.adopt(PATCH if PATCH in on_secret else MANAGED)
+        if scopes:
+            yield from w.in_git("put under metadata.annotations:", *(f'{name}: "true"' for name in scopes))
         for mistake in self.mistakes:
-            name = ANNOTATION_PREFIX + mistake.flag
-            if mistake.belongs == "metadata":
-                yield from w.in_git("put under metadata.annotations:", f'{name}: "true"')
-                if self.severity is ERROR:
-                    yield w.on_sealed("annotate", "--overwrite", f"{name}=true")
-                    yield from w.resync()
-            elif not w.sealed.template.flags.get(mistake.flag):
-                yield from w.template_flags(
-                    *([mistake.flag, MANAGED] if mistake.flag == SKIP_OWNER else [mistake.flag])
-                )
-            if mistake.belongs == "Secret":
-                yield from w.adopt(mistake.flag)
+            if mistake.belongs != "metadata" and not w.sealed.template.flags.get(mistake.flag):
+                flags = [mistake.flag, MANAGED] if mistake.flag == SKIP_OWNER else [mistake.flag]
+                yield from w.template_flags(*flags)
 
 
 def _misplacements(case: Case) -> Iterator[Misplacement]:

@@ -42,7 +42,7 @@ class SkipOwnerNeedsManaged(ObjectFinding, kw_only=True, tag="skip-owner-needs-m
         ]
 
     def remedy(self, w: Words) -> list[str]:
-        return [*w.template_flags(MANAGED), note("Once that is applied:"), *w.adopt(MANAGED)]
+        return [*w.adopt(MANAGED), *w.template_flags(MANAGED)]
 
 
 class SecretOwnedByOther(ObjectFinding, kw_only=True, tag="secret-owned-by-other"):

@@ -7,6 +7,7 @@ from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.controllers import Feature
 from dashboard.diagnosis.findings.base import WARNING, ObjectFinding, error_if
 from dashboard.diagnosis.neighbours import NAMESPACE
+from dashboard.diagnosis.predict import with_immutability
 from dashboard.diagnosis.snapshot import Cause, Failure, Key
 from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.wording import Words, listed, note
@@ -15,34 +16,15 @@ _DENIALS = (Cause.QUOTA, Cause.RBAC, Cause.ADMISSION)
 
 
 def immutability_is_gone(case: Case) -> bool:
-    return case.absent or (case.secret is not None and is_mutable(case))
+    return case.absent or _is_mutable(case)
 
 
 def type_clash_is_gone(case: Case) -> bool:
     return case.absent or (case.secret is not None and case.secret.type == case.sealed.template.type)
 
 
-def is_mutable(case: Case) -> bool:
-    """Metadata does not say, but a manager holds the field whenever it is set."""
-    secret = case.secret
-    if secret is None or secret.immutable is not None:
-        return secret is not None and not secret.immutable
-    return bool(secret.writes) and not any("immutable" in write.fields for write in secret.writes or ())
-
-
-def _can_recreate(case: Case) -> bool:
-    """Deleting the Secret loses what others keep in it, and everything if the new one is refused."""
-    shared = case.patching and case.secret and set(case.secret.keys or ()) - case.data_keys - case.added_keys
-    return not (shared or case.blocked or case.causes - {Cause.TYPE, Cause.IMMUTABLE})
-
-
-def _recreate(w: Words, safe: bool) -> list[str]:
-    if not safe:
-        return [note("Do not delete the Secret yet: the controller would not bring back all that it holds.")]
-    return [
-        note("Have the Secret made anew. Consumers that start while it is gone will wait."),
-        *w.after_backup(w.on_secret("delete"), *w.resync()),
-    ]
+def _is_mutable(case: Case) -> bool:
+    return case.secret is not None and with_immutability(case.secret, case.sealed).immutable is False
 
 
 class Terminating(ObjectFinding, kw_only=True, tag="terminating"):
@@ -84,15 +66,14 @@ class SecretTypeMismatch(ObjectFinding, kw_only=True, tag="secret-type-mismatch"
     title = "Secret has another type"
     action = "recreate"
     found: str | None = None
-    can_recreate: bool = True
 
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
         found = case.secret.type if case.secret else None
         if Cause.TYPE in case.causes and not type_clash_is_gone(case):
-            yield cls(found=found, can_recreate=_can_recreate(case))
+            yield cls(found=found)
         elif found and found != case.sealed.template.type and not case.sealed.deprecated_data:
-            yield cls(found=found, can_recreate=_can_recreate(case), severity=WARNING)
+            yield cls(found=found, severity=WARNING)
 
     def summary(self, w: Words) -> str:
         return f"{w.it} asks for type {w.sealed.template.type}, but its Secret has {self.found or 'another'}."
@@ -102,7 +83,7 @@ class SecretTypeMismatch(ObjectFinding, kw_only=True, tag="secret-type-mismatch"
 
     def remedy(self, w: Words) -> list[str]:
         keep = w.in_git(f"set spec.template.type to {self.found or 'its type'} to keep the Secret, and stop here.")
-        return [*keep, *_recreate(w, self.can_recreate)]
+        return [*keep, *w.recreate()]
 
 
 class SecretImmutable(ObjectFinding, kw_only=True, tag="secret-immutable"):
@@ -110,12 +91,11 @@ class SecretImmutable(ObjectFinding, kw_only=True, tag="secret-immutable"):
 
     title = "Secret is immutable"
     action = "recreate"
-    can_recreate: bool = True
 
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
         if Cause.IMMUTABLE in case.causes and not immutability_is_gone(case):
-            yield cls(can_recreate=_can_recreate(case))
+            yield cls()
 
     def summary(self, w: Words) -> str:
         return f"{w.secret} is immutable, so the new values cannot be written."
@@ -124,7 +104,7 @@ class SecretImmutable(ObjectFinding, kw_only=True, tag="secret-immutable"):
         return ["The controller reports that the API server refused to change its data."]
 
     def remedy(self, w: Words) -> list[str]:
-        return _recreate(w, self.can_recreate)
+        return w.recreate()
 
 
 class SecretInvalid(ObjectFinding, kw_only=True, tag="secret-invalid"):
@@ -192,6 +172,7 @@ class WriteDenied(ObjectFinding, kw_only=True, tag="write-denied"):
         else:
             yield note("Read what the policy asks for, and meet it in spec.template.")
             yield w.on_sealed("describe")
+        yield note("Then have the controller try again.")
         yield from w.resync()
 
 
@@ -217,7 +198,12 @@ class UnsealFailed(ObjectFinding, kw_only=True, tag="unseal-failed"):
     def remedy(self, w: Words) -> list[str]:
         if self.deprecated_data:
             return [*w.in_git("remove spec.data."), *w.reseal(["KEY"])]
-        return [note("Read the message, settle its cause, and try again."), w.on_sealed("describe"), *w.resync()]
+        return [
+            note("Read the message."),
+            w.on_sealed("describe"),
+            note("Settle its cause, and then try again."),
+            *w.resync(),
+        ]
 
 
 class ImmutableNotApplied(ObjectFinding, kw_only=True, tag="immutable-not-applied"):
@@ -228,7 +214,7 @@ class ImmutableNotApplied(ObjectFinding, kw_only=True, tag="immutable-not-applie
 
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
-        if case.sealed.template.immutable and case.ok and is_mutable(case) and case.supports(Feature.IMMUTABLE):
+        if case.sealed.template.immutable and case.ok and _is_mutable(case) and case.supports(Feature.IMMUTABLE):
             yield cls()
 
     def summary(self, w: Words) -> str:
@@ -240,5 +226,5 @@ class ImmutableNotApplied(ObjectFinding, kw_only=True, tag="immutable-not-applie
     def remedy(self, w: Words) -> list[str]:
         return [
             note("From then on, a new value needs the Secret to be deleted."),
-            w.on_secret("patch", "--type=merge", "-p", '{"immutable":true}', "-o", "name"),
+            *w.unless_changed(w.on_secret("patch", "--type=merge", "-p", '{"immutable":true}', "-o", "name")),
         ]

@@ -44,7 +44,11 @@ def _decoded_spec(sealed):
 
 
 def _updated(live, wanted):
-    """The live Secret after a sync: merged in patch mode, else replaced. `immutable` is never touched."""
+    """The live Secret after a sync: merged in patch mode, else replaced. `immutable` is never touched.
+
+    A template without a type gives an empty one, which never equals the stored "Opaque". The update is then sent at
+    every sync, and the API server finds that it changes nothing.
+    """
     result = copy.deepcopy(live) | {"type": wanted["type"]}
     merge = _is_patched(live)
 

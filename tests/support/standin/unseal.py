@@ -94,7 +94,7 @@ def wanted_secret(sealed, keyring):
     metadata = (template.get("metadata") or {}) | {key: sealed["metadata"][key] for key in ("namespace", "name")}
     if not (supports("skip-owner") and annotated(template, "skip-set-owner-references")):
         metadata["ownerReferences"] = controlled_by(sealed)
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": template.get("type") or "Opaque"}
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": template.get("type", "")}
     if supports("immutable") and "immutable" in template:
         secret["immutable"] = template["immutable"]
     return secret | {"data": unseal_data(sealed, keyring)}

@@ -1,0 +1,242 @@
+"""What the controller will do to a Secret. Plans, remedies and `check -f` all ask here.
+
+It follows `unseal` in the controller's pkg/controller/controller.go, and the API server's validation of Secrets.
+It starts after decryption, which only the controller can try.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.controllers import USUAL_MANAGER, ControllerSummary, Feature
+from dashboard.diagnosis.snapshot import (
+    ANNOTATION_PREFIX,
+    MANAGED,
+    PATCH,
+    SEALBOARD_MANAGER,
+    SECRET,
+    SKIP_OWNER,
+    Cause,
+    Failure,
+    OwnerRef,
+    SealedSecret,
+    Secret,
+    Write,
+)
+from dashboard.diagnosis.store import status_managers
+
+_TOKEN_TYPE = "kubernetes.io/service-account-token"
+_TOKEN_KEYS = frozenset({"token", "namespace", "ca.crt"})
+_ACCOUNT_NAME = "kubernetes.io/service-account.name"
+_VALID_KEY = re.compile(r"(?!\.\Z|\.\.)[-._a-zA-Z0-9]{1,253}")
+_REQUIRED_KEYS = {  # of each group, one
+    "kubernetes.io/tls": (("tls.crt",), ("tls.key",)),
+    "kubernetes.io/dockerconfigjson": ((".dockerconfigjson",),),
+    "kubernetes.io/dockercfg": ((".dockercfg",),),
+    "kubernetes.io/ssh-auth": (("ssh-privatekey",),),
+    "kubernetes.io/basic-auth": (("username", "password"),),
+}
+# The API server also checks the values of these types, which no prediction can do.
+TYPES_WITH_CHECKED_VALUES = ("kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg")
+_FLAG_FEATURES = {PATCH: Feature.PATCH, SKIP_OWNER: Feature.SKIP_OWNER}
+
+
+class Prediction(NamedTuple):
+    written: Secret  # what the Secret becomes if the controller's write is accepted
+    failures: tuple[Failure, ...] = ()
+    certain: bool = True  # False when it fails only if the values differ, and that is not known
+    merges: bool = False  # the Secret is in patch mode, so what the SealedSecret does not name stays
+    created: bool = False  # there was no Secret, and now there is one, even if the controller reports a failure
+
+    @property
+    def causes(self) -> set[Cause]:
+        return {failure.cause for failure in self.failures}
+
+
+def predict(
+    sealed: SealedSecret, secret: Secret | None, controller: ControllerSummary | None, *, same_values: bool | None
+) -> Prediction:
+    """One reconcile. `same_values` says whether the Secret already holds what the SealedSecret unseals to.
+
+    The Secret counts as immutable only if its `immutable` is True, so pass it through `with_immutability` first.
+    """
+    wanted = _unsealed(sealed, controller)
+    if secret is None:
+        if invalid := tuple(_invalid(wanted, sealed)):
+            return Prediction(wanted, invalid)
+        refused = not may_update(sealed, wanted, controller)  # it checks even a Secret that it has just created
+        return Prediction(wanted, (Failure(cause=Cause.NOT_MANAGED),) if refused else (), created=True)
+    if not may_update(sealed, secret, controller):
+        return Prediction(secret, (Failure(cause=Cause.NOT_MANAGED),))
+
+    merges = has_effect(PATCH, secret.flags, controller)
+    written = _merged(secret, wanted) if merges else _replaced(secret, wanted)
+    failures = [Failure(cause=Cause.TYPE)] if secret.type not in (None, written.type) else []
+    if _keys_differ(secret, written) or any(entry.random for entry in sealed.template.data):
+        same_values = False
+    if secret.immutable and not same_values:
+        failures.append(Failure(cause=Cause.IMMUTABLE))
+    failures += _invalid(written, sealed)
+    certain = same_values is not None or failures != [Failure(cause=Cause.IMMUTABLE)]
+    return Prediction(written, tuple(failures), certain, merges)
+
+
+def has_effect(flag: str, flags: dict[str, bool], controller: ControllerSummary | None) -> bool:
+    """A controller ignores an annotation that came after its version."""
+    return flags.get(flag, False) and (flag not in _FLAG_FEATURES or _supports(controller, _FLAG_FEATURES[flag]))
+
+
+def is_owned(secret: Secret, sealed: SealedSecret) -> bool:
+    return secret.controlled_by is not None and secret.controlled_by.uid == sealed.uid
+
+
+def may_update(sealed: SealedSecret, secret: Secret, controller: ControllerSummary | None) -> bool:
+    return is_owned(secret, sealed) or any(has_effect(flag, secret.flags, controller) for flag in (MANAGED, PATCH))
+
+
+def is_deleted_with(sealed: SealedSecret, secret: Secret, controller: ControllerSummary | None) -> bool:
+    """Whether deleting the SealedSecret deletes the Secret. The garbage collector waits for its last owner."""
+    only_owner = {owner.uid for owner in secret.owners} == {sealed.uid}
+    return only_owner or bool(controller and controller.flag("old-gc-behavior"))
+
+
+def is_recreated(sealed: SealedSecret, secret: Secret, controller: ControllerSummary | None) -> bool:
+    """Whether the controller makes the Secret again by itself when someone deletes it."""
+    return _supports(controller, Feature.RECREATE) and (is_owned(secret, sealed) or secret.flags.get(MANAGED, False))
+
+
+def keys_added_by_kubernetes(secret: Secret) -> frozenset[str]:
+    """The token controller puts these back whenever they are dropped."""
+    return _TOKEN_KEYS if secret.type == _TOKEN_TYPE else frozenset()
+
+
+def names_every_key(secret: Secret) -> bool:
+    return secret.keys is not None and (secret.key_count or 0) <= len(secret.keys)
+
+
+def foreign_data_writes(secret: Secret, sealed: SealedSecret) -> list[Write]:
+    """The controller's field manager has no fixed name, but it is the one that writes the status."""
+    controller = status_managers(sealed) or [USUAL_MANAGER]
+    return [
+        write for write in secret.writes or () if (write.keys or write.string_keys) and write.manager not in controller
+    ]
+
+
+def with_immutability(secret: Secret, sealed: SealedSecret, failures: Iterable[Failure] = ()) -> Secret:
+    """Fills in `immutable`, which metadata leaves out. `failures` are the controller's for this SealedSecret.
+
+    managedFields show who set the field, but not whether to true or false. It stays None where nothing suggests either.
+    """
+    if secret.immutable is not None:
+        return secret
+    immutable = _infer_immutable(secret, sealed)
+    if immutable is None and any(failure.cause is Cause.IMMUTABLE for failure in failures):
+        immutable = True
+    return replace(secret, immutable=immutable)
+
+
+def _infer_immutable(secret: Secret, sealed: SealedSecret) -> bool | None:
+    writes = secret.writes or ()
+    setter = next((write for write in writes if "immutable" in write.fields), None)
+    if setter is None:
+        # Every Secret has a type. If nobody holds that field, the record was reset and may lack this one too.
+        return False if any("type" in write.fields for write in writes) else None
+    if setter.made_data and any(_changed_data_after(setter, other) for other in writes):
+        return False
+    if sealed.template.immutable is False and setter.manager in status_managers(sealed):
+        return False if _was_created_from_this_spec(secret, sealed) else None
+    return True
+
+
+def _changed_data_after(creator: Write, other: Write) -> bool:
+    took_keys = bool(set(other.keys) - set(creator.keys))
+    return took_keys and creator.time is not None and other.time is not None and other.time > creator.time
+
+
+def _was_created_from_this_spec(secret: Secret, sealed: SealedSecret) -> bool:
+    if secret.created_at is None or sealed.created_at is None:
+        return False
+    if sealed.generation == 1:
+        return secret.created_at >= sealed.created_at
+    authors = [write for write in sealed.writes or () if "spec" in write.fields and write.manager != SEALBOARD_MANAGER]
+    return bool(authors) and all(write.time and write.time < secret.created_at for write in authors)
+
+
+def _supports(controller: ControllerSummary | None, feature: Feature) -> bool:
+    return controller is None or controller.supports(feature)
+
+
+def _unsealed(sealed: SealedSecret, controller: ControllerSummary | None) -> Secret:
+    template = sealed.template
+    keys = sealed.data_keys if _supports(controller, Feature.TEMPLATE_DATA) else {item.key for item in sealed.items}
+    owner = OwnerRef(
+        api_version="bitnami.com/v1alpha1", kind="SealedSecret", name=sealed.name, uid=sealed.uid, controller=True
+    )
+    return Secret(
+        kind=SECRET,
+        namespace=sealed.namespace,
+        name=sealed.name,
+        owners=() if has_effect(SKIP_OWNER, template.flags, controller) else (owner,),
+        type=template.type,
+        keys=tuple(sorted(keys)),
+        key_count=len(keys),
+        immutable=bool(template.immutable) and _supports(controller, Feature.IMMUTABLE),
+        flags=template.flags,
+        stamps=template.stamps,
+        labels=template.labels,
+        label_names=template.label_names,
+        annotation_names=template.annotation_names,
+    )
+
+
+def _replaced(secret: Secret, wanted: Secret) -> Secret:
+    """An update never changes `immutable` or the finalizers."""
+    return replace(
+        wanted,
+        uid=secret.uid,
+        created_at=secret.created_at,
+        deleted_at=secret.deleted_at,
+        immutable=secret.immutable,
+        finalizers=secret.finalizers,
+    )
+
+
+def _merged(secret: Secret, wanted: Secret) -> Secret:
+    # A template can switch an annotation off with "false", which `flags` leaves out.
+    kept = {flag: on for flag, on in secret.flags.items() if ANNOTATION_PREFIX + flag not in wanted.annotation_names}
+    flags = kept | wanted.flags
+    new_keys = set(wanted.keys or ()) - set(secret.keys or ())
+    return replace(
+        _replaced(secret, wanted),
+        owners=wanted.owners if flags.get(MANAGED) else secret.owners,
+        keys=_union(secret.keys or (), new_keys),
+        key_count=None if secret.key_count is None else secret.key_count + len(new_keys),
+        flags=flags,
+        stamps=secret.stamps | wanted.stamps,
+        labels=secret.labels | wanted.labels,
+        label_names=_union(secret.label_names, wanted.label_names),
+        annotation_names=_union(secret.annotation_names, wanted.annotation_names),
+    )
+
+
+def _union(names: Iterable[str], more: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({*names, *more}))
+
+
+def _keys_differ(secret: Secret, written: Secret) -> bool:
+    return names_every_key(secret) and set(secret.keys or ()) != set(written.keys or ())
+
+
+def _invalid(secret: Secret, sealed: SealedSecret) -> Iterator[Failure]:
+    keys = set(secret.keys or ())
+    is_complete = names_every_key(secret) and not sealed.deprecated_data
+    required = _REQUIRED_KEYS.get(secret.type or "", ()) if is_complete else ()
+    faults = {key: "Required value" for group in required if keys.isdisjoint(group) for key in group}
+    faults |= {key: "Invalid value" for key in sorted(keys) if not _VALID_KEY.fullmatch(key)}
+    fields = [f"data[{key}]: {fault}" for key, fault in faults.items()]
+    if secret.type == _TOKEN_TYPE and _ACCOUNT_NAME not in secret.annotation_names:
+        fields.append(f"metadata.annotations[{_ACCOUNT_NAME}]: Required value")
+    if fields:
+        yield Failure(cause=Cause.INVALID, keys=tuple(faults), fields=tuple(fields))

@@ -1,0 +1,13 @@
+"""The ways to repair a SealedSecret. An action carries one out, and a remedy prints the same one as commands.
+
+A repair is a list of writes, worked out from a verdict. What the controller makes of them comes from `predict`.
+A refusal says why a repair would fail or do harm, and names the way out.
+"""
+
+from dashboard.diagnosis.repairs.adopt import Adopt
+from dashboard.diagnosis.repairs.base import Repair
+from dashboard.diagnosis.repairs.recreate import Recreate
+from dashboard.diagnosis.repairs.release import Release
+from dashboard.diagnosis.repairs.resync import Resync
+
+REPAIRS: dict[str, type[Repair]] = {"resync": Resync, "adopt": Adopt, "release": Release, "recreate": Recreate}

@@ -1,0 +1,203 @@
+"""Repairs as commands to paste into sh, bash or zsh.
+
+Whatever writes is one block, in which each command runs only if the one before it worked. The block stops before its
+first write if either object has changed since the commands were made.
+"""
+
+import json
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from dashboard.diagnosis.controllers import ControllerSummary
+from dashboard.diagnosis.coverage import ClusterInfo
+from dashboard.diagnosis.repairs.base import Refusal, Repair
+from dashboard.diagnosis.repairs.update import OwnershipChange
+from dashboard.diagnosis.repairs.writes import (
+    PlannedWrite,
+    annotation_patch,
+    annotations_of,
+    deletes_secret,
+)
+from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, GENERATION_STAMP, MANAGED, SEALBOARD_MANAGER
+
+if TYPE_CHECKING:
+    from dashboard.diagnosis.verdict import Verdict
+
+_LENGTHS = r'go-template={{range $key, $value := .data}}{{$key}} {{len (base64decode $value)}}{{"\n"}}{{end}}'
+_CHANGED = "Nothing was done: the SealedSecret or its Secret has changed, or could not be read. Ask Sealboard again."
+_IMMUTABLE = "Nothing was done: the Secret is immutable, so the controller cannot update it. Recreate it instead."
+# With these fields in it, a backup would conflict with every later version of the Secret.
+_WITHOUT_VERSION = {"metadata": dict.fromkeys(("uid", "resourceVersion", "creationTimestamp"))}
+# The controller would make an owned or managed Secret again the moment it is deleted, before the copy is created.
+_DISOWNED = {"metadata": {"ownerReferences": None, "annotations": {ANNOTATION_PREFIX + MANAGED: None}}}
+_LONGEST_FILE_NAME = 200
+
+
+def kubectl(info: ClusterInfo, namespace: str, *words: str) -> str:
+    return shlex.join(["kubectl", *_context(info), *(["-n", namespace] if namespace else []), *words])
+
+
+def kubeseal(info: ClusterInfo, controller: ControllerSummary | None, *words: str) -> str:
+    names = []
+    if controller:
+        service = controller.service or controller.name
+        names = ["--controller-namespace", controller.namespace, "--controller-name", service]
+    return shlex.join(["kubeseal", *_context(info), *names, *words])
+
+
+def chained(commands: Sequence[str]) -> str:
+    """In a subshell, so that no variable or trap is left in the shell that it is pasted into."""
+    lines = " &&\n".join(commands).split("\n")
+    return "\n".join(["(", *(f"  {line}" for line in lines), ")"])
+
+
+class Commands:
+    """`controller` is None when the reader may not be told where it runs."""
+
+    def __init__(self, info: ClusterInfo, verdict: "Verdict", controller: ControllerSummary | None) -> None:
+        self._info = info
+        self._verdict = verdict
+        self._sealed = verdict.sealed
+        self._controller = controller
+
+    def repair(self, repair: Repair, *, backup: bool, first: Sequence[str] = ()) -> str:
+        """`first` are other writes to make before those of the repair."""
+        writes = repair.writes()
+        deletes = deletes_secret(writes)
+        # Once the Secret is deleted, it is too late to learn that it cannot be made again.
+        checks = [self.validate(), self._write(writes[-1], "--dry-run=server")] if deletes else []
+        checks += self._change_check()
+        changes_owner = isinstance(repair, OwnershipChange) and self._verdict.secret_presence != "absent"
+        if changes_owner and not repair.same_values and (repair.secret is None or repair.secret.immutable is None):
+            checks.append(_stop_unless([f"[ {self._read('secret', '{.immutable}')} != true ]"], _IMMUTABLE))
+        return chained(
+            [
+                *checks,
+                *(self._backup(replaces=deletes) if backup or deletes else []),
+                *first,
+                *map(self._write, writes),
+                *([self._wait_for(writes[-1])] if changes_owner else []),
+            ]
+        )
+
+    def way_out(self, refusal: Refusal) -> str:
+        if not refusal.writes:
+            return ""
+        copies = refusal.needs_mutable_copy
+        return chained(
+            [
+                *self._change_check(),
+                *self._backup(replaces=False),
+                *([self._make_mutable()] if copies else []),
+                *map(self._write, refusal.writes),
+                *([self._wait_for(refusal.writes[-1])] if copies else []),
+            ]
+        )
+
+    def unless_changed(self, *commands: str) -> str:
+        return chained([*self._change_check(), *commands])
+
+    def after_backup(self, *commands: str) -> str:
+        """Other commands that write, with the check and the backup that a repair has."""
+        return chained([*self._change_check(), *self._backup(replaces=False), *commands])
+
+    def backup(self, writes: Sequence[PlannedWrite]) -> str:
+        return chained(self._backup(replaces=deletes_secret(writes)))
+
+    def value_lengths(self) -> str:
+        return self._on("secret", "get", "-o", _LENGTHS)
+
+    def validate(self) -> str:
+        manifest = self._on("sealedsecret", "get", "-o", "json")
+        return f"{manifest} | {kubeseal(self._info, self._controller, '--validate')}"
+
+    def _change_check(self) -> list[str]:
+        """Leaves out what a trimmed dump does not tell, and a Secret that Sealboard cannot see."""
+        sealed, secret = self._sealed, self._verdict.secret
+        expected = []
+        if sealed.uid:
+            expected.append(
+                ("sealedsecret", "{.metadata.uid}/{.metadata.generation}", f"{sealed.uid}/{sealed.generation}")
+            )
+        if secret and secret.resource_version:
+            expected.append(("secret", "{.metadata.resourceVersion}", secret.resource_version))
+        elif self._verdict.secret_presence == "absent":
+            expected.append(("secret", "{.metadata.resourceVersion}", ""))
+        tests = [f"[ {self._read(kind, path)} = {shlex.quote(value)} ]" for kind, path, value in expected]
+        return [_stop_unless(tests, _CHANGED)] if tests else []
+
+    def _read(self, kind: str, path: str) -> str:
+        return f'"$({self._on(kind, "get", "--ignore-not-found", "-o", f"jsonpath={path}")})"'
+
+    def _backup(self, *, replaces: bool) -> list[str]:
+        """mktemp gives a new file that only its owner can read, away from the current folder, which may be in Git."""
+        name = f"sealboard-backup.{self._info.name}.{self._sealed.namespace}.{self._sealed.name}"[:_LONGEST_FILE_NAME]
+        without_version = self._edit_locally("-", _WITHOUT_VERSION)
+        restore = self._restore('"$backup"', replaces=replaces)
+        return [
+            f'backup=$(mktemp "${{TMPDIR:-/tmp}}"/{shlex.quote(name.replace("/", "_"))}.XXXXXX)',
+            "trap 'rm -f \"$backup\"' EXIT INT TERM",
+            f'{self._on("secret", "get", "-o", "json")} |\n  {without_version} >> "$backup"',
+            "trap - EXIT INT TERM",
+            'echo "The values are saved in $backup. Delete it when you are done. To put them back:"',
+            f'printf \'backup="%s"; %s\\n\' "$backup" {shlex.quote(restore)}',
+        ]
+
+    def _restore(self, file: str, *, replaces: bool) -> str:
+        """The new Secret of a recreation may be immutable too, or have another type, so it must be deleted in turn."""
+        if replaces:
+            return f"test -s {file} && {{ {self._disown()}; {self._here('replace', '--force', '-f')} {file}; }}"
+        return f"{self._here('replace', '-f')} {file} || {self._here('create', '-f')} {file}"
+
+    def _make_mutable(self) -> str:
+        """The API server lets the field go if it is false. If it is true, only a new Secret can be without it."""
+        without_field = {"immutable": None}
+        copy = self._edit_locally('"$backup"', without_field)
+        return (
+            f"{{ {self._patch('secret', without_field)} 2>/dev/null || {{\n"
+            f"  {self._disown()} &&\n"
+            f"  {copy} |\n"
+            f"    {self._here('replace', '--force', '-f', '-')}; }}; }}"
+        )
+
+    def _disown(self) -> str:
+        return self._patch("secret", _DISOWNED)
+
+    def _edit_locally(self, file: str, patch: dict[str, Any]) -> str:
+        return f"{self._here('patch', '--local', '--type=merge', '-p', _json(patch), '-o', 'yaml', '-f')} {file}"
+
+    def _write(self, write: PlannedWrite, *options: str) -> str:
+        if write.verb == "delete":
+            return self._on("secret", "delete")
+        uid = {"uid": self._sealed.uid} if write.kind == "SealedSecret" and self._sealed.uid else {}
+        patch = annotation_patch(write.kind, annotations_of(write), **uid)
+        # Flux undoes what a manager named kubectl-... has set.
+        return self._patch(write.kind.lower(), patch, f"--field-manager={SEALBOARD_MANAGER}", *options)
+
+    def _wait_for(self, write: PlannedWrite) -> str:
+        """The stamp reaches the Secret in the same update as the new owner, so the block ends well only if that did."""
+        stamp = annotations_of(write)[GENERATION_STAMP]
+        condition = f"--for=jsonpath={{.metadata.annotations.{GENERATION_STAMP}}}={stamp}"
+        return self._on("secret", "wait", condition, "--timeout=60s")
+
+    def _patch(self, kind: str, patch: dict[str, Any], *options: str) -> str:
+        return self._on(kind, "patch", *options, "--type=merge", "-p", _json(patch))
+
+    def _on(self, kind: str, verb: str, *words: str) -> str:
+        return self._here(verb, f"{kind}/{self._sealed.name}", *words)
+
+    def _here(self, *words: str) -> str:
+        return kubectl(self._info, self._sealed.namespace, *words)
+
+
+def _context(info: ClusterInfo) -> list[str]:
+    return ["--context", info.context] if info.context else []
+
+
+def _json(patch: dict[str, Any]) -> str:
+    return json.dumps(patch, separators=(",", ":"))
+
+
+def _stop_unless(tests: list[str], message: str) -> str:
+    return "{ " + " &&\n  ".join(tests) + f" ||\n  {{ echo {shlex.quote(message)} >&2; false; }}; }}"

@@ -1,0 +1,81 @@
+from collections.abc import Iterator
+
+from dashboard.diagnosis.predict import TYPES_WITH_CHECKED_VALUES, has_effect, names_every_key
+from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES, Refusal, Repair
+from dashboard.diagnosis.repairs.writes import PlannedWrite, delete_secret, flag_changes, patch_secret, patch_template
+from dashboard.diagnosis.snapshot import MANAGED, PATCH, SKIP_OWNER, Cause, Secret
+
+_UNCHANGEABLE = {Cause.IMMUTABLE, Cause.TYPE}
+
+
+class Recreate(Repair):
+    description = "Deletes the Secret and has the controller make it anew, for an immutable Secret or a changed type."
+
+    def writes(self) -> list[PlannedWrite]:
+        # Old controllers, and those with --skip-recreate, do not notice the deletion.
+        return [delete_secret(), patch_template(self.sealed, repairs=self._finds_other_data)]
+
+    def _refusals(self) -> Iterator[Refusal]:
+        yield from super()._refusals()
+        yield from self._needs_secret()
+        yield from self._controller_is_away()
+        if self.secret:
+            yield from self._would_lose_the_secret(self.secret)
+
+    def _controller_is_away(self) -> Iterator[Refusal]:
+        controller = self.verdict.controller
+        if controller is None:
+            yield Refusal("no controller is known to handle it, so nothing might make the Secret again")
+        elif controller.ready is False:
+            yield Refusal("the controller is not up, so nothing would make the Secret again")
+
+    def _would_lose_the_secret(self, secret: Secret) -> Iterator[Refusal]:
+        if others := tuple(failure for failure in self.verdict.failures if failure.cause not in PREDICTED_CAUSES):
+            yield Refusal("the controller's error is not about immutability alone, so mend that first", others)
+        yield from self._unsealing_fails()
+        if not self._is_needed(secret):
+            yield Refusal(
+                "neither immutability nor its type keeps the controller from updating the Secret, "
+                "so there is no need to delete it"
+            )
+        if secret.finalizers:
+            yield Refusal(
+                f"the Secret has a finalizer ({', '.join(secret.finalizers)}), which would hold up its deletion"
+            )
+        yield from self._is_shared(secret)
+        if Cause.NOT_MANAGED in self.prediction.causes:
+            yield Refusal(
+                f"the template has {SKIP_OWNER} without {MANAGED}, so the controller would refuse the new Secret; "
+                f"add {MANAGED} to the template first"
+            )
+        if self.prediction.failures:
+            yield Refusal("the API server would refuse the new Secret, so mend that first", self.prediction.failures)
+        reported = {failure.cause for failure in self.verdict.failures}
+        if self.sealed.template.type in TYPES_WITH_CHECKED_VALUES and not reported & _UNCHANGEABLE:
+            yield Refusal(
+                "the API server has not yet seen the sealed Docker config, and would refuse a new Secret if that is "
+                "not JSON; let the controller try an update with these commands, and then recreate it",
+                writes=[*self._permit_update(secret), patch_template(self.sealed)],
+            )
+
+    def _is_needed(self, secret: Secret) -> bool:
+        """Whether an update could fail even if the controller were allowed to make it."""
+        may_be_immutable = secret.immutable is None and not self.same_values
+        return may_be_immutable or bool(self._predict(self._permit_update(secret)).causes & _UNCHANGEABLE)
+
+    def _permit_update(self, secret: Secret) -> list[PlannedWrite]:
+        return [patch_secret(flag_changes(secret.flags, {MANAGED: True}))] if self.verdict.blocked else []
+
+    def _is_shared(self, secret: Secret) -> Iterator[Refusal]:
+        if not has_effect(PATCH, secret.flags, self.verdict.controller):
+            return
+        if self.dropped_keys or not names_every_key(secret):
+            keys = ", ".join(self.dropped_keys) or "other keys"
+            problem = f"the Secret is in patch mode, and nothing would put back {keys}"
+            if self._predict([]).causes == {Cause.IMMUTABLE}:
+                yield Refusal(
+                    f"{problem}; these commands keep every key, by replacing it with a copy that is not immutable",
+                    writes=[patch_template(self.sealed, repairs=True)],
+                    needs_mutable_copy=True,
+                )
+            yield Refusal(f"{problem}; to give them up, remove its {PATCH} annotation, and then recreate it")
