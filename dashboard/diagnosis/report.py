@@ -66,6 +66,7 @@ class FindingReport:
     evidence: list[str]
     remedy: str
     action: str | None = None
+    secret: str | None = None  # NAMESPACE/NAME, where a cluster's finding is about one Secret
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +203,7 @@ def _worded(
     remedy: Iterable[str],
     action: str | None,
 ) -> FindingReport:
+    subject = finding.subject() if isinstance(finding, ClusterFinding) else None
     return FindingReport(
         code=finding.code,
         severity=finding.severity,
@@ -211,6 +213,7 @@ def _worded(
         evidence=[printable(line) for line in evidence],
         remedy="\n".join(map(printable, remedy)),
         action=action,
+        secret=printable(str(subject)) if subject else None,
     )
 
 

@@ -15,11 +15,12 @@ class Transition(models.Model):
         CHANGED = "changed"
         DELETED = "deleted"
         EDITED = "edited", "Someone else wrote keys of the Secret"
-        REWRITTEN = "rewritten", "The same writer wrote those keys again, or only metadata"
+        REWRITTEN = "rewritten", "The same writer wrote again, and it is not known what"
+        REMOVED = "removed", "Someone removed sealed keys from the Secret"
         OUTAGE = "outage", "The cluster could no longer be read"
         RECOVERED = "recovered", "The cluster could be read again"
 
-    EDITS = (Kind.EDITED, Kind.REWRITTEN)
+    EDITS = (Kind.EDITED, Kind.REWRITTEN, Kind.REMOVED)
     CONNECTION = (Kind.OUTAGE, Kind.RECOVERED)
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="transitions")

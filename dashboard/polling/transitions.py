@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import Max
 
 from dashboard.diagnosis.findings import AnyFinding
-from dashboard.diagnosis.findings.drift import SecretKeysDiffer
+from dashboard.diagnosis.findings.drift import SecretKeysDiffer, known_keys
 from dashboard.diagnosis.memory import Edit
 from dashboard.diagnosis.states import RANK, Severity, State
 from dashboard.diagnosis.verdict import Verdict
@@ -35,6 +35,8 @@ def record_transitions(cluster: Cluster, changes: list[Change], now: datetime, *
             )
             before = None
         own += (edit for edit in _edits(before, after, now) if not _repeats(edit, recorded_edits[pk]))
+        if before and (removal := _removal(before, after, now)):
+            own.append(removal)
         if change := _change(before, after, now, first_poll):
             if before and pk in waits and not (after.state is State.PENDING and change.gained):
                 _take_over(change, waits[pk])
@@ -106,14 +108,26 @@ def _edits(before: Verdict | None, after: Verdict, now: datetime) -> Iterator[Tr
         new_keys = [key for key in edit.keys if (edit.manager, key) not in known]
         times = [at for key in edit.keys if (at := known.get((edit.manager, key)))]
         if new_keys or (edit.at and times and edit.at > max(times)):
+            is_ambiguous = not new_keys and (edit.holds_metadata or len(edit.keys) > 1)
             yield Transition(
-                kind=Kind.REWRITTEN if edit.holds_metadata and not new_keys else Kind.EDITED,
+                kind=Kind.REWRITTEN if is_ambiguous else Kind.EDITED,
                 at=edit.at or now,
                 previous_state=before.state if before else "",
                 generation=after.sealed.generation,
                 writer=edit.manager,
                 keys=new_keys or list(edit.keys),
             )
+
+
+def _removal(before: Verdict, after: Verdict, now: datetime) -> Transition | None:
+    """Kubernetes records neither who removed a key nor when."""
+    had = known_keys(before.secret)[0] if before.secret else set()
+    missing = {key for found in after.findings if isinstance(found, SecretKeysDiffer) for key in found.missing}
+    if not (removed := sorted(had & missing)):
+        return None
+    return Transition(
+        kind=Kind.REMOVED, at=now, previous_state=before.state, generation=after.sealed.generation, keys=removed
+    )
 
 
 def _standing_edits(verdict: Verdict | None) -> list[Edit]:

@@ -89,15 +89,17 @@ def _entry(principal: Principal, change: Transition, cluster: str, row: SealedSe
             return replace(entry, kind="outage", text=printable(f"Could not be read{reason}"))
         case Transition.Kind.RECOVERED:
             return replace(entry, kind="recovery", text="Could be read again")
-        case Transition.Kind.EDITED | Transition.Kind.REWRITTEN:
+        case kind if kind in Transition.EDITS:
             return replace(entry, kind="edit", text=_describe_edit(change), writer=change.writer, keys=change.keys)
     return replace(entry, text=_describe_change(change), state=change.state, previous_state=change.previous_state)
 
 
 def _describe_edit(change: Transition) -> str:
     writer, keys = change.writer or "someone else", listed(change.keys)
+    if change.kind == Transition.Kind.REMOVED:
+        return printable(f"Secret edited: someone removed {keys}")
     if change.kind == Transition.Kind.REWRITTEN:
-        return printable(f"Secret written again by {writer}: {keys}, or only its labels or annotations")
+        return printable(f"Secret written again by {writer}, who had edited {keys}. What changed is not recorded")
     return printable(f"Secret edited by {writer}: {keys}")
 
 

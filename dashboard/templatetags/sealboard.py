@@ -14,8 +14,7 @@ from django.utils.safestring import SafeString
 
 from dashboard.diagnosis.details import KeyReport
 from dashboard.diagnosis.report import FindingReport
-from dashboard.diagnosis.states import State
-from dashboard.queries import Counts, FleetCell
+from dashboard.queries import Counts
 from dashboard.queries.counts import SEGMENTS
 from dashboard.web import links
 from dashboard.web.controls import Select
@@ -38,11 +37,6 @@ _THINNEST_SEGMENT = 2.0  # percent: one failure among thousands must still show
 @lru_cache
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
-
-
-@register.simple_tag
-def look_of(state: str, severity: Any, stale: bool) -> Look:
-    return state_look(FleetCell("", "present", stale, State(state), severity, secret_checked=True))
 
 
 @register.filter

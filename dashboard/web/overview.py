@@ -17,7 +17,7 @@ CHANGES_SHOWN = 8
 
 @dataclass(frozen=True)
 class ClusterTrouble:
-    """One kind of finding, once for all the clusters that have it."""
+    """One kind of finding, once for all the clusters that have it. Findings about single Secrets stay by cluster."""
 
     findings: list[FindingReport]  # all of that kind in the first of the clusters
     clusters: list[ClusterSummary]
@@ -47,11 +47,11 @@ def overview(request: HttpRequest) -> Context:
 
 
 def _troubles(clusters: Iterable[ClusterSummary]) -> list[ClusterTrouble]:
-    alike: dict[tuple[str, str], ClusterTrouble] = {}
+    alike: dict[tuple[str, str, str], ClusterTrouble] = {}
     for cluster in clusters:
         own = defaultdict(list)
         for finding in cluster.findings:
-            own[finding.severity, finding.title].append(finding)
+            own[finding.severity, finding.title, cluster.name if finding.secret else ""].append(finding)
         for kind, findings in own.items():
             alike.setdefault(kind, ClusterTrouble(findings, [])).clusters.append(cluster)
     return list(alike.values())

@@ -7,7 +7,8 @@ import pytest
 from dashboard import queries
 from dashboard.diagnosis.coverage import Gap
 from dashboard.diagnosis.snapshot import SECRET
-from dashboard.models import Cluster
+from dashboard.models import Cluster, SealedSecret
+from tests.actions.helpers import ask
 from tests.diagnosis import builders as b
 from tests.support.principals import browser_client, token_client
 from tests.support.stored import make_stale
@@ -138,6 +139,8 @@ def test_an_unchecked_secret_never_looks_like_a_checked_one(admin, scene):
         assert not page.having("ok", within=part), address
         assert "unchecked" in page.text(part), address
         assert not re.search("Nothing needs attention|nothing shows", page.text()), address
+    now = Page(admin.get(f"/actions/{ask(SealedSecret.objects.get(), 'refresh').pk}")).text("now")
+    assert now.startswith("It is now Synced, unchecked")
     for text in api_texts():
         assert re.search("unchecked|not checked", text), text
     assert token_client("viewer").get(f"/api/v1{DB_PAGE}").json()["secret_checked"] is False

@@ -68,10 +68,34 @@ def test_one_writer_gets_an_entry_for_each_write_with_the_keys_that_it_took(scen
     assert edits() == [("alice", ["password"]), ("alice", ["password"]), ("alice", ["username"])]
 
 
-def test_a_write_that_may_have_been_of_a_label_is_not_called_an_edit(scene):
-    poll(scene.put(b.secret(b.write("alice", 100, ["password"]))))
-    poll(scene.put(b.secret(b.write("alice", 200, ["password"], ["labels"]))))
-    assert history("edit")[-1]["text"].endswith("password, or only its labels or annotations")
+@pytest.mark.parametrize(("keys", "fields"), [(["password"], ["labels"]), (["password", "username"], [])])
+def test_a_second_write_blames_no_key_that_it_may_have_left_alone(scene, keys, fields):
+    poll(scene.put(b.secret(b.write("alice", 100, keys))))
+    poll(scene.put(b.secret(b.write("alice", 200, keys, fields))))
+    first, second = (entry["text"] for entry in history("edit"))
+    assert first.startswith("Secret edited by alice")
+    assert second.startswith("Secret written again by alice")
+    assert second.endswith("What changed is not recorded")
+
+
+def test_each_removed_key_is_an_edit_by_an_unknown_writer(scene):
+    for left in (["username"], ["username"], []):
+        poll(scene.put(b.secret(keys=left)))
+    assert edits() == [("", ["password"]), ("", ["username"])]
+    assert history("edit")[0]["text"] == "Secret edited: someone removed password"
+
+
+def test_a_key_that_the_spec_drops_or_gains_is_no_edit(scene):
+    poll(scene.put(b.sealed(generation=2, when=100, items=(b.item("username"), b.item("token")))))
+    poll(scene.put(b.secret(when=100, keys=("token", "username"))))
+    assert edits() == []
+
+
+def test_a_hotfix_of_a_failed_object_is_in_the_timeline(scene):
+    poll(scene.put(b.sealed(b.DECRYPT, generation=2, when=100)))
+    poll(scene.put(b.secret(b.write("alice", 200, ["password"]))))
+    assert SealedSecret.objects.get().state == "failed"
+    assert edits() == [("alice", ["password"])]
 
 
 def test_an_added_key_is_an_edit_too(scene):
