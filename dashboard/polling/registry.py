@@ -1,6 +1,7 @@
 """Keeps the clusters' rows in step with the settings, and pins each to an identity."""
 
 import logging
+from functools import cache
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
@@ -58,9 +59,15 @@ def _stop_reading(cluster: Cluster) -> None:
     elif settings.SEALBOARD.file_lists_clusters:
         retire(cluster)
         log.warning("%s: retired, because the settings file does not list it", cluster.slug)
-    elif not cluster.left_out_at:
-        _evict(cluster, left_out_at=timezone.now(), error="", progress="")
-        log.warning("%s: no longer read, and shown as stale until it is retired", cluster.slug)
+    else:
+        if not cluster.left_out_at:
+            _evict(cluster, left_out_at=timezone.now(), error="", progress="")
+        _warn_left_out(cluster.slug)
+
+
+@cache  # once after each start, not at every sweep
+def _warn_left_out(slug: str) -> None:
+    log.warning("%s: no longer read, and shown as stale until `sealboard cluster retire %s`", slug, slug)
 
 
 def pin(lease: Lease, identity: str, server: str) -> bool:

@@ -58,4 +58,4 @@ def test_the_earlier_cluster_is_reported_everywhere_until_it_is_retired(cluster,
             assert (refused.returncode, reason in refused.stderr) == (2, True)
         assert run(*printed).stdout.startswith("Retired prod.")
         assert staleness() == {"staging": "0"}
-        assert served.get("audit")["items"][0]["action"] == "cluster.retire"
+        assert served.get("audit")["items"][0]["event"] == "cluster.retire"
