@@ -28,6 +28,7 @@ class Entry:
     previous_state: str = ""
     generation: int | None = None
     action_id: str = ""
+    found: list[str] = field(default_factory=list)  # of a change: the codes that are new, or more severe
     writer: str = ""  # of an edit; empty when the cluster does not record it
     keys: list[str] = field(default_factory=list)  # of an edit
 
@@ -91,7 +92,8 @@ def _entry(principal: Principal, change: Transition, cluster: str, row: SealedSe
             return replace(entry, kind="recovery", text="Could be read again")
         case kind if kind in Transition.EDITS:
             return replace(entry, kind="edit", text=_describe_edit(change), writer=change.writer, keys=change.keys)
-    return replace(entry, text=_describe_change(change), state=change.state, previous_state=change.previous_state)
+    text = _describe_change(change)
+    return replace(entry, text=text, state=change.state, previous_state=change.previous_state, found=change.gained)
 
 
 def _describe_edit(change: Transition) -> str:

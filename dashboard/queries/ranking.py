@@ -99,9 +99,8 @@ def _lacking_somewhere(scope: Scope) -> Case:
     cases = []
     for coverage, pks in alike.items():
         # Counted, because a plain condition in a grouped query can add its columns to the grouping.
-        is_covered = GreaterThan(Count("pk", filter=coverage.as_condition()), 0)
-        has_too_few = LessThan(Count("pk", filter=Q(cluster__in=pks)), len(pks))
-        cases.append(When(Q(is_covered, has_too_few), then=1))
+        covered, present = Count("pk", filter=coverage.as_condition()), Count("pk", filter=Q(cluster__in=pks))
+        cases.append(When(Q(GreaterThan(covered, 0), LessThan(present, len(pks))), then=1))
     return Case(*cases, default=0)
 
 

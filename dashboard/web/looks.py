@@ -46,6 +46,7 @@ LOOKS = {
 }
 _ENTRY_LOOKS = {
     "change": Look("idle", "event", "Change"),
+    "finding": Look("idle", "warning", "Finding"),
     "edit": Look("drift", "edit", "Edit"),
     "event": Look("idle", "event", "Event"),
     "action": Look("busy", "action", "Action"),
@@ -68,6 +69,8 @@ def state_look(subject: ItemReport | FleetCell) -> Look:
 
 def entry_look(entry: Entry) -> Look:
     """History is never green: that something was synced says nothing of now."""
+    if entry.found and entry.state in ("", State.SYNCED):
+        return _ENTRY_LOOKS["finding"]
     if not entry.state:
         return _ENTRY_LOOKS[entry.kind]
     look = LOOKS[entry.state]

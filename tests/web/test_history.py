@@ -141,6 +141,13 @@ def test_a_missing_secret_breaks_only_those_who_require_it(admin, scene):
     assert page.text("other-users") == "Also using this Secret: Deployment api"
 
 
+def test_the_entry_of_a_new_error_has_no_tick(admin, scene):
+    poll(scene.put(b.workload(b.env("token"))))
+    assert history("change")[-1]["found"] == ["consumer-key-missing"]
+    icons = [each.get("href") for each in Page(admin.get(DB_PAGE)).find("timeline").iter("use")]
+    assert icons == ["#icon-warning", "#icon-synced"]
+
+
 def test_a_new_error_on_a_long_synced_object_is_dated_from_when_it_came(scene):
     poll(scene.put(b.workload(b.env())))
     assert not is_dated_now()
