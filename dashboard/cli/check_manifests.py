@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from dashboard.cli.check_denials import foresee_denials
 from dashboard.cli.surveying import PROBE_BUDGET, Surveyed, at_once, manifests_for
 from dashboard.diagnosis.controllers import Controller
 from dashboard.diagnosis.diagnose import diagnose
@@ -54,6 +55,7 @@ class _Unsealing(NamedTuple):
     failures: tuple[Failure, ...] | None = ()  # None when no controller would look at it
     probes: tuple[Probe, ...] = ()
     doubt: str = ""  # why it is not known whether the controller can unseal it
+    unchecked: tuple[Unchecked, ...] = ()
     rehearsed: Rehearsed = Rehearsed()
 
 
@@ -63,6 +65,9 @@ def forecast(clusters: Sequence[Surveyed], manifests: Sequence[Manifest]) -> lis
     changes = [{key: change_in(c.view, manifest.sealed) for key, manifest in wanted.items()} for c, wanted in targets]
     unsealings = at_once(lambda target: _Asker(target[0]).ask(target[1]), targets)
     for (cluster, wanted), tried in zip(targets, unsealings, strict=True):
+        denials = foresee_denials(cluster, [wanted[key].sealed for key, each in tried.items() if each.failures == ()])
+        for key, denial in denials.items():
+            tried[key] = tried[key]._replace(failures=denial.failures, unchecked=denial.unchecked)
         for key, unsealing in tried.items():
             tried[key] = unsealing._replace(rehearsed=_rehearse(cluster, wanted[key].sealed, unsealing))
     # A cluster where unsealing was only assumed must not pass for one where the ciphertext works.
@@ -169,7 +174,7 @@ def _as_forecast(verdict: Verdict, tried: _Unsealing) -> Verdict:
     )
     if rehearsed.findings:
         findings = tuple(sorted((*findings, *rehearsed.findings), key=lambda finding: RANK[finding.severity]))
-    unchecked = [each for each in verdict.unchecked if each.check not in ("events", "probe")]
+    unchecked = [*tried.unchecked, *(each for each in verdict.unchecked if each.check not in ("events", "probe"))]
     return replace(
         verdict,
         state=State.UNKNOWN if doubt and verdict.state is State.SYNCED else verdict.state,

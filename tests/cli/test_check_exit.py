@@ -110,3 +110,14 @@ def test_a_manifest_needs_its_namespace_in_the_cluster_or_among_the_manifests(ot
     documents = [healthy_manifest("new"), *(manifest("v1", "Namespace", None, name) for name in others)]
     done = sealboard("check", *dumps("healthy"), "-f", "-", "-o", "json", stdin=json.dumps(documents).encode())
     assert cluster_findings(done) == found
+
+
+def test_a_manifest_whose_last_write_was_denied_is_not_said_to_be_sure(tmp_path):
+    objects = recorded("quota")
+    held = next(each for each in objects if each["kind"] == "SealedSecret")
+    held["status"]["conditions"][0]["message"] = 'admission webhook "labels.example.com" denied the request: no owner'
+    path = write_list(tmp_path / "prod.json", [each for each in objects if each["kind"] != "Event"])
+    held["spec"]["template"]["metadata"]["labels"] = {"owner": "shop"}
+    done = sealboard("check", "--dump", path, "-f", "-", "-o", "json", stdin=json.dumps(held).encode())
+    unchecked = {each["check"]: each["reason"] for each in done.item["unchecked"]}
+    assert unchecked["write"].startswith("an admission policy denied the controller's last write")

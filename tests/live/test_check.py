@@ -9,6 +9,7 @@ from tests.support.manifests import PATCH, SKIP_OWNER, canaries, controlled_by, 
 from tests.support.processes import free_port
 from tests.support.relay import Relay, kubeconfig_with
 from tests.support.scenarios import play
+from tests.support.waiting import eventually
 
 
 def settings(**clusters):
@@ -152,3 +153,28 @@ def test_a_mistyped_namespace_fails_wherever_that_can_be_known(cluster, namespac
     assert (done.code, ("has no namespace shoop" if code else "shoop may not exist") in done.out) == (code, True)
     empty = sealboard("check", *source, "-n", namespace)
     assert (empty.code, "may not exist" in empty.out) == (0, not code)
+
+
+@pytest.mark.parametrize("count", ["secrets", "count/secrets"])
+def test_a_quota_that_has_no_room_for_a_new_secret_is_foreseen(cluster, namespace, run, count):
+    cluster.sync(cluster.seal(namespace, "updated"))
+    for name, limit in (("roomy", "1k"), ("tight", "2")):
+        cluster.apply(manifest("v1", "ResourceQuota", namespace, name, spec={"hard": {count: limit}}))
+        eventually(lambda name=name: cluster.get("ResourceQuota", namespace, name)["status"].get("used"))
+    manifests = [cluster.seal(namespace, name) for name in ("updated", "fits", "too-many")]
+
+    def outcomes(*args, **options):
+        items = run("check", *args, "-o", "json", **options).json["items"]
+        return {item["name"]: (item["state"], [each["code"] for each in item["findings"]]) for item in items}
+
+    stdin = json.dumps(manifests).encode()
+    foretold = outcomes("-f", "-", stdin=stdin)
+    denied = ("failed", ["write-denied", "secret-missing"])
+    assert foretold == {"updated": ("synced", []), "fits": ("synced", []), "too-many": denied}
+    account = cluster.account({"sealedsecrets.bitnami.com": "list", "secrets": "list"})
+    items = run("check", "-f", "-", "-o", "json", source=account, stdin=stdin).json["items"]
+    unchecked = {item["name"] for item in items for each in item["unchecked"] if each["check"] == "quota"}
+    assert unchecked == {"fits", "too-many"}
+    for each in manifests:
+        cluster.sync(each)
+    assert outcomes("-n", namespace) == foretold
