@@ -21,7 +21,7 @@ from tests.support.served import SEALBOARD, Served
 from tests.support.waiting import eventually
 
 DUMP = RECORDINGS / "healthy.json"
-LOW_LIMIT = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]
+LOW_LIMIT = ["sh", "-c", 'ulimit -Sn 128 && ulimit -Hn 256 && exec "$@"', "sh"]
 
 
 def run(*args, prefix=(), env=None, **streams):
@@ -82,15 +82,11 @@ def statuses_of_many_requests(client):
 def test_serve_answers_every_request_with_256_open_files(served):
     served.command[:0] = LOW_LIMIT
     served.start()
+    assert re.search(r"open files +256 +256 ", Path(f"/proc/{served.pid}/limits").read_text())
     assert statuses_of_many_requests(served) == {200}
     # Each of the server's threads has had a request by now, and none may have kept its database files.
     eventually(lambda: len(list(Path(f"/proc/{served.pid}/fd").iterdir())) < 96)
     assert "Too many open files" not in served.log.read_text()
-
-
-def test_a_low_soft_limit_is_raised(served):
-    served.command[:0] = ["sh", "-c", 'ulimit -Sn 256 && ulimit -Hn 4096 && exec "$@"', "sh"]
-    assert re.search(r"open files +4096 ", Path(f"/proc/{served.start().pid}/limits").read_text())
 
 
 def test_on_a_full_disk_reads_work_and_readyz_says_so_until_there_is_room(served):
@@ -118,6 +114,22 @@ def test_on_a_full_disk_reads_work_and_readyz_says_so_until_there_is_room(served
     (inside / "filler").unlink()
     assert served.request("GET", "/readyz").status == 200
     eventually(lambda: served.get("summary")["counts"]["synced"] == 1)
+
+
+def test_a_change_that_a_full_disk_keeps_out_is_never_green_and_arrives_once_there_is_room(cluster, namespace, folder):
+    cluster.sync(cluster.seal(namespace))
+    served = Served(cluster, data_dir=str(folder), namespaces=[namespace])
+    served.command[:0] = on_own_disk(folder)
+    assert served.token
+    with served:
+        served.item_in_state("synced", namespace)
+        filler = Path(f"/proc/{served.pid}/root{folder}/filler")
+        with pytest.raises(OSError, match="No space left"):
+            filler.write_bytes(bytes(24 << 20))
+        cluster.kubectl("-n", namespace, "patch", "secret", "db", "-p", '{"stringData": {"password": "edited"}}')
+        eventually(lambda: served.get("summary")["counts"]["synced"] == 0)
+        filler.unlink()
+        served.item_in_state("drifted", namespace)
 
 
 @pytest.mark.parametrize(
