@@ -1,6 +1,9 @@
 """What the chart renders. test_chart_live.py has the API server judge it."""
 
+import os
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -11,6 +14,7 @@ from dashboard.kube.resources import plan_listings
 from dashboard.kube.sources import resolve_sources
 from tests.deploy.chart import ACTIONS, CHART, Manifests, Permission, helm, render
 from tests.support.deployed import ROOT
+from tests.support.programs import program
 
 OPERATORS = [
     {"kind": "Database.db.example.com", "plural": "databases"},
@@ -163,6 +167,19 @@ def test_the_installer_must_choose_the_access_and_is_told_what_each_choice_canno
 def test_the_notes_after_installing_say_what_was_chosen(mode, words, access_only):
     done = helm("install", "sealboard", CHART, "--dry-run=client", cluster=MODES[mode], accessOnly=access_only)
     assert words in done.stdout.partition("NOTES:")[2], done.stderr
+
+
+def test_every_install_in_the_docs_works_as_printed(tmp_path):
+    text = "".join(page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+    commands = re.findall(r"^helm .*\binstall .*", text.replace("\\\n", ""), re.MULTILINE)
+    (tmp_path / "my-values.yaml").write_text(re.search(r"to `my-values.yaml`:\s+```yaml(.*?)```", text, re.DOTALL)[1])
+    (tmp_path / "deploy").symlink_to(ROOT / "deploy")
+    env = {"PATH": f"{Path(program('helm')).parent}:{os.defpath}", "HOME": str(tmp_path), "REGISTRY": "example.com"}
+    assert len(commands) >= 2
+    for command in commands:
+        script = f"{command} --dry-run=client"
+        done = subprocess.run(["sh", "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=60)
+        assert done.returncode == 0, done.stderr
 
 
 def test_the_remote_manifest_grants_what_the_chart_does_for_status_only():
