@@ -61,6 +61,8 @@ class _Costs:
             yield _note("controller-down", "The controller is down, so nothing happens until it is back.")
         if any(finding.code == "not-watched" for finding in verdict.findings):
             yield _note("not-watched", "No controller watches this object, so none will answer.")
+        if any(finding.code == "secret-contested" for finding in verdict.findings):
+            yield _note("contested", "Another writer undoes each unseal. Until it is stopped, this will not last.")
         if errors := [describe_failure(each) for each in verdict.failures if each.cause not in PREDICTED_CAUSES]:
             yield _note(
                 "may-fail-again",

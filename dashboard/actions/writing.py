@@ -19,6 +19,7 @@ from dashboard.diagnosis.repairs.writes import (
     patch_template,
 )
 from dashboard.diagnosis.snapshot import GENERATION_STAMP, Key, SealedSecret, Secret
+from dashboard.diagnosis.wording import listed, printable
 from dashboard.kube.connection import KubeError
 from dashboard.kube.writes import Writer
 
@@ -52,6 +53,13 @@ def _may_pass(error: KubeError) -> bool:
 
 def _is_in_doubt(error: KubeError) -> bool:
     return error.status is None or error.status >= 500
+
+
+def _new_writers(planned: Secret | None, look: _Look) -> list[str]:
+    """Who, besides the controller, has written the Secret's data since the plan saw it."""
+    known = {(write.manager, write.time) for write in (planned.writes if planned else None) or ()}
+    writes = foreign_data_writes(look.secret, look.sealed) if look.secret else []
+    return sorted({write.manager for write in writes if (write.manager, write.time) not in known})
 
 
 class _Writing:
@@ -147,17 +155,18 @@ class _Writing:
         if look.sealed.generation != progress.generation:
             raise StopError("the SealedSecret changed after it was planned")
         if self._secret_has_moved(progress.secret, look):
-            raise StopError("the Secret changed after it was planned")
+            writers = printable(listed(_new_writers(progress.secret, look)))
+            raise StopError(
+                "the Secret changed after it was planned" + (f": {writers} has written to it" if writers else "")
+            )
 
     def _secret_has_moved(self, planned: Secret | None, look: _Look) -> bool:
         secret = look.secret
         if planned is None or secret is None or not self.journal.progress.has_written:
             return fingerprint(planned) != fingerprint(secret)
         # By now the controller and this action have reason to change it. Nobody else has.
-        known = {(write.manager, write.time) for write in planned.writes or ()}
-        edited = any((w.manager, w.time) not in known for w in foreign_data_writes(secret, look.sealed))
         taken = secret.controlled_by not in (None, planned.controlled_by) and not is_owned(secret, look.sealed)
-        return secret.uid != planned.uid or edited or taken
+        return secret.uid != planned.uid or bool(_new_writers(planned, look)) or taken
 
     def _dry_run(self, look: _Look) -> None:
         """Finds out before the first write whether a later one would be turned down."""

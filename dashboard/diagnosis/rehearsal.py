@@ -140,10 +140,11 @@ def _reconcile(
     view.put(_as_written(prediction, now, sealed, at))
     if secret is None:
         return prediction.failures, Rehearsed()
-    return (), Rehearsed(
-        findings=tuple(_lost_edits(before, secret, sealed, prediction)) if before else (),
-        unchecked=(_IMMUTABILITY_UNKNOWN,) if secret.immutable is None and not same_values else (),
-    )
+    # Where edits cannot be checked now, it is not known whether applying loses one.
+    unchecked = [each for each in before.unchecked if each.check == "edits"] if before else []
+    if secret.immutable is None and not same_values:
+        unchecked.append(_IMMUTABILITY_UNKNOWN)
+    return (), Rehearsed(tuple(_lost_edits(before, secret, sealed, prediction)), tuple(unchecked))
 
 
 def _as_written(prediction: Prediction, now: Evidence, sealed: SealedSecret, at: datetime) -> Secret:
@@ -155,14 +156,16 @@ def _as_written(prediction: Prediction, now: Evidence, sealed: SealedSecret, at:
 
 
 def _lost_edits(
-    before: Verdict, secret: Secret, sealed: SealedSecret, prediction: Prediction
+    before: Verdict | None, secret: Secret, sealed: SealedSecret, prediction: Prediction
 ) -> Iterator[EditWillBeLost]:
+    """A Secret that was never unsealed has no edits: its annotation asks for the sealed values. It can lose keys."""
+    held = before.sealed if before else sealed
     dropped = set(secret.keys or ()) - set(prediction.written.keys or ()) - keys_added_by_kubernetes(secret)
     at_stake = dropped | sealed.data_keys
-    by_others = {edit.manager: set(edit.keys) for edit in before.edits}
+    by_others = {edit.manager: set(edit.keys) for edit in before.edits} if before else {}
     # A key that someone added is no edit of a sealed value, but it is lost just the same.
-    added = set(secret.keys or ()) - before.sealed.data_keys - keys_added_by_kubernetes(secret)
-    for write in foreign_data_writes(secret, before.sealed):
+    added = set(secret.keys or ()) - held.data_keys - keys_added_by_kubernetes(secret)
+    for write in foreign_data_writes(secret, held):
         by_others.setdefault(write.manager, set()).update(added.intersection(write.keys + write.string_keys))
     if lost := {manager: keys & at_stake for manager, keys in by_others.items() if keys & at_stake}:
         keys = set[str]().union(*lost.values())

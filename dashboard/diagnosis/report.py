@@ -125,7 +125,7 @@ def item_report(
     can_see: CanSee = SEE_ALL,
 ) -> ItemReport:
     sealed = verdict.sealed
-    w = Words.of(info, can_see, verdict)
+    w = Words(info, can_see, verdict)
     findings = [_object_finding(finding, w) for finding in verdict.findings]
     if findings and verdict.served_since:
         findings[0].evidence.append(f"The Secret still serves the data that it got at {when(verdict.served_since)}.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from shlex import quote
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.coverage import ClusterInfo
@@ -99,10 +99,6 @@ class Words(Viewer):
         self.delivery = verdict.delivery
         self.it = str(self.sealed.key)
         self.secret = f"Secret {self.sealed.key}"
-
-    @classmethod
-    def of(cls, info: ClusterInfo, can_see: CanSee, verdict: "Verdict") -> Self:
-        return cls(info, can_see, verdict)
 
     def here(self, *words: str) -> str:
         return self.kubectl(self.sealed.namespace, *words)

@@ -8,6 +8,7 @@ from dashboard.actions import action_report, audited_plan, starting, worker
 from dashboard.actions.progress import progress_of
 from dashboard.models import Action, AuditEntry, Cluster, Grant, Refresh, SealedSecret
 from tests.actions.helpers import ago, ask, both, configure, on_sealed, on_secret, on_template, stored
+from tests.support.stored import make_stale
 
 
 def turn(action):
@@ -58,6 +59,12 @@ def test_a_silent_poller_fails_the_action(settings):
     assert turn(action).status == "failed"
     assert "no fresh read" in action.result
     assert not Refresh.objects.exists()
+
+
+def test_a_read_that_comes_before_the_cluster_counts_as_fresh_is_asked_for_again():
+    action = ask(stored("healthy"), "resync")
+    make_stale(action.cluster, error="")
+    assert (after_the_read(action).status, progress_of(action).phase) == ("running", "reading")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from django.contrib.auth.models import Group, User
 from django.test import Client
 
 from dashboard.models import Action, AuditEntry, Cluster, SealedSecret, Token
+from tests.actions.helpers import on_secret, stored
 from tests.support.estate import DRIFTED, HEALTHY, store_estate
 from tests.support.principals import browser_client, make_user
 from tests.support.stored import make_stale
@@ -96,6 +97,20 @@ def test_a_resync_that_loses_an_edit_is_confirmed_first(settings):
     assert Action.objects.values_list("type", "namespace", "actor", "via").get() == ("resync", DRIFTED, "olga", "admin")
 
 
+def test_a_confirmation_of_a_plan_that_has_changed_since_does_nothing_and_says_so(settings):
+    settings.SEALBOARD = settings.SEALBOARD.model_copy(update={"allow_actions": ("resync",)})
+    client = browser_client("operator")
+    asked = act(client, ROWS, "resync", stored("value-edited"))
+    assert "Nothing was done" not in asked.text
+
+    stored("value-edited", on_secret(resourceVersion="9001"))
+    asked_again = confirm(client, ROWS, asked)
+
+    assert "Nothing was done, because the plan changed" in asked_again.text
+    assert not Action.objects.exists()
+    assert "Follow it" in confirm(client, ROWS, asked_again).text
+
+
 def test_an_action_reaches_only_rows_within_the_role_and_only_when_switched_on():
     prod, _ = store_estate()
     rows = SealedSecret.objects.all()
@@ -121,11 +136,11 @@ def test_a_changed_identity_is_accepted_only_as_shown_by_an_admin_of_the_cluster
     namespaces, meanwhile, outcome, identity
 ):
     prod, _ = store_estate()
-    client, stored = browser_client("admin", ["prod"], namespaces), Cluster.objects.filter(pk=prod.pk)
-    stored.update(changed_identity="rebuilt")
+    client, clusters = browser_client("admin", ["prod"], namespaces), Cluster.objects.filter(pk=prod.pk)
+    clusters.update(changed_identity="rebuilt")
     asked = act(client, CLUSTERS, "accept", prod)
     assert "was identity-of-prod, is now rebuilt" in asked.text
 
-    stored.update(changed_identity=meanwhile)
+    clusters.update(changed_identity=meanwhile)
     confirm(client, CLUSTERS, asked)
-    assert (AuditEntry.objects.get().outcome, stored.get().identity) == (outcome, identity)
+    assert (AuditEntry.objects.get().outcome, clusters.get().identity) == (outcome, identity)

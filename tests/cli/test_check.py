@@ -166,6 +166,13 @@ def test_a_manifest_is_rehearsed_against_a_dump(recording, change, code, state, 
     assert (done.code, done.item["state"], done.codes[:1]) == (code, state, [finding] if finding else [])
 
 
+def test_a_change_that_reverts_a_hand_edit_fails_a_strict_check_and_names_writer_and_key():
+    done = forecast("value-edited", template(metadata={"labels": {"a": "b"}}), "--strict")
+    assert (done.code, done.codes) == (1, ["edit-will-be-lost"])
+    assert "kubectl-patch wrote to password" in done.item["findings"][0]["summary"]
+    assert forecast("healthy", template(immutable=False), "--strict").code == 0
+
+
 def test_ciphertext_that_nobody_could_try_is_not_called_good():
     result = forecast("healthy", lambda manifest: manifest["metadata"].update(name="copy")).item
     assert (result["change"], result["state"], result["unchecked"][0]["check"]) == ("create", "unknown", "decryption")

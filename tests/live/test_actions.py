@@ -18,10 +18,15 @@ from tests.actions.live import (
     succeed,
     watching,
 )
+from tests.live.test_hidden_edits import OTHER, writing_back
+from tests.support.manifests import MANAGED, secret
 from tests.support.polled import row_in_state
+from tests.support.principals import browser_client
 from tests.support.scenarios import play
+from tests.support.scenarios.handle import Handle
 from tests.support.shell import Shell
 from tests.support.waiting import eventually, next_second
+from tests.web.reading import Page
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -138,6 +143,35 @@ def test_a_write_that_went_through_is_no_success_while_the_controller_fails(clus
             assert action.status == "failed"
             assert error in action.result.partition("The controller reports: ")[2].partition("Writes made: stamp")[0]
     assert_no_value_is_stored()
+
+
+@pytest.mark.parametrize(("repair", "flags"), [("adopt own", {}), ("adopt merge", {}), ("resync", MANAGED)])
+def test_a_repair_that_another_program_undoes_at_once_is_no_success(cluster, namespace, repair, flags):
+    handle = Handle(cluster, namespace)
+    cluster.create(secret(namespace, "db", OTHER, annotations=flags), "vault-operator")
+    with writing_back(cluster, namespace, "vault-operator"):
+        cluster.sync(handle.seal())
+        eventually(lambda: held(handle) == OTHER)
+        with watching(cluster):
+            action = act(handle, repair)
+    assert (action.status, held(handle)) == ("failed", OTHER)
+    assert "vault-operator has written to" in action.result
+
+
+def test_the_page_of_a_failed_release_says_that_a_deletion_still_takes_the_secret(cluster):
+    handle = play("healthy", cluster)
+    # Nothing in its metadata then shows that it is immutable, so the plan cannot know that the update will fail.
+    handle.patch_secret({"stringData": {"password": "CANARY-only-copy"}, "immutable": True})
+    handle.patch_secret({"metadata": {"managedFields": [{}]}})
+    with watching(cluster):
+        action = act(handle, "release")
+        page = Page(browser_client().get(f"/actions/{action.pk}"))
+    assert action.status == "failed"
+    assert action.result.endswith("As things stand, deleting the SealedSecret deletes the Secret.")
+    assert "If you delete the SealedSecret" in page.text("holds")
+    assert "stays" not in page.text()
+    cluster.delete("SealedSecret", handle.namespace, handle.name)
+    eventually(lambda: held(handle) is None)
 
 
 def test_a_secret_that_cannot_be_seen_gives_no_success_unless_status_only_was_chosen(cluster):

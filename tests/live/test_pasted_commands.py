@@ -104,10 +104,12 @@ def test_every_block_stops_before_its_first_write_once_either_object_has_changed
 @pytest.mark.own_network
 def test_recreating_by_hand_deletes_only_what_is_backed_up_and_can_be_made_again(cluster, tmp_path):
     cured, by_remedy, broken, rescoped, unsaved = handles = play_all(cluster, ["immutable"] * 5)
+    edited = play("value-edited", cluster)
+    edited.patch_secret({"immutable": True})
     shell, old = Shell(cluster, tmp_path), held(cured)
     with watching(cluster):
         blocks = {handle.namespace: plan(row_of(handle), "recreate").commands for handle in handles}
-        blocks[by_remedy.namespace] = remedy(by_remedy)
+        blocks |= {handle.namespace: remedy(handle) for handle in (by_remedy, edited)}
 
     cluster.patch("SealedSecret", broken.namespace, "db", {"spec": {"encryptedData": {"password": "AAAA"}}})
     # A change of metadata raises no generation, so only the validation can catch it.
@@ -117,7 +119,7 @@ def test_recreating_by_hand_deletes_only_what_is_backed_up_and_can_be_made_again
         assert shell.run(blocks[handle.namespace], **variables).returncode != 0
         assert held(handle) == old
 
-    for handle in (cured, by_remedy):
+    for handle in (cured, edited, by_remedy):
         restore = restore_command(shell.paste(blocks[handle.namespace]))
         becomes(handle, handle.values)
     eventually(lambda: by_remedy.sealed_secret()["status"]["observedGeneration"] == generation(by_remedy))

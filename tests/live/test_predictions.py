@@ -1,5 +1,6 @@
 """The model of the controller against the controller itself, for every state of a Secret and every action."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import product
@@ -11,9 +12,12 @@ from dashboard.diagnosis.fleet import NO_FLEET
 from dashboard.diagnosis.predict import is_owned
 from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.writes import annotation_patch, annotations_of
+from dashboard.diagnosis.report import item_report
 from dashboard.diagnosis.snapshot import Key
 from dashboard.kube.sources import resolve_sources
 from dashboard.kube.survey import survey
+from tests.live.test_check import settings
+from tests.support.commands import sealboard
 from tests.support.manifests import MANAGED, PATCH, SKIP_OWNER, canaries, encoded, secret
 from tests.support.waiting import eventually, next_second
 
@@ -26,7 +30,7 @@ HAND_MADE = {"foreign": {}, "managed": MANAGED, "patch": PATCH}
 STATES = [
     ("merged", "absent"),
     *product(UNSEALED, ("plain", "edited", "immutable", "immutable-resealed", "immutable-edited", "retyped")),
-    ("owned", "immutable-false"),
+    *product(["owned"], ("immutable-false", "immutable-false-edited", "immutable-false-resealed")),
     *product(HAND_MADE, ("plain", "immutable", "retyped")),
 ]
 
@@ -42,16 +46,21 @@ class Trial(NamedTuple):
 
     @property
     def sealed_values(self):
-        return canaries(2 if self.trait == "immutable-resealed" else 1)
+        return canaries(2 if self.trait.endswith("resealed") else 1)
 
 
 class Stage:
     """All trials side by side in one namespace, where they can share their ciphertext."""
 
-    def __init__(self, cluster, namespace):
+    def __init__(self, cluster, namespace, actions):
         self.cluster, self.namespace = cluster, namespace
         self.first, self.second = (cluster.seal(namespace, values=canaries(n), scope="namespace-wide") for n in (1, 2))
-        self.trials = [Trial(*state, action) for state in STATES for action in ACTIONS]
+        self.trials = [Trial(*state, action) for state in STATES for action in actions]
+        # Without retries, a Secret that is annotated late stays as it is until the action.
+        cluster.controller.restart("--max-unseal-retries=0", "--rate-limit=100", "--rate-limit-burst=100")
+        self.each(self.create)
+        next_second()
+        self.each(self.disturb)
 
     def each(self, step):
         with ThreadPoolExecutor(4) as pool:
@@ -69,9 +78,8 @@ class Stage:
             values = canaries(9, ("password", "username", "extra"))
             self.cluster.create(secret(self.namespace, trial.name, values, labels={"team": "a"}, **fields), "helm")
         template = {"metadata": {"annotations": UNSEALED.get(trial.origin, {})}}
-        immutable = {"immutable": True, "immutable-resealed": True, "immutable-false": False}
-        if trial.origin in UNSEALED and trial.trait in immutable:
-            template["immutable"] = immutable[trial.trait]
+        if trial.origin in UNSEALED and trial.trait.startswith("immutable") and trial.trait != "immutable-edited":
+            template["immutable"] = "false" not in trial.trait
         metadata = self.first["metadata"] | {"name": trial.name}
         self.cluster.create(self.first | {"metadata": metadata, "spec": self.first["spec"] | {"template": template}})
 
@@ -82,11 +90,11 @@ class Stage:
         edit = {"data": encoded(canaries(9, ("password", "extra")))}
         if trial.origin in HAND_MADE:
             patch("Secret", {"metadata": {"annotations": HAND_MADE[trial.origin]}})
-        elif trial.trait in ("edited", "immutable-false"):
+        elif trial.trait in ("edited", "immutable-false-edited"):
             patch("Secret", edit)
         elif trial.trait == "immutable-edited":
             patch("Secret", edit | {"immutable": True})
-        elif trial.trait == "immutable-resealed":
+        elif trial.trait.endswith("resealed"):
             patch("SealedSecret", {"spec": {"encryptedData": self.second["spec"]["encryptedData"]}})
         elif trial.trait == "retyped":
             patch("SealedSecret", {"spec": {"template": {"type": OTHER_TYPE}}})
@@ -104,6 +112,7 @@ class Stage:
     def verdicts(self):
         config = Config(kubeconfig=self.cluster.kubeconfig)
         view, now = survey(resolve_sources(config)[0], config), datetime.now(UTC)
+        self.info = view.info
         return {trial: diagnose(view, Key(self.namespace, trial.name), NO_FLEET, None, now) for trial in self.trials}
 
     def data(self):
@@ -120,12 +129,7 @@ def shape(found, sealed):
 
 
 def test_the_controller_does_what_is_predicted_and_an_action_that_is_allowed_keeps_its_promise(cluster, namespace):
-    # Without retries, a Secret that is annotated late stays as it is until the action.
-    cluster.controller.restart("--max-unseal-retries=0")
-    stage = Stage(cluster, namespace)
-    stage.each(stage.create)
-    next_second()
-    stage.each(stage.disturb)
+    stage = Stage(cluster, namespace, ACTIONS)
     before, data_before = stage.verdicts(), stage.data()
     repairs = {trial: repair_of(before[trial], trial.action) for trial in stage.trials}
 
@@ -154,5 +158,38 @@ def test_the_controller_does_what_is_predicted_and_an_action_that_is_allowed_kee
     for trial, repair in repairs.items():
         if repair.refusal and repair.refusal.instead:
             assert repairs[trial._replace(action=repair.refusal.instead)].refusal is None, trial
+        # The button beside a finding leads to an action that works, or to a plan that has the way out.
+        offered = {finding.action for finding in item_report(stage.info, before[trial]).findings}
+        if trial.action.split()[0] in offered and trial.action in ("resync", "adopt own", "recreate"):
+            refusal, will_fail = repair.refusal, repair.prediction.failures and repair.prediction.certain
+            assert (refusal.writes or "recreate" in refusal.reason) if refusal else not will_fail, trial
     allowed = {trial.action for trial, repair in repairs.items() if not repair.refusal}
     assert allowed == set(ACTIONS)
+
+
+def test_check_foretells_a_failure_or_a_lost_edit_exactly_where_applying_brings_one(cluster, namespace):
+    stage = Stage(cluster, namespace, ("relabel", "reseal"))
+    resealed = cluster.seal(namespace, values=canaries(3), scope="namespace-wide")["spec"]["encryptedData"]
+    manifests = {}
+    for trial in stage.trials:
+        spec = cluster.get("SealedSecret", namespace, trial.name)["spec"]
+        if trial.action == "reseal":
+            spec["encryptedData"] = resealed
+        else:
+            spec["template"].setdefault("metadata", {})["labels"] = {"tier": "b"}
+        manifests[trial.name] = stage.first | {"metadata": stage.first["metadata"] | {"name": trial.name}, "spec": spec}
+
+    stdin = json.dumps(list(manifests.values())).encode()
+    items = sealboard("check", "-f", "-", "-o", "json", stdin=stdin, **settings(dev=(cluster, cluster))).json["items"]
+    foretold, data_before = {item["name"]: item for item in items}, stage.data()
+    stage.each(lambda trial: cluster.patch("SealedSecret", namespace, trial.name, manifests[trial.name]))
+
+    after, data_after = stage.verdicts(), stage.data()
+    for trial in stage.trials:
+        item, old = foretold[trial.name], data_before.get(trial.name, {})
+        assert item["state"] == ("synced" if after[trial].sealed.status.synced else "failed"), trial
+        # To take over the sealed keys of a hand-made Secret is what its annotation asks for.
+        keys = ("extra",) if trial.origin in HAND_MADE else ("password", "extra")
+        by_hand = old.items() & encoded(canaries(9, keys)).items()
+        is_lost = not by_hand <= data_after[trial.name].items()
+        assert ("edit-will-be-lost" in {finding["code"] for finding in item["findings"]}) == is_lost, trial

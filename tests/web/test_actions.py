@@ -5,7 +5,7 @@ import pytest
 from dashboard.models import Action, AuditEntry, BulkAction, SealedSecret
 from dashboard.web.pages import VERSION
 from tests.support.estate import DRIFTED, FAILED, HEALTHY, store_estate
-from tests.support.principals import browser_client
+from tests.support.principals import browser_client, token_client
 from tests.support.stored import store_objects, store_recordings
 from tests.web.copies import renamed
 from tests.web.reading import Page, detail_path, words
@@ -120,6 +120,21 @@ def test_a_bulk_action_takes_everything_that_matches_and_can_be_cancelled(admin,
 
     assert "3 cancelled" in page.text("progress")
     assert page.find("cancel") is None
+
+
+def test_the_audit_log_names_who_cancelled_and_shows_each_write_s_state_everywhere(actions_on):
+    store_estate()
+    asker, canceller = browser_client("admin", name="ada"), browser_client("admin", name="bob")
+    canceller.post(confirm(asker, "/bulk?action=resync&state=failed&everything=1").url + "/cancel")
+
+    entries = AuditEntry.objects.filter(outcome="cancelled")
+    assert [entry.actor for entry in entries] == ["bob"] * 4
+    entry = entries.filter(event="resync").first()
+    page = Page(asker.get(f"/audit/{entry.pk}")).text()
+    assert ("ada had asked for it" in page, "Not made" in page) == (True, True)
+    assert "unsealed again: skipped" in asker.get(f"/admin/dashboard/auditentry/{entry.pk}/change/").text
+    records = token_client().get("/api/v1/audit?event=resync&outcome=cancelled").json()["items"]
+    assert [[write["state"] for write in record["writes"]] for record in records] == [["skipped"]] * 3
 
 
 def test_what_comes_to_match_after_the_plan_was_read_stops_it(admin, actions_on):

@@ -268,9 +268,7 @@ class SecretKeysDiffer(ObjectFinding, kw_only=True, tag="secret-keys-differ"):
     def remedy(self, w: Words) -> Iterator[str]:
         if self.extra or self.unnamed > 0:
             yield note("To keep an added key, seal it into Git instead of going on. To go back to what is sealed:")
-            yield from w.repair()
-        else:
-            yield from w.resync()
+        yield from w.repair()
 
 
 class KeyLeftBehind(ObjectFinding, kw_only=True, tag="key-left-behind"):

@@ -10,4 +10,6 @@ from dashboard.diagnosis.repairs.recreate import Recreate
 from dashboard.diagnosis.repairs.release import Release
 from dashboard.diagnosis.repairs.resync import Resync
 
+__all__ = ["REPAIRS", "Recreate", "Repair", "Resync"]
+
 REPAIRS: dict[str, type[Repair]] = {"resync": Resync, "adopt": Adopt, "release": Release, "recreate": Recreate}
