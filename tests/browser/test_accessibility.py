@@ -60,7 +60,7 @@ def test_the_pages_from_a_fault_to_its_audit_entry(page, cluster, namespace, ser
     page.goto(f"/audit?namespace={namespace}")
     assert faults(page) == []
     page.get_by_role("link", name="resync", exact=True).first.click()
-    expect(page.get_by_role("heading", name="The plan")).to_be_visible()
+    expect(page.get_by_role("heading", name="Writes")).to_be_visible()
     assert faults(page) == []
 
 

@@ -22,7 +22,7 @@ def test_a_hand_edit_is_found_from_the_overview_and_undone(page, cluster, namesp
     cluster.delete("Deployment", namespace, "api")
 
     page.locator("#verdict").get_by_role("link", name="Resync").click()
-    expect(page.locator("#writes ins")).to_have_text('sealboard/generation: "2"')
+    expect(page.locator("#writes ins")).to_have_text(['sealboard/generation: "2"', 'sealboard/repaired: "2"'])
     expect(page.locator("#costs")).to_contain_text("for good")
     page.get_by_role("button", name="Resync now").click()
     assert page.locator("#confirm input:invalid").count() == 1, "it went ahead without being confirmed"
