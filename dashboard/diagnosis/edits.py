@@ -56,7 +56,7 @@ class _Reading:
             self._add(Edit(keys=tuple(sorted(self.evidence.sealed.data_keys)), at=secret.created_at))
         if not saw_every_write:
             self.doubt = self._doubt_of_gap() or self._inferred_doubt() or self.doubt
-        self._drop([edit for edit in self.edits if self._was_unsealed_after(edit.at or edit.seen_at, edit.version)])
+        self._drop([edit for edit in self.edits if self._is_undone(edit)])
         if self.doubt and self._was_unsealed_after(self.doubt.at, self.doubt.version):
             self.doubt = None
 
@@ -124,14 +124,21 @@ class _Reading:
         if not is_current and self.written_at and (self.evidence.written_at or NEVER) > self.written_at:
             self._drop(self.edits)  # the controller has written since
             self.doubt, judged = None, ()
-        for entry in self.others:
+        # One writer has an entry for its applies and one for its updates. The older must not date the newer.
+        for entry in sorted(self.others, key=lambda each: each.time or self.now):
             keys = self._keys_taken_by(entry)
             if keys and not entry.is_merged and _checksum(entry) not in judged and not self._is_ambiguous(entry):
                 known = next((edit for edit in self.edits if edit.manager == entry.manager), None)
                 if entry.time is None:
                     self._add_untimed(entry, keys)
                 elif not (known and known.at == entry.time and keys <= set(known.keys)):
-                    self._add(_edit(entry, tuple(sorted(keys)), self.secret.version), supersedes=False)
+                    self._add_inferred(_edit(entry, tuple(sorted(keys)), self.secret.version))
+
+    def _add_inferred(self, edit: Edit) -> None:
+        if self._is_undone(edit):
+            self._drop([edit])
+        else:
+            self._add(edit, supersedes=False)
 
     def _add_untimed(self, entry: Write, keys: set[str]) -> None:
         """kubectl moves the fields of a client-side apply to an entry without a time, and changes no value by that."""
@@ -234,6 +241,9 @@ class _Reading:
         spec_at = self.evidence.spec_at
         unsealed = spec_at and any((word.at or NEVER) >= spec_at for word in self.evidence.successes)
         return spec_at if unsealed else None
+
+    def _is_undone(self, edit: Edit) -> bool:
+        return self._was_unsealed_after(edit.at or edit.seen_at, edit.version)
 
     def _was_unsealed_after(self, at: datetime | None, version: int) -> bool:
         evidence = self.evidence

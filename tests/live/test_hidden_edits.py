@@ -107,6 +107,7 @@ def writing_back(cluster, namespace, manager):
 @pytest.mark.parametrize("flags", [MANAGED, PATCH], ids=["managed", "patch"])
 def test_a_program_that_writes_its_value_back_at_once_contests_the_secret(db, cluster, namespace, flags):
     cluster.create(secret(namespace, "db", OTHER, annotations=flags), "vault-operator")
+    next_second()  # with all three writes in one second, only the server knows their order, and `check` says so
     with writing_back(cluster, namespace, "vault-operator"):
         cluster.apply(db.manifest)
         waited = db.run("wait", "--timeout", "30s")
@@ -127,6 +128,15 @@ def test_a_client_side_apply_stays_drift_after_the_same_one_on_the_server_side(d
     assert db.differs
     assert (db.on_server().state, db.check().item["state"]) == ("drifted", "drifted")
     assert db.run("wait", "--timeout", "0s").code == 1
+
+
+def test_an_apply_by_the_writer_that_made_the_secret_is_not_dated_by_its_older_entry(db, cluster, namespace):
+    cluster.create(secret(namespace, "db", SEALED, annotations=MANAGED), "flux")
+    next_second()
+    db.sync()
+    db.apply("flux", data=encoded({"password": OTHER["password"]}))
+    assert db.differs
+    assert (db.on_server().state, db.check().item["state"]) == ("drifted", "drifted")
 
 
 def hide_string_data_behind_a_label(db):
