@@ -1,6 +1,5 @@
 """Builds the one frozen Config: flags win over SEALBOARD_* variables, which win over the TOML file."""
 
-import codecs
 import os
 import tomllib
 from collections.abc import Mapping
@@ -8,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import webencodings
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import EnvSettingsSource, SettingsError
@@ -55,8 +55,8 @@ def _read_file(path: Path) -> dict[str, Any]:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise UsageError(f"{path}: a settings file may hold at most 1 MiB")
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(content.decode("utf-16" if wide else "utf-8-sig"))
+        text, _ = webencodings.decode(content, "utf-8", errors="strict")
+        return tomllib.loads(text)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except UnicodeError:

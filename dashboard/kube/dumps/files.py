@@ -1,15 +1,16 @@
 """Kubernetes objects out of a file, a folder or standard input, as people save them."""
 
-import json
 import sys
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import webencodings
+
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.near_misses import near_miss, resembles_sealed_secret
-from dashboard.kube.dumps.syntax import BadSyntaxError, NodePath, line_of, parse_documents
+from dashboard.kube.dumps.syntax import BadSyntaxError, NodePath, line_of, parse_parts
 
 MAX_BYTES = 512 * 2**20
 MAX_FILES = 50_000
@@ -25,16 +26,14 @@ class File(NamedTuple):
     def label(self) -> str:
         return label_of(self.path)
 
-    @property
-    def encoding(self) -> str:
-        return json.detect_encoding(self.content)
-
-    def text(self) -> str:
+    def decode(self) -> tuple[str, str]:
+        """The text without its byte-order mark, and the name of its encoding."""
         try:
-            return self.content.decode(self.encoding)
+            text, encoding = webencodings.decode(self.content, "utf-8", errors="strict")
         except UnicodeDecodeError as error:
-            line = self.content.count(b"\n", 0, error.start) + 1
+            line = error.object.count(b"\n", 0, error.start) + 1
             raise UsageError(f"{self.label}, line {line}: not UTF-8 or UTF-16 text") from None
+        return text, encoding.name
 
 
 class Found(NamedTuple):
@@ -103,15 +102,16 @@ def files_under(folder: str) -> list[str]:
 
 def objects_in(file: File) -> Iterator[Found]:
     """Whatever is not a Kubernetes object is passed over, unless it was evidently meant as a SealedSecret."""
+    text, _ = file.decode()
     try:
-        documents = parse_documents(file.text())
+        documents = [document for part in parse_parts(text) for document in part.documents]
     except BadSyntaxError as error:
         raise UsageError(f"{file.label}, {error}") from None
     for line, document in documents:
         try:
             yield from _unwrap(document, {}, f"{file.label}, line {line}", ())
         except _BadObjectError as error:
-            raise UsageError(f"{file.label}, line {line_of(file.text(), line, error.path)}: {error}") from None
+            raise UsageError(f"{file.label}, line {line_of(text, line, error.path)}: {error}") from None
 
 
 class _BadObjectError(Exception):

@@ -1,6 +1,5 @@
 """Writes the digest stamp into a manifest's text, leaving every other character as it is."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,9 +9,10 @@ import yaml
 from dashboard.diagnosis.snapshot import SEALED_SECRET
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.files import File, objects_in
-from dashboard.kube.dumps.syntax import YAML_LOADER, skip_blank
+from dashboard.kube.dumps.syntax import parse_parts
 from dashboard.kube.redact.fields import Raw, at, mapping
 from dashboard.kube.redact.spec import DIGEST_STAMP, spec_digest
+from dashboard.kube.yaml_loader import KubernetesLoader
 
 _PATH = ("spec", "template", "metadata", "annotations", DIGEST_STAMP)
 _LINE_END = re.compile(r"\r\n|\r|\n|\Z")
@@ -34,8 +34,8 @@ def stamped(file: File) -> bytes:
     sealed = [raw for kind, raw in objects if kind == SEALED_SECRET]
     if all(map(is_stamped, sealed)):
         return file.content
-    codec = _exact_codec(file)
-    text = file.content.decode(codec)
+    text, encoding = file.decode()
+    byte_order_mark = file.content.removesuffix(text.encode(encoding))
     try:
         nodes = list(_sealed_nodes(text))
         edits = [
@@ -46,7 +46,7 @@ def stamped(file: File) -> bytes:
         ]
         for edit in sorted(edits, reverse=True):
             text = text[: edit.start] + edit.text + text[edit.end :]
-        result = File(file.path, text.encode(codec))
+        result = File(file.path, byte_order_mark + text.encode(encoding))
         wanted = [_with(raw, _PATH, spec_digest(raw)) if kind == SEALED_SECRET else raw for kind, raw in objects]
         if [found.raw for found in objects_in(result) if found.raw] == wanted:
             return result.content
@@ -62,31 +62,13 @@ def _with(raw: Raw, path: tuple[str, ...], value: str) -> Raw:
     return {**raw, path[0]: _with(mapping(raw.get(path[0])), path[1:], value) if path[1:] else value}
 
 
-def _exact_codec(file: File) -> str:
-    """One that keeps the byte order, and a BOM as a character."""
-    if file.encoding in ("utf-16", "utf-32"):
-        return f"{file.encoding}-{'le' if file.content[0] == 0xFF else 'be'}"
-    return file.encoding.removesuffix("-sig")
-
-
 def _sealed_nodes(text: str) -> Iterator[tuple[int, Any]]:
     """Each SealedSecret's node, and the offset that its marks count from."""
     # Only positions matter here, so what the parser would count differently, or refuse in JSON, is masked.
     masked = re.sub(r"[^\0-~]|\\[u\\]", lambda found: "\n" if found[0] == "\ufeff" else "x" * len(found[0]), text)
-    for start, end in _json_spans(masked) or [(0, len(masked))]:
-        for document in yaml.compose_all(masked[start:end], YAML_LOADER):
+    for start, end, _ in parse_parts(text):
+        for document in yaml.compose_all(masked[start:end], KubernetesLoader):
             yield from ((start, node) for node in _unwrap(document, ""))
-
-
-def _json_spans(text: str) -> list[tuple[int, int]]:
-    spans, end = [], 0
-    while (start := skip_blank(text, end)) < len(text):
-        try:
-            end = json.JSONDecoder().raw_decode(text, start)[1]
-        except ValueError:
-            return []
-        spans.append((start, end))
-    return spans
 
 
 def _unwrap(node: Any, implied_kind: str) -> Iterator[Any]:

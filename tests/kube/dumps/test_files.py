@@ -22,7 +22,8 @@ FORMS = {
     "json lines": "\n".join(map(json.dumps, ITEMS)),
     "json documents": "\n---\n".join(map(json.dumps, ITEMS)),
     "appended yaml": yaml.safe_dump(LIST | {"items": ITEMS[:2]}) + yaml.safe_dump(LIST | {"items": ITEMS[2:]}),
-    "appended with boms": "\ufeff".join("---\n" + yaml.safe_dump(item) for item in ITEMS),
+    "files with boms": "---\n\ufeff".join(map(yaml.safe_dump, ITEMS)),
+    "json and yaml": json.dumps(ITEMS[0]) + "\n--- # the rest\n" + yaml.safe_dump_all(ITEMS[1:]),
     "nested lists": json.dumps(LIST | {"items": [LIST]}),
 }
 
@@ -49,6 +50,11 @@ def test_yaml_is_read_as_kubernetes_reads_it():
     assert found.raw["spec"] == {"a": "yes", "1": None, "at": "2026-01-01T00:00:00Z", "n": 7}
 
 
+def test_foreign_tags_and_merges_of_merges_are_read():
+    (found,) = read("kind: A\na: &a {x: 1}\nb: &b {<<: *a, x: !vault =}\nc: {<<: [*b, *a], y: !Ref [12:30]}")
+    assert (found.raw["b"], found.raw["c"]) == ({"x": "="}, {"x": "=", "y": ["12:30"]})
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
 
 
@@ -59,6 +65,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ('{\n"a": "CANARY', "line 2: the JSON is cut short"),
         ("a: 1\nb: CANARY: x\n", "line 2: not valid YAML"),
         ('a: 1\nb: "CANARY\nc: 1\n', "line 2: not valid YAML"),
+        ('{"a": 1}\n---\na: 1\n---\n\nb: CANARY: x\n', "line 6: not valid YAML"),
+        ("a: !!int CANARY\n", "line 1: not valid YAML"),
         ("a: 1\nb: *CANARY\n", "line 2: an alias names no anchor"),
         ("a: &a [*a]\n", "line 1: an alias names no anchor"),
         ("a:\n  CANARY: 1\n  CANARY: 2\n", "line 3: a key comes twice"),
@@ -67,7 +75,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (b"a: 1\nb: CANARY\xe9\n", "line 2: not UTF-8"),
         ("apiVersion: v1\nitems:\n- kind: Secret\n  data: {a: CANARY}\n", "line 1: .* cut short"),
         ("[" * 101 + "1" + "]" * 101, "line 1: nested more than 100"),
-        ("[" * 100_000, "line 1: nested more than 100"),
+        ('{"a":' + "[" * 100_000, "line 1: nested more than 100"),
         ("a: " + "[" * 200, "line 1: nested more than 100"),
         ("a: " + "[" * 100_000, "line 1: .*nest"),
         (BOMB, r"line \d+: YAML aliases expand"),
