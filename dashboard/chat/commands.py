@@ -4,11 +4,13 @@ from collections.abc import Callable
 from difflib import get_close_matches
 
 from dashboard import queries
+from dashboard.access.principal import Principal
 from dashboard.chat.lookup import NoAnswerError, check_cluster, find, full_name
 from dashboard.chat.request import SlashCommand
 from dashboard.chat.resync import audit_refusal, resync
-from dashboard.diagnosis.report import ItemReport
+from dashboard.diagnosis.report import FindingReport, ItemReport, cluster_findings
 from dashboard.diagnosis.states import Severity, State
+from dashboard.diagnosis.wording import counted
 from dashboard.models import Cluster
 from dashboard.notify.links import page_url
 from dashboard.notify.markup import Code, Link, Message, Part, Text
@@ -20,7 +22,7 @@ MAX_FINDINGS = 5
 
 USAGE = {
     "status": ("[CLUSTER]", "totals, and what is wrong with the clusters"),
-    "failing": ("[CLUSTER]", "what has failed, has drifted or has an error"),
+    "failing": ("[CLUSTER]", "what has failed, has drifted or has an error, clusters included"),
     "why": ("[CLUSTER/]NAMESPACE/NAME", "the cause, and how to fix it"),
     "resync": ("[CLUSTER/]NAMESPACE/NAME", "makes the controller unseal it again"),
     "help": ("", "this list"),
@@ -99,8 +101,11 @@ def _failing(command: SlashCommand, arguments: list[str]) -> Message | None:
         return [Text("There is no cluster that you may see.")]
     attention = queries.sealed_secrets(principal, queries.Filters(cluster=chosen, state="attention"))
     rows = attention.filter(urgency__gte=ALARMING)
-    count = rows.count()
-    parts: list[Part] = [Text(f"{count} failing" if count else "Nothing is known to be failing.", bold=True)]
+    count, errors = rows.count(), [(each, error) for each in clusters for error in _errors_of(principal, each)]
+    totals = [*([f"{count} failing"] if count else []), *([counted(len(errors), "cluster error")] if errors else [])]
+    parts: list[Part] = [Text(", ".join(totals) or "Nothing is known to be failing.", bold=True)]
+    parts += [Text(f"{cluster.slug} has an error: {error.summary}") for cluster, error in errors[:MAX_OBJECTS]]
+    parts += _more(len(errors) - MAX_OBJECTS)
     for row in rows[:MAX_OBJECTS]:
         item = queries.item(principal, row)
         cause = "".join(f": {finding.title}" for finding in item.findings[:1])
@@ -111,7 +116,14 @@ def _failing(command: SlashCommand, arguments: list[str]) -> Message | None:
     parts += _caveats(clusters)
     if unsure := attention.filter(urgency__lt=ALARMING).exclude(state=State.SYNCED).count():
         parts.append(Text(f"Pending or unknown: {unsure}."))
+    if errors and not count:
+        return [*parts, Link(page_url("cluster", chosen) if chosen else page_url("overview"))]
     return [*parts, Link(page_url("list", state="attention", **({"cluster": chosen} if chosen else {})))]
+
+
+def _errors_of(principal: Principal, cluster: Cluster) -> list[FindingReport]:
+    findings = cluster_findings(cluster.info, cluster.findings, principal.can_see)
+    return [finding for finding in findings if finding.severity is Severity.ERROR]
 
 
 def _why(command: SlashCommand, arguments: list[str]) -> Message | None:
@@ -123,6 +135,12 @@ def _why(command: SlashCommand, arguments: list[str]) -> Message | None:
     parts += [Text(f"{each.severity}, {each.confidence}: {each.summary}") for each in item.findings[:MAX_FINDINGS]]
     parts += _more(len(item.findings) - MAX_FINDINGS)
     parts += [Text(f"Not checked: {each.check} ({each.reason})") for each in item.unchecked[:MAX_FINDINGS]]
+    # A lost key is restored rather than sealed anew, so the cluster's errors come before the object's remedy.
+    errors = [
+        each for each in queries.cluster_findings_about(command.principal, row) if each.severity is Severity.ERROR
+    ]
+    for error in errors[:MAX_FINDINGS]:
+        parts += [Text(f"error of the cluster, {error.confidence}: {error.summary}"), Code(error.remedy)]
     for root in item.findings[:1]:
         parts.append(Code(root.remedy))
         if root.action == "resync":
@@ -131,10 +149,16 @@ def _why(command: SlashCommand, arguments: list[str]) -> Message | None:
 
 
 def _state(item: ItemReport) -> str:
-    if not item.stale:
-        return f"is {item.state}"
-    when = f", at {item.seen_at:%Y-%m-%d %H:%M} UTC" if item.seen_at else ""
-    return f"is stale ({item.state} when last seen{when})"
+    state = str(item.state)
+    if item.severity is Severity.ERROR and item.state not in (State.FAILED, State.DRIFTED):
+        state += ", with an error"
+    if item.stale:
+        when = f", at {item.seen_at:%Y-%m-%d %H:%M} UTC" if item.seen_at else ""
+        state = f"stale ({state} when last seen{when})"
+    if item.state is State.SYNCED and not item.secret_checked:
+        was_seen = all(each.check != "secret" for each in item.unchecked)
+        state += " (its Secret was not fully checked)" if was_seen else " (its Secret was not checked)"
+    return f"is {state}"
 
 
 def _caveats(clusters: list[Cluster]) -> list[Part]:

@@ -3,10 +3,16 @@
 from dashboard import queries
 from dashboard.access.principal import Principal
 from dashboard.chat.request import SlashCommand
-from dashboard.models import SealedSecret
-from dashboard.notify.markup import Code, Part, Text
+from dashboard.diagnosis.findings.absent import RequiredSecretAbsent
+from dashboard.diagnosis.report import FindingReport, cluster_findings
+from dashboard.diagnosis.wording import when
+from dashboard.models import Cluster, SealedSecret
+from dashboard.notify.links import page_url
+from dashboard.notify.markup import Code, Link, Part, Text
+from dashboard.queries.scope import Scope
 
 MAX_CHOICES = 30
+MAX_LINES = 5
 
 
 class NoAnswerError(Exception):
@@ -31,13 +37,56 @@ def find(command: SlashCommand, verb: str, typed: str) -> SealedSecret:
     fields = dict(zip(("name", "namespace", "cluster__slug"), parts, strict=False))
     rows = queries.sealed_secrets(command.principal, queries.Filters(sort="cluster")).filter(**fields)
     found = list(rows[: MAX_CHOICES + 1])
-    if len(found) == 1:
+    absent = _absent_secrets(command.principal, fields)
+    if len(found) == 1 and not absent:
         return found[0]
-    if found:
+    if len(absent) == 1 and not found:
+        raise NoAnswerError(*_explain_absence(*absent[0]))
+    if found or absent:
         lead = "Several have that name. Which one?"
+    elif deleted := _deleted(command.principal, fields):
+        raise NoAnswerError(*deleted)
     else:
         alike = queries.Filters(q=fields["name"], sort="cluster")
         found = list(queries.sealed_secrets(command.principal, alike)[: MAX_CHOICES + 1]) if fields["name"] else []
         lead = "There is no such SealedSecret that you may see." + (" Is it one of these?" if found else "")
-    choices = Code("\n".join(f"{command.trigger} {verb} {full_name(row)}" for row in found[:MAX_CHOICES]))
-    raise NoAnswerError(Text(lead), choices, Text("And more." if found[MAX_CHOICES:] else ""))
+    names = [*map(full_name, found), *(f"{cluster.slug}/{finding.secret}" for cluster, finding in absent)]
+    choices = Code("\n".join(f"{command.trigger} {verb} {name}" for name in names[:MAX_CHOICES]))
+    raise NoAnswerError(Text(lead), choices, Text("And more." if names[MAX_CHOICES:] else ""))
+
+
+def _absent_secrets(principal: Principal, fields: dict[str, str]) -> list[tuple[Cluster, FindingReport]]:
+    """The findings about Secrets of that name which something requires and no SealedSecret makes."""
+    return [
+        (cluster, report)
+        for cluster in queries.clusters(principal)
+        if fields.get("cluster__slug", cluster.slug) == cluster.slug
+        for finding in cluster.findings
+        if isinstance(finding, RequiredSecretAbsent)
+        and finding.secret == (fields.get("namespace", finding.secret.namespace), fields["name"])
+        for report in cluster_findings(cluster.info, [finding], principal.can_see)
+    ]
+
+
+def _explain_absence(cluster: Cluster, finding: FindingReport) -> list[Part]:
+    return [
+        Text(f"{cluster.slug}/{finding.secret} has no SealedSecret, and its Secret is absent", bold=True),
+        *([Text(f"There is no current evidence from {cluster.slug}.")] if cluster.is_stale() else []),
+        *(Text(f"{each}.") for each in queries.caveats([cluster])),
+        Text(f"{finding.severity}, {finding.confidence}: {finding.summary}"),
+        *map(Text, finding.evidence[:MAX_LINES]),
+        Code(finding.remedy),
+        Link(page_url("cluster", cluster.slug)),
+    ]
+
+
+def _deleted(principal: Principal, fields: dict[str, str]) -> list[Part]:
+    rows = SealedSecret.including_deleted.filter(Scope(principal).visible(), deleted_at__isnull=False, **fields)
+    parts: list[Part] = []
+    for row in rows.select_related("cluster").order_by("-deleted_at")[:MAX_LINES]:
+        watched = row.cluster.info.namespaces
+        what = "is no longer watched" if watched and row.namespace not in watched else "was deleted"
+        parts.append(Text(f"{full_name(row)} {what}. Sealboard noticed at {when(row.deleted_at)}."))
+        parts += [Text(f"{each}.") for each in queries.caveats([row.cluster])]
+        parts.append(Link(page_url("detail", row.cluster.slug, row.namespace, row.name)))
+    return parts

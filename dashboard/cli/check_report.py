@@ -8,11 +8,13 @@ from uuid import UUID
 
 from dashboard.cli.check_namespaces import Namespaces
 from dashboard.cli.surveying import Surveyed
+from dashboard.diagnosis.absences import unchecked_absences
 from dashboard.diagnosis.diagnose import diagnose_cluster
 from dashboard.diagnosis.findings.base import ClusterFinding
 from dashboard.diagnosis.findings.sources import NamespaceAbsent
 from dashboard.diagnosis.graph import Graph
 from dashboard.diagnosis.report import DetailReport, FindingReport, ItemReport, UncheckedReport, cluster_findings
+from dashboard.diagnosis.sealing_keys import unchecked_keys
 from dashboard.diagnosis.snapshot import SEALED_SECRET, Key
 from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.wording import listed
@@ -78,6 +80,8 @@ def cluster_result(cluster: Surveyed, namespaces: Namespaces, asked_about: Seque
         UncheckedReport("namespace", f"{name} may not exist: nothing was seen in it, and Namespaces cannot be read")
         for name in namespaces.unknown
     ]
+    reasons = {"sealing-keys": unchecked_keys(cluster.view), "required-secrets": unchecked_absences(cluster.view)}
+    unchecked += [UncheckedReport(check, reason) for check, reason in reasons.items() if reason]
     return ClusterResult(
         info.name, info.taken_at, info.is_dump, status_only=info.status_only, findings=findings, unchecked=unchecked
     )

@@ -1,6 +1,7 @@
 """The questions that diagnosis asks of one cluster. `view.ClusterView` keeps the answers current."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from heapq import nsmallest
 
 from dashboard.config.schema import Config, ControllerConfig
@@ -12,10 +13,12 @@ from dashboard.diagnosis.neighbours import (
     APPLICATION,
     CRD,
     CRD_NAME,
+    NEIGHBOUR_KINDS,
     SERVICE,
     Application,
     Definition,
     Pod,
+    Requirer,
     Service,
     Workload,
 )
@@ -36,14 +39,21 @@ class ClusterCache:
         self.coverage = Coverage(info)
         self.secret_filter = SecretFilter(info.secrets_field_selector)
         self.operator_kinds = tuple(operator.kind for operator in operators(config))
+        self.watched_kinds = {*self.operator_kinds, *(kind.kind for kind in NEIGHBOUR_KINDS)}
         self.managers: set[str] = set()  # the field managers that controllers have been seen to write as
         self.has_status = False  # some SealedSecret here has had one
         self.behind: set[Key] = set()  # observedGeneration is not the generation
+        self.awaited: set[Key] = set()  # the server saw the spec change in effect, and the controller has not answered
         self.orphans: set[Key] = set()  # Secrets that look unsealed and have no SealedSecret
+        # Secrets that something names, where neither a Secret nor a SealedSecret is in sight. The value is what
+        # requires each, or None until `absences` has worked that out.
+        self.unmade: dict[Key, tuple[Requirer, ...] | None] = {}
+        self.unmade_revision = 0  # grows whenever `unmade` may have changed
+        self.deleted: dict[Key, datetime] = {}  # SealedSecrets that the server saw go, and when
         self._store = Store()
         self._sealed_keys: set[Key] = set()
         self.configured = controllers
-        self._troubled: set[Key] = set()  # status or an event tells of a failure
+        self.troubled: set[Key] = set()  # status or an event tells of a failure
         self._certificates: dict[Key, Certificate | Gap] = {}
         self._owners: dict[str, Snapshot | Gap | None] = {}
         self._probes: dict[Key, dict[str, Probe]] = {}
@@ -90,7 +100,7 @@ class ClusterCache:
     def sharing(self, digest: str, but: Key | None = None) -> list[SealedSecret]:
         """A few of the SealedSecrets that hold this ciphertext, those without trouble first."""
         keys = set(self._store.digests[digest]) - {but} if digest else set()
-        groups = (keys - self._troubled, keys & self._troubled)
+        groups = (keys - self.troubled, keys & self.troubled)
         return [sealed for group in groups for key in nsmallest(_MAX_SHARERS, group) if (sealed := self.sealed(key))]
 
     def owner(self, namespace: str, ref: OwnerRef) -> Snapshot | Gap | None:

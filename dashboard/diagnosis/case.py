@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from dashboard.diagnosis.bindings import Binding, own_binding, template_binding
 from dashboard.diagnosis.cache import ClusterCache
 from dashboard.diagnosis.chains import live_consumers
-from dashboard.diagnosis.changes import key_changes, ownership_flags, pinned_flags
+from dashboard.diagnosis.changes import immutability, key_changes
 from dashboard.diagnosis.controllers import Feature
 from dashboard.diagnosis.edits import read_edits
 from dashboard.diagnosis.evidence import NEVER, Evidence
 from dashboard.diagnosis.fleet import Fleet
 from dashboard.diagnosis.memory import Edit, Memory
 from dashboard.diagnosis.neighbours import DEPLOYMENT, Link, OperatorObject
+from dashboard.diagnosis.pinning import ownership_flags, pinned_flags
 from dashboard.diagnosis.snapshot import (
     EVENT,
     MANAGED,
@@ -54,7 +55,8 @@ class Case(Evidence):
         self.since = self.spec_at or self.noticed_at or now
         self.edit_log, self.doubt = read_edits(self, now)
         self.edits = self._edits_of_sealed_keys()
-        self.changes = key_changes(self, {key: edit.at for edit in self.edits for key in edit.keys})
+        self.changes = key_changes(self, self.edits, now)
+        self.immutability = immutability(self)
         self.pinned, self.undone_in = pinned_flags(self)
         self.consumers = live_consumers(self.mentions)
         self.links: list[tuple[OperatorObject, Link]] = [
@@ -89,6 +91,7 @@ class Case(Evidence):
             heard=max(filter(None, (self.heard, self.memory.heard)), default=None),
             spent=self.spent,
             changes=self.changes,
+            immutability=self.immutability,
             flags=ownership_flags(self.sealed),
             pinned=self.pinned,
             undone_in=self.undone_in,

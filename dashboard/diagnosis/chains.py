@@ -70,6 +70,15 @@ def live_consumers(mentions: Iterable[Snapshot]) -> list[Consumer]:
     ]
 
 
+def is_being_replaced(view: ClusterCache, consumer: Consumer) -> bool:
+    """Whether it is a Pod whose workload is rolling out, so that only the workload's template says what is needed."""
+    if not isinstance(consumer, Pod):
+        return False
+    kind, name = top_of(view, consumer)
+    workload = view.get(kind, Key(consumer.namespace, name))
+    return isinstance(workload, Workload) and workload.rolling_out
+
+
 def dependants(view: ClusterCache, key: Key, consumers: Iterable[Consumer]) -> tuple[Dependant, ...]:
     uses: dict[tuple[str, str], dict[Use, None]] = {}
     pods: dict[tuple[str, str], int] = {}

@@ -1,48 +1,100 @@
-"""What is remembered of changes: when each key got a new value, and what actions did to the template."""
+"""When each key of a Secret last got a new value, which tells whether a Pod has an old one.
 
-from datetime import datetime
+Values are never read. A key's *recipe* stands in for its value: a digest of what it is made from, or a note of an edit.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
 from zlib import crc32
 
 from msgspec.structs import replace
 
 from dashboard.diagnosis.evidence import NEVER, Evidence, latest
-from dashboard.diagnosis.memory import KeyChange
-from dashboard.diagnosis.snapshot import MANAGED, PATCH, SEALBOARD_MANAGER, SKIP_OWNER, SealedSecret
+from dashboard.diagnosis.memory import Edit, Immutability, KeyChange
+from dashboard.diagnosis.predict import with_immutability
+from dashboard.diagnosis.snapshot import SEALBOARD_MANAGER, SealedSecret, Secret
 
-GENERATION_STAMP = "sealboard/generation"
-OWNERSHIP_FLAGS = (MANAGED, PATCH, SKIP_OWNER)
+_EDITED = "edited"
+_LACKING = f"{_EDITED} out"  # the recipe of a sealed key that the Secret does not have
+_MAX_PERIODS = 5
+_STATUS_SKEW = timedelta(seconds=5)  # the controller writes the Secret before the status, but by another clock
 
 
-def key_changes(evidence: Evidence, edited: dict[str, datetime | None]) -> dict[str, KeyChange]:
+def key_changes(evidence: Evidence, edits: Iterable[Edit], now: datetime) -> dict[str, KeyChange]:
     """A manager's time moves with a stamp or a label too, so a write counts only when the recipe changed."""
-    sealed, secret, known = evidence.sealed, evidence.secret, evidence.memory.changes
-    if secret is None or (known and not evidence.ok):
+    secret, known = evidence.secret, evidence.memory.changes
+    if secret is None:
         return known
+    watched = _saw_every_write(evidence, secret)
+    edited = {}
+    for key in _lacking_keys(evidence.sealed, secret):
+        edited[key] = _edited(known.get(key), _LACKING, None, now if watched else None)
+    for edit in edits:
+        at = edit.at or edit.seen_at
+        edited |= {key: _edited(known.get(key), f"{_EDITED} {at}", at, at if watched else None) for key in edit.keys}
+    if known and not evidence.ok:
+        return known | edited
+
+    written, recipes = _written(evidence, secret), _recipes(evidence.sealed, evidence.written_at)
+    if known:
+        changes = {key: _follow(evidence, known.get(key), *recipe, written.get(key)) for key, recipe in recipes.items()}
+        repaired_at = _unseen_repair_at(evidence, secret, watched)
+    else:
+        changes = {key: _first_sight(evidence, key, *recipe, written.get(key)) for key, recipe in recipes.items()}
+        repaired_at = _marked_repair_at(evidence)
+    if repaired_at:  # it is not known which keys held another value, or since when
+        changes = {
+            key: replace(change, at=repaired_at, certain=False) if (change.at or NEVER) < repaired_at else change
+            for key, change in changes.items()
+        }
+    return changes | edited
+
+
+def has_other_value(change: KeyChange, read_at: datetime) -> bool:
+    """Whether something that read the key at that time may have got another value than the key has now."""
+    if change.at is None or read_at >= change.at:
+        return False
+    return _is_edited(change) or not any(since <= read_at < until for since, until in change.unedited)
+
+
+def immutability(evidence: Evidence) -> Immutability:
+    secret, memory = evidence.secret, evidence.memory
+    known, log = memory.immutability, memory.edit_log
+    if secret is None or secret.uid == known.secret_uid:
+        return known
+    immutable = with_immutability(secret, evidence.sealed, evidence.failures).immutable
+    if immutable is None:
+        immutable = evidence.sealed.template.immutable
+    # If Sealboard never saw the Secret before this one, that was probably as immutable as this one is.
+    saw_predecessor = log.written_at is not None and log.secret_uid != secret.uid
+    follows_immutable = bool(known.secret_uid) or (immutable and not saw_predecessor)
+    return Immutability(
+        secret_uid=secret.uid if immutable else "",
+        replaced_at=secret.created_at if follows_immutable else known.replaced_at,
+    )
+
+
+def _written(evidence: Evidence, secret: Secret) -> dict[str, datetime]:
     written: dict[str, datetime] = {}
     held = {key for write in evidence.own_writes for key in write.keys}
     for write in secret.writes or ():
-        own = write.manager in evidence.managers
         for key in (*write.keys, *write.string_keys):
             # Whoever shares a key with the controller applied an equal value.
-            if write.time and (own or key in edited or key not in held):
+            if write.time and (write.manager in evidence.managers or key not in held):
                 written[key] = max(written.get(key, NEVER), write.time)
-    recipes = _recipes(sealed, evidence.written_at)
-    recipes |= {key: (f"edited {at}", None) for key, at in edited.items()}
-    if not known:
-        return {key: _first_sight(evidence, key, *recipe, written.get(key)) for key, recipe in recipes.items()}
-    return {key: _follow(evidence, known.get(key), *recipe, written.get(key)) for key, recipe in recipes.items()}
+    return written
 
 
 def _recipes(sealed: SealedSecret, written_at: datetime | None) -> dict[str, tuple[str, int | None]]:
     recipes = {item.key: (item.digest[-12:], item.value_length) for item in sealed.items}
     for entry in sealed.template.data:
-        text = entry.digest or _authored_at(sealed)
+        text = entry.digest or authored_at(sealed)
         parts = (text, [item.digest for item in sealed.items], written_at if entry.random else None)
         recipes[entry.key] = (f"{crc32(str(parts).encode()):x}", None)
     return recipes
 
 
-def _authored_at(sealed: SealedSecret) -> datetime | None:
+def authored_at(sealed: SealedSecret) -> datetime | None:
     return latest(w.time for w in sealed.writes or () if "spec" in w.fields and w.manager != SEALBOARD_MANAGER)
 
 
@@ -74,6 +126,8 @@ def _follow(
     generation = evidence.sealed.generation
     if known is None:
         return KeyChange(recipe=recipe, length=length, at=at, awaited=None if at else generation)
+    if _is_edited(known):
+        return _reverted(evidence, known, recipe, length)
     if known.recipe == recipe and known.awaited != generation:
         return known
     if at is None or at < (evidence.spec_at or NEVER):
@@ -83,30 +137,73 @@ def _follow(
     return KeyChange(recipe=recipe, length=length, at=at, certain=certain)
 
 
-def _made_by_action(sealed: SealedSecret) -> bool:
-    for write in sealed.writes or ():
-        if write.manager == SEALBOARD_MANAGER and "spec" in write.fields:
-            stamped = sealed.template.stamps.get(GENERATION_STAMP) == str(sealed.generation)
-            return stamped or (write.time or NEVER) > (_authored_at(sealed) or NEVER)
-    return False
+def _is_edited(change: KeyChange) -> bool:
+    return change.recipe.startswith(_EDITED)
 
 
-def ownership_flags(sealed: SealedSecret) -> tuple[str, ...]:
-    return tuple(flag for flag in OWNERSHIP_FLAGS if sealed.template.flags.get(flag))
+def _saw_every_write(evidence: Evidence, secret: Secret) -> bool:
+    log, history = evidence.memory.edit_log, secret.history
+    continues = secret.version == log.version or (history is not None and history.since <= log.version)
+    return secret.uid == log.secret_uid and continues and log.doubt is None
 
 
-def pinned_flags(evidence: Evidence) -> tuple[dict[str, bool], int | None]:
-    """The template flags that actions set or dropped, and the generation that reversed any of them."""
-    sealed, memory = evidence.sealed, evidence.memory
-    if evidence.same_generation:
-        return memory.pinned, memory.undone_in
-    flags, by_action = ownership_flags(sealed), _made_by_action(sealed)
-    # Once its authors change the manifest again, they have had their say.
-    pinned = {} if memory.undone_in and not by_action else dict(memory.pinned)
-    if by_action and memory.generation:
-        pinned |= {flag: flag in flags for flag in OWNERSHIP_FLAGS if (flag in flags) != (flag in memory.flags)}
-    for write in sealed.writes or ():
-        if write.manager == SEALBOARD_MANAGER:
-            pinned |= {flag: True for flag in write.template_flags if flag in flags}
-    undone = any((flag in flags) != wanted for flag, wanted in pinned.items())
-    return pinned, (memory.undone_in or sealed.generation) if undone else None
+def _lacking_keys(sealed: SealedSecret, secret: Secret) -> list[str]:
+    names_every_key = secret.keys is not None and (secret.key_count or 0) <= len(secret.keys)
+    return sorted(sealed.data_keys.difference(secret.keys or ())) if names_every_key else []
+
+
+def _edited(known: KeyChange | None, recipe: str, at: datetime | None, began_at: datetime | None) -> KeyChange:
+    """`began_at` is given only where no earlier edit can have gone unseen."""
+    if known is None:
+        return KeyChange(recipe=recipe, at=at)
+    if _is_edited(known):
+        return replace(known, recipe=recipe, at=latest((at, known.at)))
+    periods = (*known.unedited, (known.at, began_at)) if known.at and began_at else known.unedited
+    return KeyChange(recipe=recipe, at=at or known.at, sealed_recipe=known.recipe, unedited=periods[-_MAX_PERIODS:])
+
+
+def _reverted(evidence: Evidence, known: KeyChange, recipe: str, length: int | None) -> KeyChange:
+    at = evidence.written_at
+    if evidence.word and (at or NEVER) <= (known.at or NEVER):
+        at = latest((evidence.word.at, known.at))  # the status has arrived before the Secret's update
+    unedited = known.unedited if known.sealed_recipe == recipe else ()
+    return KeyChange(recipe=recipe, length=length, at=at, unedited=unedited)
+
+
+def _unseen_repair_at(evidence: Evidence, secret: Secret, watched: bool) -> datetime | None:
+    """When the controller overwrote an edit that the server never saw."""
+    before, written_at, status = evidence.memory.edit_log.written_at, evidence.written_at, evidence.status_word
+    if watched or before is None or written_at is None or written_at <= before:
+        return None
+    # With no new spec, the controller changes an existing Secret only to undo what someone else did.
+    is_update = written_at > (secret.created_at or NEVER) and not evidence.drifted_stamps
+    if is_update and status and status.at and written_at - status.at > _STATUS_SKEW:
+        return written_at
+    marked_at = _marked_repair_at(evidence)
+    return marked_at if marked_at and marked_at > before else None
+
+
+def _marked_repair_at(evidence: Evidence) -> datetime | None:
+    """When a repair last overwrote other data, by the mark that it left in the template."""
+    sealed, written_at, status = evidence.sealed, evidence.written_at, evidence.status_word
+    mark = sealed.template.repaired
+    if not mark or written_at is None:
+        return None
+    if mark.isdecimal():
+        asked_at = latest(write.time for write in sealed.writes or () if write.manager == SEALBOARD_MANAGER)
+    else:
+        asked_at = _time_in(mark)
+    if asked_at and asked_at > written_at:
+        return None  # the controller has not acted on it
+    if mark == str(evidence.generation) and evidence.ok:
+        # The controller may have got to it much later. It writes the status straight after the Secret.
+        return latest((asked_at, min(written_at, (status and status.at) or written_at)))
+    return asked_at
+
+
+def _time_in(text: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else None

@@ -6,7 +6,8 @@ from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.chains import Dependant, climb
 from dashboard.diagnosis.delivery import Delivery
 from dashboard.diagnosis.findings import AnyObjectFinding
-from dashboard.diagnosis.findings.consumers import ConsumerKeyMissing, ConsumerStale, LabelMissing
+from dashboard.diagnosis.findings.consumers import ConsumerKeyMissing, LabelMissing
+from dashboard.diagnosis.findings.stale import ConsumerStale
 from dashboard.diagnosis.graph import Edge, Graph, Node, Presence
 from dashboard.diagnosis.neighbours import SERVICE_ACCOUNT, Use
 from dashboard.diagnosis.snapshot import SEALED_SECRET, SECRET, Snapshot

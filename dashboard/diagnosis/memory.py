@@ -66,6 +66,14 @@ class KeyChange(Frozen, kw_only=True):
     at: datetime | None = None
     certain: bool = False
     awaited: int | None = None  # the generation whose new recipe no write has followed yet
+    sealed_recipe: str = ""  # while the key is edited, its recipe from before
+    # Earlier periods, each ended by an edit, in which the key held the sealed value that it has now or will get back.
+    unedited: tuple[tuple[datetime, datetime], ...] = ()
+
+
+class Immutability(Frozen, kw_only=True):
+    secret_uid: str = ""  # of the last Secret that was seen, if it was immutable
+    replaced_at: datetime | None = None  # when a new Secret last took the place of an immutable one
 
 
 class Memory(Frozen, kw_only=True):
@@ -84,6 +92,7 @@ class Memory(Frozen, kw_only=True):
     heard: tuple[datetime, int] | None = None  # the newest event or write, and the events' total count
     spent: tuple[datetime, int] | None = None  # `heard` as it was when this generation came
     changes: dict[str, KeyChange] = {}
+    immutability: Immutability = Immutability()
     flags: tuple[str, ...] = ()  # the template's annotations that decide ownership
     pinned: dict[str, bool] = {}  # those that an action set or dropped
     undone_in: int | None = None  # the generation that reversed them

@@ -109,6 +109,7 @@ class Workload(Consumer, kw_only=True):
     ready_replicas: int = 0
     settled_at: datetime | None = None  # only of a controller: the latest lastUpdateTime of its conditions
     finished: bool = False  # a Job that is Complete or Failed
+    rolling_out: bool = False  # it is replacing Pods of an earlier template
     controller: ControllerSpec | None = None
 
 
@@ -123,7 +124,24 @@ class Pod(Consumer, kw_only=True):
 
     containers: tuple[Container, ...] = ()  # init containers too
     finished: bool = False  # Succeeded or Failed
+    waits_for: tuple[str, ...] = ()  # the Secrets whose absence would explain why a container has not started
+    # When it mounted its volumes, at the earliest. None until a container has started.
+    mounted_at: datetime | None = None
     controller: ControllerSpec | None = None
+
+
+class Requirer(Frozen, kw_only=True):
+    """A workload, Ingress or operator's object that cannot do without a Secret."""
+
+    kind: str
+    namespace: str
+    name: str
+    ways: tuple[Via, ...] = ()  # empty for an operator's object
+    stuck_pods: tuple[str, ...] = ()  # a few of them
+
+    @property
+    def needs_it_to_start(self) -> bool:
+        return any(way not in ("tls", "imagePullSecrets") for way in self.ways)
 
 
 class Port(Frozen, kw_only=True):

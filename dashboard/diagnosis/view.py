@@ -201,7 +201,7 @@ class ClusterView(ClusterCache):
         (self._sealed_keys.add if sealed else self._sealed_keys.discard)(key)
         self._note_orphan(key)
         self._note_trouble(key)
-        self._digests.update(item.digest for item in version.items if self._troubled)
+        self._digests.update(item.digest for item in version.items if self.troubled)
         if sealed is None:
             self._gone.add(key)
             self.behind.discard(key)
@@ -223,18 +223,26 @@ class ClusterView(ClusterCache):
             (sealed.status is not None and sealed.status.synced is False)
             or any(isinstance(event, Event) and event.failures for event in self.mentions(key))
         )
-        (self._troubled.add if failed else self._troubled.discard)(key)
+        (self.troubled.add if failed else self.troubled.discard)(key)
 
     def _touch_sharers(self) -> None:
         """Whether a failing item was copied depends on how its other holders fare."""
         for sealed in filter(None, map(self.sealed, self._touched)):
             self._digests.update(item.digest for item in sealed.items)
         for digest in self._digests - {""}:
-            self._touched |= self._troubled.intersection(self._store.digests[digest])
+            self._touched |= self.troubled.intersection(self._store.digests[digest])
 
     def _note_orphan(self, key: Key) -> None:
         secret = None if self.sealed(key) else self.get(SECRET, key)
         (self.orphans.add if isinstance(secret, Secret) and self._looks_unsealed(secret) else self.orphans.discard)(key)
+
+    def _note_unmade(self, key: Key) -> None:
+        if key not in self._sealed_keys and key in self._store.mentions and not self.get(SECRET, key):
+            self.unmade[key] = None
+            self.unmade_revision += 1
+        elif key in self.unmade:
+            del self.unmade[key]
+            self.unmade_revision += 1
 
     def _looks_unsealed(self, secret: Secret) -> bool:
         if secret.owners or secret.deleted_at:
@@ -249,9 +257,11 @@ class ClusterView(ClusterCache):
             before = _verdict_inputs(self._controllers)
             self._discover()
             self._everything |= before != _verdict_inputs(self._controllers)
-        if self._troubled:
+        if self.troubled:
             self._touch_sharers()
         self._digests.clear()
+        for key in self._touched:
+            self._note_unmade(key)
         touched = set(self._sealed_keys) if self._everything else self._touched & self._sealed_keys
         self._unwalked |= touched
         self._unwalked -= self._gone

@@ -50,6 +50,8 @@ class Alert(models.Model):
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
     sealed_secret = models.ForeignKey(SealedSecret, models.CASCADE, null=True, blank=True, related_name="+")
     code = models.CharField(max_length=40, blank=True, help_text="Of the cluster's finding")
+    namespace = models.CharField(max_length=253, blank=True, help_text="Of the Secret that this finding is about")
+    name = models.CharField(max_length=253, blank=True)
 
     state = models.CharField(max_length=10, blank=True, help_text="The object's, while something is wrong")
     conditions = models.TextField(blank=True, help_text="A word for each thing that is wrong now")
@@ -69,7 +71,9 @@ class Alert(models.Model):
         constraints = (
             models.UniqueConstraint(fields=["route", "sealed_secret"], name="one_alert_per_object"),
             models.UniqueConstraint(
-                fields=["route", "cluster", "code"], condition=Q(sealed_secret=None), name="one_alert_per_finding"
+                fields=["route", "cluster", "code", "namespace", "name"],
+                condition=Q(sealed_secret=None),
+                name="one_alert_per_finding",
             ),
         )
         indexes = (
@@ -170,7 +174,7 @@ class Silence(models.Model):
         return self.until > timezone.now()
 
     def matches(self, namespace: str, name: str, codes: Collection[str]) -> bool:
-        """Within its cluster. A finding of the cluster has an empty namespace and name, which only * matches."""
+        """Within its cluster. A finding about the cluster itself has an empty namespace and name: only * matches."""
         return (
             fnmatchcase(namespace, self.namespace)
             and fnmatchcase(name, self.name)

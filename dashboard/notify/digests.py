@@ -11,7 +11,7 @@ from dashboard.diagnosis.states import Confidence, Severity, State
 from dashboard.models import Alert, SealedSecret
 from dashboard.notify.links import page_url
 from dashboard.notify.markup import Link, Part, Text, as_plain, inert
-from dashboard.notify.observing import findings_to_alert
+from dashboard.notify.observing import findings_to_alert, subject_of
 from dashboard.queries.scope import Scope
 
 Status = Literal["firing", "flapping", "unknown", "recovered", "deleted"]
@@ -32,7 +32,7 @@ class Named:
 
 @dataclass(frozen=True)
 class Group:
-    """Objects that share a cause or, with no state, a finding of the cluster."""
+    """Objects that share a cause or, with no state, a finding of the cluster with the Secrets that it is about."""
 
     status: Status
     cluster: str
@@ -99,22 +99,36 @@ def _rank(alerts: list[Alert]) -> tuple[int, bool, int, int]:
 def _overall_title(news: list[Alert], counts: Counter[Status], scope: Scope) -> str:
     clusters = {scope.clusters[alert.cluster_id].slug for alert in news}
     where = clusters.pop() if len(clusters) == 1 else f"{len(clusters)} clusters"
-    return f"{where}: " + ", ".join(f"{count} {status}" for status, count in counts.items())
+    title = f"{where}: " + ", ".join(f"{count} {status}" for status, count in counts.items())
+    recovered = [alert.sealed_secret for alert in news if alert.sealed_secret and _status(alert) == "recovered"]
+    return title if all(row.secret_checked for row in recovered) else f"{title} (not every Secret was checked)"
 
 
 def _group(alerts: list[Alert], scope: Scope, now: datetime) -> Group:
     rows = sorted((alert.sealed_secret for alert in alerts if alert.sealed_secret), key=lambda row: row.key)
-    return _of_objects(alerts[0], rows, scope) if rows else _of_cluster(alerts[0], scope, now)
+    return _of_objects(alerts[0], rows, scope) if rows else _of_cluster(alerts, scope, now)
 
 
-def _of_cluster(alert: Alert, scope: Scope, now: datetime) -> Group:
-    cluster, status = scope.clusters[alert.cluster_id], _status(alert)
-    findings = [each for each in findings_to_alert(cluster, scope.principal, now) if each.code == alert.code]
-    what = FINDING_TITLES.get(alert.code, alert.code)
+def _of_cluster(alerts: list[Alert], scope: Scope, now: datetime) -> Group:
+    first = alerts[0]
+    cluster, status = scope.clusters[first.cluster_id], _status(first)
+    subjects = {(alert.code, alert.namespace, alert.name) for alert in alerts}
+    findings = [each for each in findings_to_alert(cluster, scope.principal, now) if subject_of(each) in subjects]
+    secrets = [Named(namespace, name) for _, namespace, name in sorted(subjects) if name]
+    what = FINDING_TITLES.get(first.code, first.code)
     title = {"firing": what, "flapping": f"{what}, on and off"}.get(status, f"recovered from: {what}")
-    url = page_url("cluster", cluster.slug)
+    if secrets:
+        title += f" ({first.namespace}/{first.name})" if len(secrets) == 1 else f" ({len(secrets)} Secrets)"
     return Group(
-        status, cluster.slug, None, alert.code, 1, [], findings[:MAX_FINDINGS], f"{cluster.slug}: {title}", url
+        status=status,
+        cluster=cluster.slug,
+        state=None,
+        code=first.code,
+        count=len(alerts),
+        objects=secrets[:MAX_OBJECTS],
+        findings=findings[:MAX_FINDINGS],
+        title=f"{cluster.slug}: {title}",
+        url=page_url("cluster", cluster.slug),
     )
 
 
@@ -141,7 +155,7 @@ def _of_objects(alert: Alert, rows: list[SealedSecret], scope: Scope) -> Group:
         count=len(rows),
         objects=[Named(row.namespace, row.name) for row in rows[:MAX_OBJECTS]],
         findings=findings[:MAX_FINDINGS],
-        title=f"{cluster.slug}: {who} {_what_happened(status, first)}{cause}",
+        title=f"{cluster.slug}: {who} {_what_happened(status, first)}{_caveat(status, rows)}{cause}",
         url=url,
     )
 
@@ -150,13 +164,24 @@ def _what_happened(status: Status, row: SealedSecret) -> str:
     watched = row.cluster.info.namespaces
     if status == "deleted" and watched and row.namespace not in watched:
         return "no longer watched"
-    if status == "recovered" and row.cluster.info.status_only:
-        return "recovered (status only; no Secret was checked)"
     if status != "firing":
         return {"flapping": "flapping (muted until steady)", "unknown": "now in an unknown state"}.get(status, status)
     if row.state in (State.FAILED, State.DRIFTED):
         return row.state
-    return "still pending" if row.state == State.PENDING else f"{row.state}, with an error"
+    if row.state == State.PENDING:
+        return "still pending"
+    return f"{row.state}, with an error" if row.severity == Severity.ERROR else f"{row.state}, but not yet mended"
+
+
+def _caveat(status: Status, rows: list[SealedSecret]) -> str:
+    """Neither "synced" nor "recovered" may sound like a look at the Secret that was not taken."""
+    if status == "deleted" or rows[0].state != State.SYNCED:
+        return ""
+    if rows[0].cluster.info.status_only:
+        return " (status only; no Secret was checked)"
+    if all(row.secret_checked for row in rows):
+        return ""
+    return " (its Secret was not fully checked)" if len(rows) == 1 else " (not every Secret was fully checked)"
 
 
 def _described(group: Group) -> list[Part]:
@@ -166,8 +191,8 @@ def _described(group: Group) -> list[Part]:
         parts.append(
             Text(names + (f" and {group.count - _NAMES_IN_TEXT} more" if group.count > _NAMES_IN_TEXT else ""))
         )
-    example = f"{group.objects[0].namespace}/{group.objects[0].name}: " if group.count > 1 else ""
+    example = f"{group.objects[0].namespace}/{group.objects[0].name}: " if group.count > 1 and group.state else ""
     for finding in group.findings[:_FINDINGS_IN_TEXT]:
         parts.append(Text(example + finding.summary + (" (likely)" if finding.confidence == Confidence.LIKELY else "")))
-        parts += [] if group.objects else map(Text, finding.evidence[:1])  # a cluster's summary does not say why
+        parts += [] if group.state else map(Text, finding.evidence[:1])  # a cluster's summary does not say why
     return [*parts, Link(group.url)]

@@ -4,7 +4,7 @@ It compares states rather than following a log of changes, so nothing is lost to
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -15,14 +15,18 @@ from django.db.models import Count, Q, QuerySet
 from dashboard.access.patterns import any_of
 from dashboard.access.principal import Principal
 from dashboard.diagnosis.findings import ClusterUnreachable
-from dashboard.diagnosis.report import FINDING_TITLES, FindingReport, cluster_findings
+from dashboard.diagnosis.report import FindingReport, cluster_findings
 from dashboard.diagnosis.states import Severity, State, urgency
 from dashboard.models import Alert, AlertRoute, Cluster, SealedSecret
+from dashboard.notify.endings import has_ended
 from dashboard.queries.scope import Scope
 
 ALARMING = urgency(State.SYNCED, Severity.ERROR)  # from here up: an error finding, drifted, failed
 _EXPLAIN_STALENESS = ("cluster-identity-changed", "cluster-left-out", "access-denied", "crd-missing")
-_NEIGHBOURS_FINDINGS = ("consumer-key-missing", "label-missing", "name-reserved", "owner-conflict")
+OLD_VALUE = "consumer-stale"  # raises no alert by itself, but an announced fault is not over while it lasts
+_NEIGHBOURS_FINDINGS = ("consumer-key-missing", "label-missing", "name-reserved", "owner-conflict", OLD_VALUE)
+_OBJECT = ("sealed_secret_id",)
+_FINDING = ("code", "namespace", "name")  # the last two are empty unless it is about one Secret
 _MOST_COUNTED = 50
 _BATCH = 500
 
@@ -38,14 +42,23 @@ def findings_to_alert(cluster: Cluster, principal: Principal, now: datetime) -> 
     if not (cluster.listed_at or cluster.error or cluster.left_out_at) and (cluster.lease_until or now) > now:
         return []  # the first poll is under way
     others = [finding for finding in cluster.findings if not isinstance(finding, ClusterUnreachable)]
-    reports = [
-        each for each in cluster_findings(cluster.info, others, principal.can_see) if each.severity != Severity.INFO
-    ]
+    reports = [each for each in cluster_findings(cluster.info, others, principal.can_see) if _is_alarming(each)]
     # Nobody may take a stale cluster's quiet for health, whatever made it stale and whatever they may see of that.
     explained = cluster.answers or cluster.changed_identity or cluster.left_out_at
     if cluster.is_stale(now) and not (explained and any(report.code in _EXPLAIN_STALENESS for report in reports)):
         reports += cluster_findings(cluster.info, [ClusterUnreachable(reason=cluster.stale_reason)], principal.can_see)
     return reports
+
+
+def subject_of(report: FindingReport) -> tuple[str, str, str]:
+    """The code, namespace and name of the alert that tells of a cluster's finding."""
+    namespace, _, name = (report.secret or "").partition("/")
+    return report.code, namespace, name
+
+
+def _is_alarming(report: FindingReport) -> bool:
+    # As with an object, a warning about one Secret is not worth a message.
+    return report.severity == Severity.ERROR or (report.severity == Severity.WARNING and not report.secret)
 
 
 class Observer:
@@ -67,8 +80,9 @@ class Observer:
         seen = {"limits": limits}
         for cluster in self.clusters:
             stale = cluster.pk in self.scope.stale
-            reports = findings_to_alert(cluster, self.scope.principal, self.now) if self.wants_cluster_findings else []
-            codes = [report.code for report in reports]
+            found = findings_to_alert(cluster, self.scope.principal, self.now)
+            reports = [report for report in found if report.secret or self.wants_cluster_findings]
+            codes = sorted({report.code for report in reports})
             seen[str(cluster.pk)] = version = repr((cluster.revision, stale, overdue.get(cluster.pk), codes))
             if version != self.route.seen.get(str(cluster.pk)):
                 self._observe_findings(cluster, reports, stale)
@@ -80,24 +94,28 @@ class Observer:
     def _forget_what_is_out_of_reach(self) -> None:
         """A cluster or namespace that a route no longer covers has not recovered."""
         of_objects = Q(sealed_secret__isnull=False) & self.scope.visible("sealed_secret__namespace")
-        covered = of_objects | Q(sealed_secret=None) if self.wants_cluster_findings else of_objects
+        covered = of_objects | (~Q(name="") & self.scope.visible())
+        if self.wants_cluster_findings:
+            covered |= Q(sealed_secret=None, name="")
         self.route.alerts.exclude(Q(cluster__in=self.clusters) & covered).delete()
 
     def _observe_findings(self, cluster: Cluster, reports: list[FindingReport], stale: bool) -> None:
         """A second finding of one code, such as another missing key, is news too."""
-        words: defaultdict[str, list[str]] = defaultdict(list)
-        for (code, severity), count in Counter((report.code, report.severity) for report in reports).items():
-            words[code] += [f"{severity}-{number}" for number in range(min(count, _MOST_COUNTED))]
-        troubles = {code: Trouble(" ".join(sorted(said)), code) for code, said in words.items()}
+        words: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
+        for (subject, severity), count in Counter((subject_of(each), each.severity) for each in reports).items():
+            words[subject] += [f"{severity}-{number}" for number in range(min(count, _MOST_COUNTED))]
+        troubles = {subject: Trouble(" ".join(sorted(said)), subject[0]) for subject, said in words.items()}
         alerts = self.route.alerts.filter(cluster=cluster, sealed_secret=None)
-        self._record(cluster, alerts, "code", troubles, undecided=set(FINDING_TITLES) if stale else _unseen(cluster))
+        self._record(cluster, alerts, _FINDING, troubles, lambda subject: stale or not has_ended(cluster, *subject))
 
     def _observe_objects(self, cluster: Cluster) -> None:
         rows = self.scope.rows().filter(cluster=cluster)
-        troubles = _troubles(rows.filter(Q(urgency__gte=ALARMING) | self.overdue), self.overdue)
+        alerts = self.route.alerts.filter(cluster=cluster, sealed_secret__isnull=False)
+        announced = rows.filter(pk__in=alerts.exclude(told="").values("sealed_secret"))
+        lingering = announced.filter(state=State.SYNCED, findings__code=OLD_VALUE).values("pk")
+        troubles = _troubles(rows.filter(Q(urgency__gte=ALARMING) | self.overdue | Q(pk__in=lingering)), self.overdue)
         # A new generation that nobody has handled yet mends nothing.
         waiting = set(rows.filter(state=State.PENDING).values_list("pk", flat=True))
-        alerts = self.route.alerts.filter(cluster=cluster, sealed_secret__isnull=False)
         # Nor does a workload or an operator's object that can no longer be read.
         blamed = alerts.filter(any_of(Q(conditions__contains=code) for code in _NEIGHBOURS_FINDINGS))
         for row in (
@@ -105,14 +123,22 @@ class Observer:
         ):
             if any(each.check in ("consumers", "operators") for each in row.verdict.unchecked):
                 waiting.add(row.pk)
-        self._record(cluster, alerts, "sealed_secret_id", troubles, undecided=waiting)
+        by_subject = {(pk,): trouble for pk, trouble in troubles.items()}
+        self._record(cluster, alerts, _OBJECT, by_subject, lambda subject: subject[0] in waiting)
 
     def _record(
-        self, cluster: Cluster, alerts: QuerySet[Alert], key: str, troubles: Mapping[Any, Trouble], undecided: set[Any]
+        self,
+        cluster: Cluster,
+        alerts: QuerySet[Alert],
+        fields: tuple[str, ...],
+        troubles: Mapping[Any, Trouble],
+        is_undecided: Callable[[Any], bool],
     ) -> None:
-        known = {subject: rest for subject, *rest in alerts.values_list(key, "pk", "conditions", "findings", "state")}
+        """An alert's subject is the tuple of its values for `fields`."""
+        known = {row[4:]: row[:4] for row in alerts.values_list("pk", "conditions", "findings", "state", *fields)}
+        common = {"route": self.route, "cluster": cluster, "flipped_at": self.now}
         new = [
-            self._changed(Alert(route=self.route, cluster=cluster, flipped_at=self.now, **{key: subject}), trouble)
+            self._changed(Alert(**common, **dict(zip(fields, subject, strict=True))), trouble)
             for subject, trouble in troubles.items()
             if subject not in known
         ]
@@ -120,7 +146,7 @@ class Observer:
         differing: dict[int, Trouble | None] = {}
         for subject, (pk, conditions, findings, state) in known.items():
             before, after = Trouble(conditions, findings, state) if conditions else None, troubles.get(subject)
-            if after != before and (after or subject not in undecided):
+            if after != before and (after or not is_undecided(subject)):
                 differing[pk] = after
         changed = Alert.objects.in_bulk(differing).values()
         Alert.objects.save_all(self._changed(alert, differing[alert.pk]) for alert in changed)
@@ -139,19 +165,6 @@ class Observer:
         steady.filter(conditions="", told="").delete()
 
 
-def _unseen(cluster: Cluster) -> set[str]:
-    """Findings whose absence proves nothing now, because what they rest on cannot be seen."""
-    controllers = cluster.verdict.controllers if cluster.verdict else ()
-    unseen = set() if any(each.ready for each in controllers) else {"controller-down"}
-    if not any(each.keys is not None for each in controllers):
-        unseen |= {"sealing-key-missing", "sealing-key-new"}
-    if not any(each.certificate for each in controllers):
-        unseen |= {"sealing-key-missing", "certificate-expiring"}
-    if not controllers:
-        unseen |= {"controller-missing", "controller-outdated", "controllers-overlap"}
-    return unseen
-
-
 def _troubles(rows: QuerySet[SealedSecret], overdue: Q) -> dict[int, Trouble]:
     """In one query, so that a state and its findings are of the same moment."""
     states: dict[int, str] = {}
@@ -167,6 +180,6 @@ def _troubles(rows: QuerySet[SealedSecret], overdue: Q) -> dict[int, Trouble]:
         if code:
             codes[pk].add(code)
     return {
-        pk: Trouble(" ".join(sorted(conditions[pk])), " ".join(sorted(codes[pk])), state)
+        pk: Trouble(" ".join(sorted(conditions[pk] or codes[pk] & {OLD_VALUE})), " ".join(sorted(codes[pk])), state)
         for pk, state in states.items()
     }

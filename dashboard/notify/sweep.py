@@ -8,15 +8,16 @@ from datetime import datetime, timedelta
 import msgspec
 from django.conf import settings
 from django.db import transaction
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from dashboard.access.principal import Principal, Role, Rule
 from dashboard.config.alerts import RouteConfig
-from dashboard.diagnosis.states import State
+from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Alert, AlertRoute, Delivery, Silence
 from dashboard.notify.channels import destinations
 from dashboard.notify.digests import digest_of
-from dashboard.notify.observing import ALARMING, Observer
+from dashboard.notify.observing import ALARMING, OLD_VALUE, Observer
 from dashboard.queries.scope import Scope
 
 log = logging.getLogger(__name__)
@@ -75,12 +76,13 @@ def _waves(route: AlertRoute, scope: Scope) -> Iterable[dict[int, datetime]]:
         silences[silence.cluster_id].append(silence)
     news = route.alerts.filter(news_at__isnull=False).values_list(
         *("pk", "news_at", "cluster", "state", "code", "conditions", "flapping", "findings"),
-        *("sealed_secret__namespace", "sealed_secret__name"),
+        Coalesce("sealed_secret__namespace", "namespace"),
+        Coalesce("sealed_secret__name", "name"),
     )
     waves: defaultdict[tuple[int, str, str], dict[int, datetime]] = defaultdict(dict)
     for pk, at, cluster, state, code, conditions, flapping, findings, namespace, name in news:
         if conditions or flapping:
-            held = any(each.matches(namespace or "", name or "", findings.split()) for each in silences[cluster])
+            held = any(each.matches(namespace, name, findings.split()) for each in silences[cluster])
         else:  # somebody was told of this fault, so no silence hides its end
             held = cluster in scope.stale
         if not held:
@@ -88,13 +90,25 @@ def _waves(route: AlertRoute, scope: Scope) -> Iterable[dict[int, datetime]]:
     return waves.values()
 
 
+def _gave_way_to_an_error(alert: Alert) -> bool:
+    """Whether an error of the cluster began as this finding ended. That is no recovery until the error ends too."""
+    if alert.conditions or alert.name or alert.code == "cluster-unreachable":  # being reachable is certain
+        return False
+    began_since = alert.flipped_at - timedelta(seconds=settings.SEALBOARD.alerts.group_wait)
+    of_cluster = Alert.objects.filter(route=alert.route_id, cluster=alert.cluster_id, sealed_secret=None, name="")
+    return of_cluster.filter(conditions__contains=Severity.ERROR, flipped_at__gte=began_since).exists()
+
+
 def _still_holds(alert: Alert) -> bool:
     """The object may have moved on since it was observed, as when a new generation waits for the controller."""
     row = alert.sealed_secret
-    if row is None or alert.flapping:
+    if alert.flapping:
         return True
+    if row is None:
+        return not _gave_way_to_an_error(alert)
     if row.deleted_at:
         return not alert.conditions
     if alert.conditions:
-        return row.state == alert.state and (row.urgency >= ALARMING or row.state == State.PENDING)
+        is_troubled = row.urgency >= ALARMING or row.state == State.PENDING or alert.conditions == OLD_VALUE
+        return row.state == alert.state and is_troubled
     return row.urgency < ALARMING and row.state != State.PENDING

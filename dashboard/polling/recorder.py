@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import msgspec
 from django.utils import timezone
@@ -15,6 +15,7 @@ from dashboard.diagnosis.snapshot import Key
 from dashboard.diagnosis.states import State
 from dashboard.diagnosis.verdict import Memory, Verdict
 from dashboard.diagnosis.view import ClusterView
+from dashboard.models import SealedSecret
 from dashboard.polling.fleet import StoredFleet
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import Store, as_json
@@ -48,6 +49,7 @@ class Recorder:
         self._load()
         self.touched = set(self._known)  # whatever the first lists lack is gone
         self.cluster_touched = True
+        self._unmade_revision = view.unmade_revision
 
     def has_rows_in(self, namespace: str) -> bool:
         return self._rows_in[namespace] > 0
@@ -88,9 +90,10 @@ class Recorder:
 
     def record_cluster(self, now: datetime) -> None:
         before = self._cluster_verdict
-        if not self.cluster_touched and not (before and before.recheck_at and before.recheck_at <= now):
+        is_due = before and before.recheck_at and before.recheck_at <= now
+        if not (self.cluster_touched or is_due or self._unmade_revision != self._view.unmade_revision):
             return
-        self.cluster_touched = False
+        self.cluster_touched, self._unmade_revision = False, self._view.unmade_revision
         after = diagnose_cluster(self._view, before, now)
         texts = (as_json(after), as_json(self._view.info))
         if texts != self._cluster_json:
@@ -105,6 +108,9 @@ class Recorder:
         self._store.first_poll = False
 
     def _load(self) -> None:
+        deleted = SealedSecret.including_deleted.filter(cluster=self._lease.cluster).exclude(deleted_at=None)
+        for namespace, name, at in deleted.values_list("namespace", "name", "deleted_at"):
+            self._view.deleted[Key(namespace, name)] = cast("datetime", at)
         unreadable = set()
         for key, text in self._store.stored():
             try:
@@ -144,9 +150,12 @@ class Recorder:
     def _delete(self, keys: set[Key]) -> None:
         covered = self._view.info.namespaces
         dropped = {key for key in keys if covered and key.namespace not in covered}
+        now = timezone.now()
         with self._lease.writing():
-            self._store.delete(keys - dropped, timezone.now(), from_cluster=True)
-            self._store.delete(dropped, timezone.now(), from_cluster=False)
+            self._store.delete(keys - dropped, now, from_cluster=True)
+            self._store.delete(dropped, now, from_cluster=False)
+        self._view.deleted.update(dict.fromkeys(keys, now))
+        self.cluster_touched = True
         for key in keys:
             self._forget(key)
 
@@ -156,6 +165,8 @@ class Recorder:
         self._rows_in[key.namespace] += 1
         if verdict.recheck_at:
             self._rechecks[key] = verdict.recheck_at
+        if verdict.state is State.PENDING and verdict.memory.spec_version:
+            self._view.awaited.add(key)
         if verdict.delivery:
             self._delivered.add(key)
         if verdict.state is State.FAILED or verdict.in_doubt:
@@ -165,6 +176,7 @@ class Recorder:
         if self._known.pop(key, None):
             self._rows_in[key.namespace] -= 1
         self._rechecks.pop(key, None)
+        self._view.awaited.discard(key)
         self._delivered.discard(key)
         self.failing.pop(key, None)
 

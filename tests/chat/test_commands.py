@@ -2,7 +2,7 @@ import pytest
 
 from dashboard.models import SealedSecret
 from tests.support.alerting import placed, poll
-from tests.support.stored import RECORDINGS, make_stale, store_objects, store_recordings
+from tests.support.stored import RECORDINGS, make_stale, recorded_objects, store_objects, store_recordings
 
 
 @pytest.fixture
@@ -103,3 +103,39 @@ def test_every_recorded_fault_is_explained_without_a_value(any_chat, django_asse
         assert f"prod/{row} is {row.state}" in any_chat.say(f"why {row}")
     with django_assert_max_num_queries(8):
         assert "more." in any_chat.say("failing")
+
+
+def test_failing_counts_a_clusters_errors(slack):
+    poll({"shop/db": "healthy"}, controller=False)
+    reply = slack.say("failing")
+    assert "1 cluster error" in reply
+    assert "prod has an error: Nothing is being unsealed" in reply
+    assert "Nothing is known" not in reply
+
+
+@pytest.mark.parametrize("text", ["status", "failing", "why shop/db"])
+def test_a_synced_object_with_an_error_is_described_with_that_word(slack, text):
+    poll({"shop/db": "consumer-wants-other-key"})
+    reply = slack.say(text)
+    assert "synced, with an error" in reply or "synced with errors" in reply
+    assert "warning" not in reply
+
+
+def test_a_secret_that_was_not_looked_at_is_never_plainly_synced(slack, settings):
+    settings.SEALBOARD = settings.SEALBOARD.model_copy(update={"status_only": True})
+    poll({"shop/db": "healthy"})
+    assert "is synced (its Secret was not checked)" in slack.say("why shop/db")
+    assert "1 synced but unchecked" in slack.say("status")
+
+
+def test_a_deleted_object_is_called_that_and_its_workload_is_named(slack):
+    kept = recorded_objects("healthy")
+    store_objects([*kept, *placed("healthy-consumer", "bank"), *placed("healthy", "pay")])
+    store_objects([*kept, *(each for each in placed("healthy-consumer", "bank") if "Secret" not in each["kind"])])
+    assert "prod/pay/db was deleted" in slack.say("why pay/db")
+    for text in ("why bank/db", "resync bank/db", "failing"):
+        assert "SealedSecret bank/db was deleted" in slack.say(text)
+    assert "/sealboard why prod/bank/db" in slack.say("why db")
+    for text in ("why bank/db", "why pay/db"):
+        assert slack.say(text, user="SHOP") == "There is no such SealedSecret that you may see."
+    assert "bank" not in slack.say("failing", user="SHOP")

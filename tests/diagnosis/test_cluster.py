@@ -24,7 +24,19 @@ from dashboard.diagnosis.neighbours import (
 from dashboard.diagnosis.report import cluster_findings
 from dashboard.diagnosis.snapshot import SEALED_SECRET, SECRET, Key
 from dashboard.diagnosis.view import Gap
-from tests.diagnosis.builders import Scene, at, common, controller, outcome, ref, sealed, sealing_key, secret, thing
+from tests.diagnosis.builders import (
+    Scene,
+    at,
+    common,
+    controller,
+    outcome,
+    ref,
+    sealed,
+    sealing_key,
+    secret,
+    status,
+    thing,
+)
 
 DAY = 86400
 NAME = Key("kube-system", "sealed-secrets")
@@ -124,6 +136,14 @@ def test_a_backlog_is_many_objects_waiting_beyond_the_grace_period():
     assert scene.cluster_verdict.recheck_at == at(60)
     assert scene.cluster_codes(now=60) == ["controller-backlog"]
     assert scene.put(sealed(name="s0")).cluster_codes() == []
+
+
+def test_a_generation_that_the_controller_has_no_reason_to_answer_is_no_backlog():
+    behind = [sealed(name=f"s{number}", generation=2, status=status()) for number in range(10)]
+    scene = Scene(*behind, *(secret(name=each.name) for each in behind))
+    assert scene.cluster_codes() == []
+    scene.view.awaited.update(each.key for each in behind)
+    assert scene.cluster_codes() == ["controller-backlog"]
 
 
 @pytest.mark.parametrize(("days", "severities"), [(61, []), (59, ["warning"]), (29, ["error"])])

@@ -258,3 +258,12 @@ def test_old_deliveries_and_removed_routes_are_pruned(alerts):
     alerts.clock.advance(91 * 86400)
     tasks.prune()
     assert (Delivery.objects.count(), Alert.objects.count()) == (0, 0)
+
+
+def test_what_is_synced_without_a_look_at_the_secret_says_so(alerts, settings):
+    settings.SEALBOARD = settings.SEALBOARD.model_copy(update={"status_only": True})
+    poll(FAILED)
+    alerts.run(62)
+    poll(HEALTHY)
+    [request] = alerts.run(62)
+    assert request.json["title"] == "prod: shop/db recovered (status only; no Secret was checked)"

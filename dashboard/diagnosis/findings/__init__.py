@@ -3,6 +3,7 @@
 from typing import get_args
 
 from dashboard.diagnosis.findings import (
+    absent,
     cluster,
     consumers,
     controller,
@@ -10,11 +11,13 @@ from dashboard.diagnosis.findings import (
     drift,
     forecast,
     items,
+    keys,
     manifest,
     ownership,
     progress,
     refusals,
     sources,
+    stale,
 )
 from dashboard.diagnosis.findings.base import ClusterFinding, Finding, ObjectFinding
 from dashboard.diagnosis.findings.cluster import ClusterIdentityChanged, ClusterUnreachable
@@ -71,7 +74,7 @@ AnyObjectFinding = (
     | consumers.NameReserved
     | consumers.LabelMissing
     | consumers.ConsumerKeyMissing
-    | consumers.ConsumerStale
+    | stale.ConsumerStale
     | progress.StatusAbsent
 )
 AnyClusterFinding = (
@@ -83,13 +86,15 @@ AnyClusterFinding = (
     | sources.NamespaceAbsent
     | controller.ControllerMissing
     | controller.ControllerDown
-    | controller.SealingKeyMissing
+    | keys.SealingKeyLost
+    | keys.SealingKeyMissing
+    | absent.RequiredSecretAbsent
     | controller.CertificateExpiring
     | controller.ControllersOverlap
     | controller.ControllerBacklog
     | controller.ControllerOutdated
     | cluster.CrdOutdated
-    | controller.SealingKeyNew
+    | keys.SealingKeyNew
     | cluster.SecretOrphaned
 )
 AnyFinding = AnyObjectFinding | AnyClusterFinding

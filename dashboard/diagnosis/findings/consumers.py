@@ -1,22 +1,19 @@
 """Trouble for the workloads and operators that depend on the Secret."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Self
 
 from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.chains import top_of
-from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding, certain_if
+from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
 from dashboard.diagnosis.findings.drift import known_keys
-from dashboard.diagnosis.memory import KeyChange
-from dashboard.diagnosis.neighbours import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, WORKLOADS, OperatorObject, Pod
+from dashboard.diagnosis.neighbours import WORKLOADS, OperatorObject, Pod
 from dashboard.diagnosis.snapshot import Frozen, Key, Snapshot
 from dashboard.diagnosis.states import Severity
-from dashboard.diagnosis.wording import Words, counted, listed, note, short_kind, when
+from dashboard.diagnosis.wording import Words, listed, note
 
 # Labels by which well-known programs find their Secrets, and which mean nothing on a SealedSecret.
 _SELECTING_LABELS = ("argocd.argoproj.io/secret-type", "rabbitmq.com/topology-operator")
-_READ_ONCE = ("env", "envFrom", "subPath")
 
 
 class Party(Frozen, kw_only=True):
@@ -36,7 +33,7 @@ class Party(Frozen, kw_only=True):
         return w.named(self.kind, self.namespace, self.name)
 
 
-def _names(parties: tuple[Party, ...], w: Words) -> str:
+def names_of(parties: tuple[Party, ...], w: Words) -> str:
     return listed(party.named(w) for party in parties)
 
 
@@ -59,7 +56,7 @@ class OwnerConflict(ObjectFinding, kw_only=True, tag="owner-conflict"):
             yield cls(parties=tuple(parties))
 
     def summary(self, w: Words) -> str:
-        return f"{w.secret} belongs to the SealedSecret, which stops {_names(self.parties, w)} from working."
+        return f"{w.secret} belongs to the SealedSecret, which stops {names_of(self.parties, w)} from working."
 
     def evidence(self, w: Words) -> list[str]:
         return [f"A condition of {party.named(w)} says that the Secret is already owned." for party in self.parties]
@@ -84,7 +81,7 @@ class NameReserved(ObjectFinding, kw_only=True, tag="name-reserved"):
                 yield cls(parties=tuple(makers))
 
     def summary(self, w: Words) -> str:
-        return f"The name {w.sealed.name} is also that of a Secret made for {_names(self.parties, w)}."
+        return f"The name {w.sealed.name} is also that of a Secret made for {names_of(self.parties, w)}."
 
     def evidence(self, w: Words) -> list[str]:
         return [f"The operator of {party.named(w)} creates and updates that Secret." for party in self.parties]
@@ -129,7 +126,7 @@ class LabelMissing(ObjectFinding, kw_only=True, tag="label-missing"):
             yield cls(labels=labels, parties=tuple(needy), misplaced=misplaced, severity=severity, confidence=LIKELY)
 
     def summary(self, w: Words) -> str:
-        needer = _names(self.parties, w) or "its consumer"
+        needer = names_of(self.parties, w) or "its consumer"
         return f"{w.it} does not give its Secret the label {listed(self.labels)}, by which {needer} finds it."
 
     def evidence(self, w: Words) -> Iterator[str]:
@@ -186,7 +183,7 @@ class ConsumerKeyMissing(ObjectFinding, kw_only=True, tag="consumer-key-missing"
         return sorted({key for party in self.parties for key in party.keys})
 
     def summary(self, w: Words) -> str:
-        return f"{w.it} does not give {listed(self._keys())}, without which {_names(self.parties, w)} cannot start."
+        return f"{w.it} does not give {listed(self._keys())}, without which {names_of(self.parties, w)} cannot start."
 
     def evidence(self, w: Words) -> Iterator[str]:
         yield from (f"{party.named(w)} requires {listed(party.keys)}." for party in self.parties)
@@ -205,67 +202,3 @@ def _keys_to_come(case: Case) -> frozenset[str] | None:
         names, others = known_keys(case.secret)
         return keys | names if others == 0 else None
     return keys
-
-
-class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
-    """A container started before the data changed, and took it by `env`, `envFrom` or `subPath`."""
-
-    title = "Pods have an old value"
-    severity: Severity = WARNING
-    parties: tuple[Party, ...]
-    changed_at: datetime
-
-    @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if not case.consumers or not case.secret or not case.ever_unsealed:
-            return
-        stale: dict[tuple[str, str], dict[str, dict[str, KeyChange]]] = {}
-        for pod in case.consumers:
-            if isinstance(pod, Pod) and (missed := _missed(case, pod)):
-                stale.setdefault(top_of(case.view, pod), {})[pod.name] = missed
-        changes = [change for pods in stale.values() for missed in pods.values() for change in missed.values()]
-        if changes:
-            yield cls(
-                parties=tuple(
-                    Party(
-                        kind=kind,
-                        namespace=case.sealed.namespace,
-                        name=name,
-                        keys=tuple(sorted({key for missed in pods.values() for key in missed})),
-                        pods=tuple(pods),
-                    )
-                    for (kind, name), pods in sorted(stale.items())
-                ),
-                changed_at=max(change.at for change in changes if change.at),
-                confidence=certain_if(any(change.certain for change in changes)),
-            )
-
-    def summary(self, w: Words) -> str:
-        verb = "may still be" if self.confidence is LIKELY else "is still"
-        return f"{w.secret} was written after {_names(self.parties, w)} read it, so an old value {verb} in use."
-
-    def evidence(self, w: Words) -> Iterator[str]:
-        yield f"The Secret's data was written at {when(self.changed_at)}."
-        for party in self.parties:
-            pods = counted(len(party.pods), "Pod")
-            yield f"{pods} of {party.named(w)} took {listed(party.keys)} once, at an earlier start."
-        if self.confidence is LIKELY:
-            yield "Values are never read, so that write may have left them as they were."
-
-    def remedy(self, w: Words) -> Iterator[str]:
-        for party in self.parties:
-            if party.kind in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET):
-                yield w.here("rollout", "restart", f"{short_kind(party.kind).lower()}/{party.name}")
-            else:
-                yield note(f"Replace {listed(party.pods)} when that is safe.")
-
-
-def _missed(case: Case, pod: Pod) -> dict[str, KeyChange]:
-    starts = {container.name: container.started_at for container in pod.containers}
-    return {
-        key: change
-        for use in pod.uses
-        if use.secret == case.sealed.name and use.via in _READ_ONCE and (started := starts.get(use.container))
-        for key in use.keys or case.changes
-        if (change := case.changes.get(key)) and change.at and started < change.at
-    }

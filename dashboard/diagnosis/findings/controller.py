@@ -1,4 +1,4 @@
-"""Findings about the controllers and their sealing keys."""
+"""Findings about the controllers."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,19 +6,16 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from dashboard.diagnosis.cluster_case import ClusterCase
-from dashboard.diagnosis.controllers import SINCE, Controller, ControllerSummary, Feature, SealingKey, version_supports
+from dashboard.diagnosis.controllers import SINCE, ControllerSummary, Feature, version_supports
 from dashboard.diagnosis.evidence import Evidence
-from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding, certain_if, error_if
+from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding, error_if
 from dashboard.diagnosis.neighbours import DEPLOYMENT
 from dashboard.diagnosis.snapshot import SEALED_SECRET, Key, SealedSecret
 from dashboard.diagnosis.states import Confidence, Severity
-from dashboard.diagnosis.wording import Viewer, counted, listed, note, when
+from dashboard.diagnosis.wording import Viewer, counted, note, when
 
 BACKLOG = 10
-NEW_KEY = timedelta(days=7)
 CERTIFICATE_NOTICE = timedelta(days=30)
-_KEY_MAKING = timedelta(minutes=10)  # between a certificate's start and its Secret's creation, with clock skew
-_KEY_LABEL = "sealedsecrets.bitnami.com/sealed-secrets-key"
 
 
 class ControllerMissing(ClusterFinding, kw_only=True, tag="controller-missing"):
@@ -115,6 +112,9 @@ class ControllerBacklog(OfController, kw_only=True, tag="controller-backlog"):
         waiting: Counter[Key] = Counter()
         for sealed in filter(None, map(view.sealed, sorted(view.behind))):
             evidence = Evidence(view, sealed)
+            # The controller ignores a generation whose spec is the same in effect, so that alone shows no queue.
+            if sealed.status and sealed.key not in view.awaited and not _secret_differs(evidence):
+                continue
             if evidence.controller and not evidence.word and evidence.spec_at and case.reached(evidence.spec_at, grace):
                 waiting[evidence.controller.key] += 1
                 if all(waiting[controller.key] >= BACKLOG for controller in reporting):
@@ -135,6 +135,12 @@ class ControllerBacklog(OfController, kw_only=True, tag="controller-backlog"):
             note("Do not restart it: that starts the pass again. Raise --kubeclient-qps if this recurs."),
             v.on_controller(self.controller, "logs", "--tail=50"),
         ]
+
+
+def _secret_differs(evidence: Evidence) -> bool:
+    secret = evidence.secret
+    lacks_key = secret is not None and secret.keys is not None and not evidence.sealed.data_keys <= set(secret.keys)
+    return lacks_key or bool(evidence.drifted_stamps)
 
 
 class ControllersOverlap(ClusterFinding, kw_only=True, tag="controllers-overlap"):
@@ -190,75 +196,3 @@ class CertificateExpiring(OfController, kw_only=True, tag="certificate-expiring"
 
     def remedy(self, v: Viewer) -> list[str]:
         return [note("Turn --key-renew-period on, or set --key-cutoff-time to now. Then hand out the new certificate.")]
-
-
-class SealingKeyMissing(OfController, kw_only=True, tag="sealing-key-missing"):
-    """A sealing key is loaded, but its Secret is gone. Everything sealed with it fails at the next restart."""
-
-    title = "sealing key missing"
-    names: tuple[str, ...] = ()
-
-    @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        for controller in case.controllers:
-            if controller.keys is None or controller.ready is False:
-                continue
-            present = {key.name for key in controller.keys}
-            gone = tuple(name for name in case.memory.loaded[str(controller.key)].names if name not in present)
-            if gone or _serves_a_lost_key(controller):
-                yield cls(controller=controller.summary(), names=gone, confidence=certain_if(gone))
-
-    def summary(self, v: Viewer) -> str:
-        return f"A sealing key of {self.who(v)} now exists only in its memory, and is lost if it restarts."
-
-    def evidence(self, v: Viewer) -> list[str]:
-        if not self.names:
-            return ["No sealing key's Secret fits the certificate that it works with."]
-        names = listed(self.names) if v.sees(self.controller.namespace) else "A key"
-        return [f"{names} was there since it started, and is gone or no longer labelled active."]
-
-    def remedy(self, v: Viewer) -> list[str]:
-        return [
-            note("Do not restart the controller. Restore the Secret of that key from its backup."),
-            note("With no backup, add a new key while it runs with --watch-for-secrets, or send it SIGUSR1,"),
-            note("and pass every manifest through kubeseal --re-encrypt."),
-        ]
-
-
-def _serves_a_lost_key(controller: Controller) -> bool:
-    if not controller.keys:
-        return bool(controller.certificate or (controller.ready and controller.started_at))
-    # A key's Secret is made with its certificate or restored later, never earlier.
-    newest, certificate = controller.keys[-1].created_at, controller.certificate
-    return bool(newest and certificate and certificate.not_before - newest > _KEY_MAKING)
-
-
-class SealingKeyNew(OfController, kw_only=True, tag="sealing-key-new"):
-    """A sealing key is less than seven days old. Back it up."""
-
-    title = "new sealing key"
-    severity: Severity = INFO
-    key: SealingKey
-
-    @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        for controller in case.controllers:
-            key = controller.keys[-1] if controller.keys else None
-            if key and key.created_at and not case.reached(key.created_at, NEW_KEY):
-                yield cls(controller=controller.summary(), key=key)
-
-    def concerns(self, v: Viewer) -> bool:
-        return v.sees(self.controller.namespace)
-
-    def summary(self, v: Viewer) -> str:
-        return f"Back up the new sealing key {self.key.name} of {self.who(v)}."
-
-    def evidence(self, v: Viewer) -> list[str]:
-        return [f"It was created at {when(self.key.created_at)}, and new values are sealed with it."]
-
-    def remedy(self, v: Viewer) -> list[str]:
-        export = v.kubectl(self.controller.namespace, "get", "secret", "-l", _KEY_LABEL, "-o", "yaml")
-        return [
-            note("This file decrypts every SealedSecret here. Keep it in a vault, never in Git or a ticket."),
-            f"(umask 077 && {export} > sealing-keys.yaml)",
-        ]

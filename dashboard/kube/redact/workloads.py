@@ -1,6 +1,7 @@
 """Whatever uses a Secret: only the references are kept, never a literal value, a command or an argument."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,6 +9,9 @@ from msgspec.structs import replace
 from dashboard.diagnosis.neighbours import CRON_JOB, DAEMON_SET, JOB, Consumer, Container, Pod, Use, Via, Workload
 from dashboard.kube.redact.controller import controller_in
 from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name, number
+
+_NOT_STARTED = {"ContainerCreating", "PodInitializing", "CreateContainerConfigError"}
+_CANNOT_PULL = {"ErrImagePull", "ImagePullBackOff"}
 
 
 def workload(common: dict[str, Any], raw: Raw) -> Workload:
@@ -23,9 +27,20 @@ def workload(common: dict[str, Any], raw: Raw) -> Workload:
         replicas=number(status.get("desiredNumberScheduled") if kind == DAEMON_SET else spec.get("replicas")),
         ready_replicas=number(status.get("numberReady" if kind == DAEMON_SET else "readyReplicas")) or 0,
         finished=kind == JOB and any(map(_ends_a_job, conditions)),
+        rolling_out=kind not in (JOB, CRON_JOB) and _is_rolling_out(raw),
         settled_at=max(filter(None, updates), default=None) if controller else None,
         controller=controller,
     )
+
+
+def _is_rolling_out(raw: Raw) -> bool:
+    spec, status = mapping(raw.get("spec")), mapping(raw.get("status"))
+    if spec.get("paused") is True or at(spec, "updateStrategy").get("type") == "OnDelete":
+        return False  # its old Pods stay until someone acts
+    if (number(status.get("observedGeneration")) or 0) < (number(at(raw, "metadata").get("generation")) or 0):
+        return True
+    pods = number(status.get("replicas") or status.get("currentNumberScheduled")) or 0
+    return (number(status.get("updatedReplicas") or status.get("updatedNumberScheduled")) or 0) < pods
 
 
 def _ends_a_job(condition: Raw) -> bool:
@@ -37,6 +52,7 @@ def pod(common: dict[str, Any], raw: Raw) -> Pod | None:
     if not uses and controller is None:
         return None
     status = mapping(raw.get("status"))
+    statuses = [*mappings(status.get("initContainerStatuses")), *mappings(status.get("containerStatuses"))]
     return Pod(
         **common,
         uses=uses,
@@ -45,8 +61,31 @@ def pod(common: dict[str, Any], raw: Raw) -> Pod | None:
             + [_container(each, "running") for each in mappings(status.get("containerStatuses"))]
         ),
         finished=status.get("phase") in ("Succeeded", "Failed"),
+        waits_for=_awaited_secrets(uses, statuses),
+        mounted_at=_mounted_at(statuses, moment(status.get("startTime")) or common["created_at"]),
         controller=controller,
     )
+
+
+def _awaited_secrets(uses: tuple[Use, ...], statuses: list[Raw]) -> tuple[str, ...]:
+    reasons = {name(each.get("name")): name(at(each, "state", "waiting").get("reason")) for each in statuses}
+
+    def holds_up(use: Use) -> bool:
+        if use.via == "imagePullSecrets":
+            return not _CANNOT_PULL.isdisjoint(reasons.values())
+        if use.via == "volume":  # no container starts before every volume is mounted
+            return bool(reasons) and _NOT_STARTED.issuperset(reasons.values())
+        return reasons.get(use.container) == "CreateContainerConfigError"
+
+    return tuple(sorted({use.secret for use in uses if not use.optional and holds_up(use)}))
+
+
+def _mounted_at(statuses: list[Raw], pod_started_at: datetime | None) -> datetime | None:
+    """A Pod can wait long for a volume, so its first container's start says more, unless a restart has hidden it."""
+    if any(number(each.get("restartCount")) for each in statuses):
+        return pod_started_at
+    states = (at(each, "state", state) for each in statuses for state in ("running", "terminated"))
+    return min(filter(None, (moment(state.get("startedAt")) for state in states)), default=None)
 
 
 def _container(status: Raw, *states: str) -> Container:

@@ -1,0 +1,37 @@
+"""Whether a cluster's finding that is no longer reported has really ended.
+
+A finding also disappears when it turns into a worse one, or when what it rests on goes out of sight.
+"""
+
+from dashboard.diagnosis.neighbours import CRD
+from dashboard.diagnosis.verdict import ClusterVerdict
+from dashboard.models import Cluster
+
+
+def has_ended(cluster: Cluster, code: str, namespace: str, name: str) -> bool:
+    verdict = cluster.verdict or ClusterVerdict()
+    if code == "required-secret-absent":
+        return f"{namespace}/{name}" not in verdict.memory.absences
+    controllers, codes = verdict.controllers, {finding.code for finding in verdict.findings}
+    is_up = bool(controllers) and all(each.ready is not False for each in controllers)
+    sees_keys = any(each.keys is not None for each in controllers)
+    sees_certificate = any(each.certificate for each in controllers)
+    match code:
+        case "controller-down":
+            return any(each.ready for each in controllers)
+        case "controller-missing" | "controller-outdated":
+            return bool(controllers)
+        case "controller-backlog" | "controllers-overlap":
+            return is_up
+        case "certificate-expiring":
+            return sees_certificate
+        case "sealing-key-lost":
+            return is_up and sees_keys
+        case "sealing-key-missing":
+            # A restart ends it whether or not the key is back. Only the controller's first pass shows which.
+            is_restored = not verdict.memory.keys_untried and "sealing-key-lost" not in codes
+            return is_up and sees_keys and sees_certificate and is_restored
+        case "crd-outdated":
+            return "crd-missing" not in codes and not any(each.kind == CRD for each in verdict.gaps)
+        case _:
+            return True
