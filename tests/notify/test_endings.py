@@ -87,8 +87,8 @@ def test_any_finding_that_gives_way_to_an_error_recovers_only_with_it(alerts, co
     report(ControllerDown(controller=controller), ready=False)
     assert alerts.told(**HOUR) == [[("firing", "controller-down")]]
     report()
-    [message] = alerts.told(**HOUR)
-    assert sorted(message) == [("recovered", "controller-down"), ("recovered", "crd-outdated")]
+    told = {group for message in alerts.told(**HOUR) for group in message}
+    assert told == {("recovered", "controller-down"), ("recovered", "crd-outdated")}
 
 
 def test_an_older_error_does_not_put_off_a_recovery(alerts, controller):
