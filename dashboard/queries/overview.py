@@ -42,6 +42,10 @@ class ClusterSummary:
     findings: list[FindingReport]
     text: str
 
+    @property
+    def error_titles(self) -> list[str]:
+        return _error_titles(self.findings)
+
 
 @dataclass(frozen=True)
 class ClusterReport(ClusterSummary):
@@ -73,9 +77,7 @@ def summary(principal: Principal) -> Summary:
     sentences = [str(total)]
     if unread := [cluster.name for cluster in clusters if cluster.stale or cluster.error]:
         sentences.append(f"No current evidence from {', '.join(unread)}")
-    if faulty := [
-        f"{each.name} ({', '.join(titles)})" for each in clusters if (titles := _error_titles(each.findings))
-    ]:
+    if faulty := [f"{each.name} ({', '.join(each.error_titles)})" for each in clusters if each.error_titles]:
         sentences.append(f"Cluster errors in {', '.join(faulty)}")
     return Summary(total, clusters, ". ".join([*sentences, *caveats(scope.clusters.values())]))
 
