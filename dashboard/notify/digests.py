@@ -43,6 +43,7 @@ class Group:
     findings: list[FindingReport]  # of the first object
     title: str
     url: str
+    secret_checked: bool | None = None  # whether every object's Secret was; None for a finding of the cluster
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,7 @@ def _of_objects(alert: Alert, rows: list[SealedSecret], scope: Scope) -> Group:
         findings=findings[:MAX_FINDINGS],
         title=f"{cluster.slug}: {who} {_what_happened(status, first)}{_caveat(status, rows)}{cause}",
         url=url,
+        secret_checked=all(row.secret_checked for row in rows),
     )
 
 

@@ -267,3 +267,4 @@ def test_what_is_synced_without_a_look_at_the_secret_says_so(alerts, settings):
     poll(HEALTHY)
     [request] = alerts.run(62)
     assert request.json["title"] == "prod: shop/db recovered (status only; no Secret was checked)"
+    assert request.json["groups"][0]["secret_checked"] is False
