@@ -26,6 +26,7 @@ from dashboard.errors import UsageError
 from dashboard.identity import fleet_id, object_id
 from dashboard.kube.dumps.manifests import read_manifests
 from dashboard.kube.errands import Errands
+from dashboard.kube.kubeconfig import Kubeconfig, kubeconfig_paths
 from dashboard.kube.redact import Redactor
 from dashboard.kube.sources import Source, resolve_sources
 
@@ -79,8 +80,6 @@ def _sources(config: Config) -> list[Source]:
     """A wait follows a `kubectl apply`, so it is for kubectl's cluster however many the settings list."""
     if not config.clusters or config.contexts or config.all_contexts or config.dumps or config.example:
         return resolve_sources(config)
-    from dashboard.kube.kubeconfig import Kubeconfig, kubeconfig_paths  # a dump must not pay for loading the client
-
     if (config.kubeconfig or kubeconfig_paths(None)) and (current := Kubeconfig(config.kubeconfig).current_context):
         return resolve_sources(config.model_copy(update={"contexts": (current,)}))
     if len(config.clusters) > 1:

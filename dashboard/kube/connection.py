@@ -1,27 +1,26 @@
-"""Calls to one cluster through the official client: raw bytes, always with a time-out, never retried unseen."""
+"""Calls to one cluster through the official client: raw bytes, and always with a time-out."""
 
-import socket
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode, urlsplit
 
 import msgspec
 from kubernetes.client import ApiClient, ApiException, Configuration
-from kubernetes.config import ConfigException
-from kubernetes.config.incluster_config import InClusterConfigLoader
 from urllib3 import BaseHTTPResponse, HTTPHeaderDict
-from urllib3.connection import HTTPConnection
-from urllib3.exceptions import HTTPError
+from urllib3.exceptions import HTTPError, ProtocolError
 
 from dashboard import __version__
-from dashboard.kube.errors import KubeError, network_fault, refusal
-from dashboard.kube.kubeconfig import SERVICE_ACCOUNT, Context, kubeconfig_paths
+from dashboard.kube.credentials import Credential, credential_for, forget, impersonation
+from dashboard.kube.errors import KubeError, network_fault, refusal, retry_seconds
+from dashboard.kube.kubeconfig import Context, kubeconfig_paths, pod_context, read_context
+from dashboard.kube.proxies import is_loopback, proxy_for
 from dashboard.kube.sources import Source
+from dashboard.kube.transport import pool_manager
 
 __all__ = ["METADATA_ONLY", "Connection", "KubeError"]
 
@@ -32,18 +31,19 @@ TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 JSON = "application/json"
 
 MAX_REPLY_BYTES = 512 << 20
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+MAX_RETRIES = 10
 _NETWORK_FAULTS = (HTTPError, ApiException, OSError)
-_KEEPALIVE = [
-    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
-    *(
-        (socket.IPPROTO_TCP, getattr(socket, option), value)
-        for option, value in (("TCP_KEEPIDLE", 15), ("TCP_KEEPINTVL", 5), ("TCP_KEEPCNT", 2))
-        if hasattr(socket, option)
-    ),
-]
 
 Query = Mapping[str, str | int]
+
+
+class _Request(NamedTuple):
+    method: str
+    path: str
+    query: Query | None
+    headers: dict[str, str]
+    body: Any
+    read_timeout: float
 
 
 class Connection:
@@ -53,16 +53,21 @@ class Connection:
         self.source = source
         self.timeout = timeout
         self._kubeconfig_times = self._read_kubeconfig_times()
-        self._context = None if source.in_cluster else Context(source.kubeconfig, source.context)
+        self._context = self._read_context()
         self._lock = threading.Lock()
         self._watches: set[BaseHTTPResponse] = set()
-        self._closed = False
+        self._closed = threading.Event()
         self.skew = timedelta()  # how far the cluster's clock is ahead
-        self._client = self._new_client()
-        address = urlsplit(self._client.configuration.host)
+        try:
+            address = urlsplit(self._context.server)
+            self._proxy = proxy_for(self._context.server, self._context.cluster.proxy_url)
+        except ValueError:
+            raise KubeError("the kubeconfig's server is not a URL") from None
         self._host = address.netloc.rpartition("@")[2]
-        self._compress = address.hostname not in _LOOPBACK
         self.server = address._replace(netloc=self._host).geturl()
+        self._is_local = is_loopback(self.server) and not self._proxy
+        self._credential = self._new_credential()
+        self._client = self._new_client(self._credential)
 
     def __enter__(self) -> Self:
         return self
@@ -71,14 +76,14 @@ class Connection:
         self.close()
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         for response in tuple(self._watches):
             _interrupt(response)
         self._client.close()
 
     @property
     def default_namespace(self) -> str:
-        return self._context.namespace if self._context else (SERVICE_ACCOUNT / "namespace").read_text().strip()
+        return self._context.namespace
 
     def now(self) -> datetime:
         """The time by the cluster's clock, which is the one that wrote every time in its objects."""
@@ -94,9 +99,9 @@ class Connection:
         return "" if seen == pinned or by_address else seen
 
     def context_has_moved(self) -> bool:
-        if self._context is None or self._kubeconfig_times == (times := self._read_kubeconfig_times()):
+        if self.source.in_cluster or self._kubeconfig_times == (times := self._read_kubeconfig_times()):
             return False
-        moved = self._reread_context().target != self._context.target
+        moved = self._read_context().cluster != self._context.cluster
         self._kubeconfig_times = times
         return moved
 
@@ -122,22 +127,25 @@ class Connection:
         accept: str = JSON,
         content_type: str = JSON,
         timeout: float | None = None,
+        retry: bool = True,
     ) -> bytes:
         headers = {"Accept": accept}
         if body is not None:
             headers["Content-Type"] = content_type
-        if self._compress:
+        if not self._is_local and not self._context.cluster.disable_compression:
             headers["Accept-Encoding"] = "gzip"
-        with self._open(method, path, query, headers, body, timeout or self.timeout) as response:
+        with self._open(_Request(method, path, query, headers, body, timeout or self.timeout), retry) as response:
             return self._read(response)
 
     def watch(self, path: str, query: Query, accept: str, seconds: int) -> Iterator[dict[str, Any]]:
         """Yields events until the server ends the watch, which it is asked to do after that many seconds."""
         query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
-        with self._open("GET", path, query, {"Accept": accept}, None, seconds + self.timeout) as response:
+        request = _Request("GET", path, query, {"Accept": accept}, None, seconds + self.timeout)
+        # A watch proves freshness by how long it lasted, which a pause before a retry would add to.
+        with self._open(request, retry=False) as response:
             self._watches.add(response)
             try:
-                if self._closed:
+                if self._closed.is_set():
                     _interrupt(response)
                 yield from (_decode(line) for line in _lines(response) if line.strip())
             finally:
@@ -153,17 +161,9 @@ class Connection:
         return str(namespace.get("metadata", {}).get("uid", ""))
 
     @contextmanager
-    def _open(
-        self, method: str, path: str, query: Query | None, headers: dict[str, str], body: Any, read_timeout: float
-    ) -> Iterator[BaseHTTPResponse]:
-        target = f"{path}?{urlencode(query)}" if query else path
+    def _open(self, request: _Request, retry: bool) -> Iterator[BaseHTTPResponse]:
         try:
-            client = self._client
-            response = self._send(client, method, target, headers, body, read_timeout)
-            if response.status == 401:
-                # Some credentials are never refreshed by the client. Nothing was done, so asking again is safe.
-                response.close()
-                response = self._send(self._renewed(client), method, target, headers, body, read_timeout)
+            response = self._send_patiently(request) if retry else self._send(request)
             try:
                 self._note_clock(response)
                 if not 200 <= response.status < 300:
@@ -177,18 +177,44 @@ class Connection:
         except _NETWORK_FAULTS as error:
             raise network_fault(error, self._host) from None
 
-    def _send(
-        self, client: ApiClient, method: str, target: str, headers: dict[str, str], body: Any, read_timeout: float
-    ) -> BaseHTTPResponse:
-        if self._closed:
+    def _send_patiently(self, request: _Request) -> BaseHTTPResponse:
+        """Asks again when the server says to, as kubectl does, but pauses for no longer than one time-out in all."""
+        deadline, is_read = time.monotonic() + self.timeout, request.method == "GET"
+        try:
+            response = self._send(request)
+        except ProtocolError:  # such as an idle connection that a load balancer closed just now
+            if not is_read:
+                raise
+            response = self._send(request)
+        for _ in range(MAX_RETRIES):
+            # A 429 means that nothing was done. After a server's error, a write may have taken effect.
+            may_repeat = response.status == 429 or (response.status >= 500 and is_read)
+            pause = retry_seconds(response.headers.get("Retry-After"))
+            if not may_repeat or pause is None or time.monotonic() + pause > deadline:
+                break
+            response.close()
+            self._closed.wait(pause)
+            response = self._send(request)
+        return response
+
+    def _send(self, request: _Request) -> BaseHTTPResponse:
+        credential = self._current_credential()
+        response = self._send_with(credential, request)
+        if response.status == 401:  # nothing was done, so asking again is safe
+            response.close()
+            response = self._send_with(self._current_credential(rejected=credential), request)
+        return response
+
+    def _send_with(self, credential: Credential, request: _Request) -> BaseHTTPResponse:
+        if self._closed.is_set():
             raise KubeError("the connection was closed")
-        sent = HTTPHeaderDict({"User-Agent": f"sealboard/{__version__}", **headers})
-        sent.extend(self._context.impersonation() if self._context else [])
-        with self._lock:  # one run of a credential plugin serves all threads
-            if token := client.configuration.get_api_key_with_prefix("BearerToken"):
-                sent["Authorization"] = token.strip()
-        url = client.configuration.host + target
-        reply = client.call_api(method, url, sent, body, _request_timeout=(self.timeout, read_timeout))
+        headers = HTTPHeaderDict({"User-Agent": f"sealboard/{__version__}", **request.headers})
+        headers.extend(impersonation(self._context.user))
+        if credential.authorization:
+            headers["Authorization"] = credential.authorization
+        url = self.server + request.path + (f"?{urlencode(request.query)}" if request.query else "")
+        timeouts = self.timeout, request.read_timeout
+        reply = self._client.call_api(request.method, url, headers, request.body, _request_timeout=timeouts)
         response: BaseHTTPResponse = reply.response
         return response
 
@@ -210,41 +236,42 @@ class Connection:
             skew = parsedate_to_datetime(response.headers["Date"]) - datetime.now(UTC)
             self.skew = skew if abs(skew) > timedelta(seconds=3) else timedelta()  # the header has whole seconds
 
-    def _renewed(self, rejected: ApiClient) -> ApiClient:
+    def _current_credential(self, rejected: Credential | None = None) -> Credential:
         with self._lock:
-            if self._client is rejected:
-                if self._context is not None:
-                    context = self._reread_context()
-                    if context.target != self._context.target:
-                        raise KubeError("the context now names another server")
-                    self._context = context
-                self._client = self._new_client()
-            return self._client
+            if self._credential is rejected:  # otherwise another thread has renewed it already
+                forget(rejected)
+                context = self._read_context()
+                if context.cluster != self._context.cluster:
+                    raise KubeError("the context now names another server")
+                self._context = context
+            if self._credential is rejected or self._credential.has_expired:
+                renewed = self._new_credential()
+                if rejected or renewed.certificate != self._credential.certificate:
+                    self._client = self._new_client(renewed)
+                self._credential = renewed
+            return self._credential
+
+    def _new_credential(self) -> Credential:
+        """Credentials never cross a network unencrypted."""
+        return credential_for(self._context) if self.server.startswith("https:") or self._is_local else Credential()
 
     def _read_kubeconfig_times(self) -> list[int]:
         return [path.stat().st_mtime_ns for path in kubeconfig_paths(self.source.kubeconfig)]
 
-    def _reread_context(self) -> Context:
-        return Context(self.source.kubeconfig, self.source.context)
+    def _read_context(self) -> Context:
+        return pod_context() if self.source.in_cluster else read_context(self.source.kubeconfig, self.source.context)
 
-    def _new_client(self) -> ApiClient:
-        configuration = self._context.configuration() if self._context else _in_cluster_configuration()
-        configuration.retries = False
-        configuration.connection_pool_maxsize = 32
-        configuration.socket_options = [*HTTPConnection.default_socket_options, *_KEEPALIVE]
-        try:
-            return ApiClient(configuration)
-        except (ImportError, HTTPError):
-            raise KubeError("the proxy's address is not an http://, https:// or socks5:// URL") from None
-
-
-def _in_cluster_configuration() -> Configuration:
-    configuration = Configuration()
-    try:
-        InClusterConfigLoader(SERVICE_ACCOUNT / "token", str(SERVICE_ACCOUNT / "ca.crt")).load_and_set(configuration)
-    except ConfigException:
-        raise KubeError("this process has no service account: it is not in a pod, or none is mounted") from None
-    return configuration
+    def _new_client(self, credential: Credential) -> ApiClient:
+        cluster = self._context.cluster
+        client = ApiClient(Configuration(host=self.server, proxy=""))
+        client.rest_client.pool_manager = pool_manager(
+            proxy=self._proxy,
+            authority=self._context.authority(),
+            certificate=credential.certificate,
+            server_name=cluster.tls_server_name,
+            verify=not cluster.insecure_skip_tls_verify,
+        )
+        return client
 
 
 def _chunks(response: BaseHTTPResponse) -> Iterator[bytes]:

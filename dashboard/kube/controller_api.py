@@ -87,7 +87,7 @@ class ControllerApi:
         proxy = SERVICES.path(controller.namespace, f"http:{controller.service}:{controller.port}")
         try:
             return self._connection.fetch(
-                method, f"{proxy}/proxy{path}", body=body, accept="*/*", timeout=self._timeout
+                method, f"{proxy}/proxy{path}", body=body, accept="*/*", timeout=self._timeout, retry=False
             )
         except KubeError as error:
             if error.status in (409, 429):

@@ -30,9 +30,12 @@ _STATUS_REASONS = {
 
 def refusal(status: int, server_message: str = "", retry_after: str | None = None) -> KubeError:
     fallback = "the API server failed" if status >= 500 else "the API server gave an unexpected answer"
-    seconds = min(float(retry_after), 60) if retry_after and retry_after.isdecimal() else None
     reason = f"{_STATUS_REASONS.get(status, fallback)} (HTTP {status})"
-    return KubeError(reason, status, server_message=server_message, retry_after=seconds)
+    return KubeError(reason, status, server_message=server_message, retry_after=retry_seconds(retry_after))
+
+
+def retry_seconds(header: str | None) -> float | None:
+    return min(float(header), 60) if header and header.isdecimal() else None
 
 
 def network_fault(error: BaseException, host: str) -> KubeError:

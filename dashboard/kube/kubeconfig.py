@@ -1,23 +1,122 @@
-"""Reads kubeconfigs as kubectl does, and turns a context into credentials for the official client."""
+"""Reads and merges kubeconfig files as kubectl does. The Python client's own loader differs from it in many ways."""
 
-import json
+import base64
 import os
-import subprocess
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 import yaml
-from kubernetes.client import Configuration
-from kubernetes.config import ConfigException
-from kubernetes.config.kube_config import FileOrData, KubeConfigLoader, KubeConfigMerger, parse_rfc3339
+from msgspec import Struct, field
 
 from dashboard.errors import UsageError
 from dashboard.kube.errors import KubeError
+from dashboard.kube.yaml_loader import KubernetesLoader, check_limits
 
-PLUGIN_SECONDS = 60  # long enough for a person to finish a sign-in that the plugin opens in a browser
-_MALFORMED = (ConfigException, AttributeError, KeyError, TypeError, ValueError, RecursionError)
-_IMPERSONATION = {"as": "Impersonate-User", "as-uid": "Impersonate-Uid"}
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+MAX_BYTES = 64 << 20
+
+
+class _Section(Struct, frozen=True, rename="kebab"):
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"  # its fields can be tokens and private keys
+
+
+class Cluster(_Section, frozen=True):
+    server: str = ""
+    tls_server_name: str = ""
+    insecure_skip_tls_verify: bool = False
+    certificate_authority: str = ""
+    certificate_authority_data: str = ""
+    proxy_url: str = ""
+    disable_compression: bool = False
+    extensions: tuple[dict[str, Any], ...] = ()
+
+
+class Variable(_Section, frozen=True):
+    name: str
+    value: str = ""
+
+
+class Plugin(_Section, frozen=True, rename="camel"):
+    command: str = ""
+    api_version: str = ""
+    args: tuple[str, ...] = ()
+    env: tuple[Variable, ...] = ()
+    install_hint: str = ""
+    interactive_mode: str = "IfAvailable"
+    provide_cluster_info: bool = False
+
+
+class AuthProvider(_Section, frozen=True):
+    name: str = ""
+    config: dict[str, str] = field(default_factory=dict)
+
+
+class User(_Section, frozen=True):
+    token: str = ""
+    token_file: str = field(default="", name="tokenFile")
+    username: str = ""
+    password: str = ""
+    client_certificate: str = ""
+    client_certificate_data: str = ""
+    client_key: str = ""
+    client_key_data: str = ""
+    plugin: Plugin | None = field(default=None, name="exec")
+    auth_provider: AuthProvider | None = None
+    as_user: str = field(default="", name="as")
+    as_uid: str = ""
+    as_groups: tuple[str, ...] = ()
+    as_user_extra: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+class _Choice(_Section, frozen=True):
+    cluster: str = ""
+    user: str = ""
+    namespace: str = ""
+
+
+class _Entry(_Section, frozen=True):
+    name: str = ""
+    cluster: Cluster = Cluster()
+    user: User = User()
+    context: _Choice = _Choice()
+
+
+class _File(_Section, frozen=True):
+    current_context: str = ""
+    clusters: tuple[_Entry, ...] = ()
+    users: tuple[_Entry, ...] = ()
+    contexts: tuple[_Entry, ...] = ()
+
+
+class Context(NamedTuple):
+    """A relative path in the cluster or the user counts from the file that holds it."""
+
+    namespace: str
+    cluster: Cluster
+    cluster_file: Path
+    user: User
+    user_file: Path
+    user_name: str = ""
+
+    @property
+    def server(self) -> str:
+        server = self.cluster.server.rstrip("/")
+        return server if "://" in server else f"http://{server}"
+
+    def authority(self) -> bytes:
+        return data_or_file(
+            self.cluster.certificate_authority_data, self.cluster.certificate_authority, self.cluster_file
+        )
+
+
+def data_or_file(data: str, path: str, kubeconfig: Path) -> bytes:
+    try:
+        return base64.b64decode(data) if data or not path else (kubeconfig.parent / path).read_bytes()
+    except (OSError, ValueError):
+        raise KubeError("a certificate, key or token that the kubeconfig names is missing or damaged") from None
 
 
 def kubeconfig_paths(given: Path | None) -> list[Path]:
@@ -30,111 +129,79 @@ def inside_a_pod() -> bool:
     return bool(os.environ.get("KUBERNETES_SERVICE_HOST")) and (SERVICE_ACCOUNT / "token").is_file()
 
 
-class Kubeconfig(KubeConfigMerger):  # type: ignore[misc]
-    def __init__(self, path: Path | None) -> None:
-        self.files = kubeconfig_paths(path)
-        self.label = os.pathsep.join(map(str, self.files))
-        if not self.files:
-            raise UsageError(f"{path}: no such kubeconfig" if path else "there is no kubeconfig")
-        try:
-            super().__init__(self.label)
-            self.contexts: list[str] = [str(context["name"]) for context in self.config.value["contexts"]]
-        except OSError as error:
-            raise UsageError(f"{error.filename}: {error.strerror}") from None
-        except yaml.YAMLError as error:
-            # The parser's own message quotes the line, which may hold a token.
-            mark = getattr(error, "problem_mark", None)
-            raise UsageError(f"{self.label}: not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None
-        except _MALFORMED:
-            raise UsageError(f"{self.label}: not a kubeconfig in UTF-8") from None
-
-    @property
-    def current_context(self) -> str:
-        # kubectl takes the first file's; the client's merger takes the last one's.
-        named = (config.get("current-context") for config in self.config_files.values())
-        return str(next(filter(None, named), ""))
+def pod_context() -> Context:
+    if not inside_a_pod():
+        raise KubeError("this process has no service account: it is not in a pod, or none is mounted")
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    mounted = SERVICE_ACCOUNT / "namespace"
+    namespace = mounted.read_text().strip() if mounted.exists() else "default"
+    cluster = Cluster(server=server, certificate_authority="ca.crt")
+    return Context(namespace, cluster, mounted, User(token_file="token"), mounted)
 
 
-class Context(KubeConfigLoader):  # type: ignore[misc]
-    """The client's loader, except that a credential plugin has a time-out and its failure is an error."""
-
-    def __init__(self, path: Path | None, name: str) -> None:
-        try:
-            super().__init__(Kubeconfig(path).config, active_context=name, config_base_path=None)
-            self.namespace = str(self.current_context["context"].get("namespace") or "default")
-            self.target: dict[str, Any] = self._cluster.value
-            self.user: dict[str, Any] = self._user.value if self._user else {}
-        except UsageError as error:
-            raise KubeError(str(error)) from None
-        except _MALFORMED:
-            raise KubeError(f"the kubeconfig has no complete context named {name}") from None
-
-    def configuration(self) -> Configuration:
-        configuration = Configuration()
-        if not str(self.target.get("server")).startswith(("https://", "http://")):
-            raise KubeError("the kubeconfig names no http:// or https:// server for this context")
-        try:
-            self.load_and_set(configuration)
-        except (OSError, *_MALFORMED):
-            raise KubeError("a certificate, key or token that the kubeconfig names is missing or damaged") from None
-        return configuration
-
-    def impersonation(self) -> list[tuple[str, str]]:
-        """The client ignores these, and would so act with more rights than kubectl has."""
-        return [
-            *((header, self.user[field]) for field, header in _IMPERSONATION.items() if self.user.get(field)),
-            *(("Impersonate-Group", group) for group in self.user.get("as-groups") or ()),
-        ]
-
-    def _load_from_exec_plugin(self) -> bool:
-        if not self.user.get("exec"):
-            return False
-        status = _run_plugin(self.user["exec"], self.target, self._get_base_path(self._user.path))
-        if status.get("token"):
-            self.token = f"Bearer {status['token']}"
-        if status.get("clientCertificateData"):
-            self.cert_file, self.key_file = (
-                FileOrData(status, None, data_key_name=field, base64_file_content=False).as_file()
-                for field in ("clientCertificateData", "clientKeyData")
-            )
-        if status.get("expirationTimestamp"):
-            self.expiry = parse_rfc3339(status["expirationTimestamp"])
-        return True
-
-
-def _run_plugin(plugin: dict[str, Any], cluster: dict[str, Any], folder: str) -> dict[str, Any]:
-    command = str(plugin["command"])
-    name = f"the credential plugin {Path(command).name}"
-    spec = {"interactive": False} | ({"cluster": _cluster_info(cluster)} if plugin.get("provideClusterInfo") else {})
-    request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
-    variables = {entry["name"]: entry["value"] for entry in plugin.get("env") or ()}
+def read_context(path: Path | None, name: str) -> Context:
     try:
-        done = subprocess.run(
-            [Path(folder, command) if os.sep in command else command, *(plugin.get("args") or ())],
-            env={**os.environ, **variables, "KUBERNETES_EXEC_INFO": json.dumps(request)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            timeout=PLUGIN_SECONDS,
-            check=True,
-        )
-        status = json.loads(done.stdout)["status"]
-        if status.get("token") or status.get("clientCertificateData"):
-            return dict(status)
+        return Kubeconfig(path).context(name)
+    except UsageError as error:
+        raise KubeError(str(error)) from None
+
+
+class Kubeconfig:
+    """Where several files have an entry of one name, or a current context, the first file's counts."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._files = {each.absolute(): _read_file(each) for each in kubeconfig_paths(path)}
+        if not self._files:
+            raise UsageError(f"{path}: no such kubeconfig" if path else "there is no kubeconfig")
+        self.label = os.pathsep.join(map(str, kubeconfig_paths(path)))
+        self.contexts = list(self._entries("contexts"))
+        self.current_context = next((each.current_context for each in self._files.values() if each.current_context), "")
+
+    def context(self, name: str) -> Context:
+        try:
+            choice = self._entries("contexts")[name][0].context
+            cluster, cluster_file = self._entries("clusters")[choice.cluster]
+        except KeyError:
+            raise KubeError(f"the kubeconfig has no complete context named {name}") from None
+        user, user_file = self._entries("users").get(choice.user, (_Entry(), cluster_file))
+        context = Context(choice.namespace or "default", cluster.cluster, cluster_file, user.user, user_file, user.name)
+        if not context.cluster.server or not context.server.startswith(("https://", "http://")):
+            raise KubeError("the kubeconfig names no http:// or https:// server for this context")
+        return context
+
+    def _entries(self, section: str) -> dict[str, tuple[_Entry, Path]]:
+        found: dict[str, tuple[_Entry, Path]] = {}
+        for path, file in self._files.items():
+            for entry in getattr(file, section):
+                found.setdefault(entry.name, (entry, path))
+        return found
+
+
+def read_document(path: Path) -> Any:
+    """The file's first YAML document, which is all that kubectl reads."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path}: a kubeconfig may hold at most {MAX_BYTES >> 20} MiB")
+        content = path.read_bytes()
+        check_limits(content)
+        return next(yaml.load_all(content, KubernetesLoader), None) or {}
     except OSError as error:
-        raise KubeError(f"{name} could not be started: {error.strerror}") from None
-    except subprocess.TimeoutExpired:
-        raise KubeError(f"{name} did not finish within {PLUGIN_SECONDS} s") from None
-    except subprocess.CalledProcessError as error:
-        # What it printed went to this process's standard error, and not into the database.
-        raise KubeError(f"{name} failed with exit code {error.returncode}; you may have to sign in again") from None
-    except _MALFORMED:
-        pass
-    raise KubeError(f"{name} printed no credential")
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except (yaml.YAMLError, LookupError, ValueError) as error:
+        # The parser's own message quotes the line, which may hold a token.
+        mark = getattr(error, "problem_mark", None)
+        raise UsageError(f"{path}: not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None
 
 
-def _cluster_info(cluster: dict[str, Any]) -> dict[str, Any]:
-    info = {field: value for field, value in cluster.items() if field not in ("extensions", "certificate-authority")}
-    for extension in cluster.get("extensions") or ():
-        if extension["name"] == "client.authentication.k8s.io/exec":
-            info["config"] = extension["extension"]
-    return info
+def _read_file(path: Path) -> _File:
+    try:
+        return msgspec.convert(_without_nulls(read_document(path)), _File)
+    except msgspec.ValidationError as error:  # it names a field and a type, and never a value
+        raise UsageError(f"{path}: not a kubeconfig: {error}") from None
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _without_nulls(each) for key, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from dashboard.config.schema import INHERITED, ClusterConfig, Config, ControllerConfig
 from dashboard.errors import UsageError
+from dashboard.kube.kubeconfig import Kubeconfig, inside_a_pod, kubeconfig_paths
 
 MAX_SLUG = 63
 
@@ -58,9 +59,6 @@ def _dump_source(path: str, config: Config, *, example: bool = False) -> Source:
 
 
 def _live_sources(config: Config) -> list[Source]:
-    # Imported late: the client takes most of a second to load, and a dump does not need it.
-    from dashboard.kube.kubeconfig import Kubeconfig, inside_a_pod, kubeconfig_paths
-
     tables = {name: _table_source(name, table, config) for name, table in config.clusters.items()}
     if config.contexts or config.all_contexts:
         names = config.contexts or Kubeconfig(config.kubeconfig).contexts
@@ -83,8 +81,6 @@ def _live_sources(config: Config) -> list[Source]:
 
 
 def _table_source(name: str, table: ClusterConfig, config: Config) -> Source:
-    from dashboard.kube.kubeconfig import Kubeconfig
-
     if table.in_cluster:
         return _source(slug(name), config, table)
     path = table.kubeconfig or config.kubeconfig

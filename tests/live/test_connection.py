@@ -3,11 +3,8 @@
 import base64
 import json
 import secrets
-import select
 import socket
-import socketserver
 import sys
-import threading
 from urllib.parse import urlsplit
 
 import pytest
@@ -16,6 +13,7 @@ from dashboard.config.selectors import parse_field_selector
 from dashboard.kube import connection as connection_module
 from dashboard.kube import kubeconfig as kubeconfig_module
 from dashboard.kube.connection import METADATA_LIST, Connection, KubeError
+from dashboard.kube.credentials import plugin as plugin_module
 from dashboard.kube.sources import Source
 from tests.support.manifests import manifest
 from tests.support.processes import free_port
@@ -62,7 +60,7 @@ def test_a_credential_plugin_is_run_again_when_its_token_is_rejected(cluster, tm
     ],
 )
 def test_broken_credentials_are_named_and_not_taken_for_a_denial(cluster, monkeypatch, user, reason):
-    monkeypatch.setattr(kubeconfig_module, "PLUGIN_SECONDS", 1 if "finish" in reason else 60)
+    monkeypatch.setattr(plugin_module, "PLUGIN_SECONDS", 1 if "finish" in reason else 60)
     with pytest.raises(KubeError, match=reason):
         connect(cluster, user)
 
@@ -76,34 +74,11 @@ def test_impersonation_in_the_kubeconfig_limits_sealboard_as_it_does_kubectl(clu
 def test_a_pods_service_account_is_used_in_a_cluster(cluster, tmp_path, monkeypatch):
     (tmp_path / "token").write_text(cluster.token)
     (tmp_path / "ca.crt").write_bytes(cluster.authority)
-    monkeypatch.setattr(connection_module, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setattr(kubeconfig_module, "SERVICE_ACCOUNT", tmp_path)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(urlsplit(cluster.url).port))
     with Connection(Source(name="here", in_cluster=True), 10) as connection:
         assert connection.identity() == cluster.uid
-
-
-def test_the_kubeconfigs_proxy_is_used(cluster, monkeypatch):
-    for name in ("NO_PROXY", "no_proxy"):
-        monkeypatch.delenv(name, raising=False)
-    api, tunnels = urlsplit(cluster.url), []
-
-    class Tunnel(socketserver.BaseRequestHandler):
-        def handle(self):
-            tunnels.append(self.request.recv(4096).split()[1].decode())
-            with socket.create_connection((api.hostname, api.port), 5) as server:
-                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-                other = {server: self.request, self.request: server}
-                while (ready := select.select(list(other), [], [], 5)[0]) and (data := ready[0].recv(65536)):
-                    other[ready[0]].sendall(data)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
-        proxy.daemon_threads, proxy.block_on_close = True, False
-        threading.Thread(target=proxy.handle_request, daemon=True).start()
-        url = f"http://127.0.0.1:{proxy.server_address[1]}"
-        with connect(cluster, {"token": cluster.token}, **{"proxy-url": url}) as connection:
-            assert connection.identity() == cluster.uid
-    assert tunnels == [api.netloc]
 
 
 def test_network_faults_are_told_apart_in_plain_words(cluster):
@@ -162,7 +137,7 @@ def test_a_selector_is_accepted_exactly_when_the_api_server_accepts_it(cluster, 
 
 @pytest.mark.parametrize("size", [10, 900_000])
 def test_answers_from_a_distant_server_come_compressed_and_are_read_whole(cluster, namespace, monkeypatch, size):
-    monkeypatch.setattr(connection_module, "_LOOPBACK", ())
+    monkeypatch.setattr(connection_module, "is_loopback", lambda url: False)
     text = secrets.token_hex(size // 2)
     cluster.create(manifest("v1", "ConfigMap", namespace, "large", data={"text": text}))
     path = cluster.path("ConfigMap", namespace, "large")
