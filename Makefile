@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+COMMAND_LINE_TESTS := tests/cli tests/config tests/kube $(addprefix tests/live/test_,connection.py kubeconfigs.py wait.py)
 
-.PHONY: run test lint lab bench lock
+.PHONY: run test test-newest lint lab bench lock
 
 run: .venv/.run  ## Serve kubectl's current context, or the example fleet when there is none
 	@$(BIN)/sealboard serve --example-if-unconfigured $(ARGS)
 
 test: .venv/.dev  ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-newest: .venv/newest/.dev  ## Run the command line's tests on the newest Python
+	.venv/newest/bin/pytest --numprocesses 2 --dist loadfile $(COMMAND_LINE_TESTS) $(ARGS)
 
 lint: .venv/.dev  ## Check style, types, layers and migrations
 	$(BIN)/ruff check .
@@ -39,3 +43,10 @@ $(BIN)/uv:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable . --all-extras --requirements pyproject.toml --group dev
 	@touch $@ .venv/.run
+
+.venv/newest/.dev: .venv/.dev
+	$(BIN)/uv venv --quiet --clear .venv/newest \
+		--python "$$($(BIN)/python -c 'from tests.support.programs import program; print(program("python3.15"))')"
+	$(BIN)/uv pip install --quiet --python .venv/newest/bin/python --constraints constraints.txt \
+		--editable . --all-extras --requirements pyproject.toml --group dev
+	@touch $@

@@ -28,7 +28,7 @@ class KubernetesLoader(yaml.CSafeLoader):
         first: [resolver for resolver in resolvers if resolver[0] in _KEPT_TAGS]
         for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
     }
-    yaml_constructors: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+    yaml_constructors: ClassVar[dict[Any, Any]] = {
         _TAG + name: SafeConstructor.yaml_constructors[_TAG + name] for name in ("bool", "null", "int")
     }
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote_plus, urlsplit
+from urllib.parse import quote_plus, urlencode, urlsplit
 
 import msgspec
 import urllib3
@@ -27,6 +27,8 @@ from dashboard.kube.transport import basic_authorization, pool_manager
 TIMEOUT = 10
 LOCK_SECONDS = 30
 MAX_REPLY_BYTES = 1 << 20
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+_REDIRECTS_ONLY = urllib3.Retry(3, connect=0, read=0, other=0)
 _EXPIRY_MARGIN = timedelta(seconds=10)
 
 Settings = dict[str, str]
@@ -101,23 +103,23 @@ def _refresh(settings: Settings, file: Path) -> Settings:
     authority = data_or_file(
         settings.get("idp-certificate-authority-data") or "", settings.get("idp-certificate-authority") or "", file
     )
-    _, discovery = _ask("GET", f"{issuer.rstrip('/')}/.well-known/openid-configuration", authority)
+    well_known = f"{issuer.rstrip('/')}/.well-known/openid-configuration"
+    _, discovery = _ask("GET", well_known, authority, retries=_REDIRECTS_ONLY)
     if not (endpoint := str(discovery.get("token_endpoint") or "")):
         raise KubeError("the OpenID Connect provider did not name its token endpoint")
     form = {"grant_type": "refresh_token", "refresh_token": settings["refresh-token"]}
     # Providers differ in where they take the client's credentials. kubectl tries the header and then the form.
     header = basic_authorization(quote_plus(client_id).encode(), quote_plus(secret).encode())
-    status, tokens = _ask("POST", endpoint, authority, fields=form, headers={"Authorization": header})
+    status, tokens = _ask("POST", endpoint, authority, body=urlencode(form), headers=_FORM | {"Authorization": header})
     if status in (400, 401):
         form |= {"client_id": client_id} | ({"client_secret": secret} if secret else {})
-        status, tokens = _ask("POST", endpoint, authority, fields=form)
+        status, tokens = _ask("POST", endpoint, authority, body=urlencode(form), headers=_FORM)
     if status != 200:
         raise KubeError(f"the OpenID Connect provider refused the refresh token (HTTP {status}); sign in again")
     return {name.replace("_", "-"): str(tokens[name]) for name in ("id_token", "refresh_token") if tokens.get(name)}
 
 
 def _ask(method: str, url: str, authority: bytes, **options: Any) -> tuple[int, dict[str, Any]]:
-    options |= {"encode_multipart": False} if method == "POST" else {"retries": urllib3.Retry(3, connect=0, read=0)}
     try:
         with pool_manager(proxy=proxy_for(url), authority=authority) as http:
             response = http.request(method, url, timeout=TIMEOUT, preload_content=False, **options)
