@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from uuid import UUID
 
 from dashboard.access.principal import Principal
+from dashboard.diagnosis.report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.identity import fleet_id
 from dashboard.models import SealedSecret
@@ -27,6 +28,8 @@ class FleetCell:
     secret_checked: bool = False
     missing_keys: tuple[str, ...] = ()  # against the key names that most clusters have
     extra_keys: tuple[str, ...] = ()
+    finding: str = ""  # the code of its root cause
+    reason: str = ""  # that finding's general title, which names no other namespace or cluster
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class _Copy(NamedTuple):
     urgency: int
     secret_checked: bool
     key_names: str
+    cause: str
 
 
 def _copies(scope: Scope, ids: list[UUID]) -> defaultdict[tuple[str, str], dict[int, _Copy]]:
@@ -100,7 +104,7 @@ def _row(scope: Scope, cell: _Cells, namespace: str, name: str, copies: dict[int
     key_names = Counter(copy.key_names for copy in copies.values())
     usual = max(key_names, key=lambda names: (key_names[names], len(names), names), default="")
     cells = [
-        cell.present(pk, copy.state, copy.severity, copy.secret_checked, copy.key_names, usual)
+        cell.present(pk, copy.state, copy.severity, copy.secret_checked, copy.cause, copy.key_names, usual)
         if (copy := copies.get(pk))
         else cell.lacking(pk, namespace)
         for pk in scope.clusters
@@ -126,9 +130,10 @@ def _in_words(cell: FleetCell) -> str:
 
 
 def _present(
-    scope: Scope, pk: int, state: str, severity: str, secret_checked: bool, key_names: str, usual_names: str
+    scope: Scope, pk: int, state: str, severity: str, secret_checked: bool, cause: str, key_names: str, usual_names: str
 ) -> FleetCell:
     keys, usual = _keys(key_names), _keys(usual_names)
+    code = cause.partition(":")[0]
     return FleetCell(
         cluster=scope.clusters[pk].slug,
         presence="present",
@@ -138,6 +143,8 @@ def _present(
         secret_checked=secret_checked,
         missing_keys=tuple(sorted(usual - keys)),
         extra_keys=tuple(sorted(keys - usual)),
+        finding=code,
+        reason=FINDING_TITLES.get(code, ""),
     )
 
 

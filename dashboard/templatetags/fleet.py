@@ -6,7 +6,9 @@ from html import escape
 from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.text import capfirst
 
+from dashboard.diagnosis.states import urgency
 from dashboard.queries import FleetCell, FleetRow
 from dashboard.templatetags.sealboard import icon
 from dashboard.web.links import object_url, path_below_cluster
@@ -26,11 +28,19 @@ def fleet_cell(manifest: FleetRow, cell: FleetCell) -> SafeString:
 def fleet_cells(manifest: FleetRow, clusters: list[tuple[str, str]]) -> SafeString:
     """Takes each cluster's name and address, in the order of the cells."""
     below = path_below_cluster(manifest.namespace, manifest.name)
-    cells = (
+    links = (
         _cell(cell, url + below) if below else fleet_cell(manifest, cell)
         for cell, (_, url) in zip(manifest.cells, clusters, strict=True)
     )
-    return SafeString("".join(f"<td>{cell}</td>" for cell in cells))
+    parts = zip(map(_around_link, manifest.cells), links, strict=True)
+    return SafeString("".join(f"{before}{link}{after}" for (before, after), link in parts))
+
+
+@lru_cache(maxsize=1024)
+def _around_link(cell: FleetCell) -> tuple[str, str]:
+    """A phone has no room for columns, so each cell carries its cluster's name."""
+    reason = format_html(' <span class="why">{}</span>', capfirst(cell.reason)) if cell.reason else ""
+    return format_html('<td data-cluster="{}">', cell.cluster), f"{reason}</td>"
 
 
 def _cell(cell: FleetCell, url: str) -> str:
@@ -44,7 +54,7 @@ def _after_address(cell: FleetCell) -> str:
     if cell.state is None:
         shown = LOOKS[cell.presence]
         return format_html('class="cell lacking" title="{}: {}">{}', cell.cluster, shown.label, _face(shown))
-    shown = state_look(cell)
+    shown, reason = state_look(cell), f" ({cell.reason})" if cell.reason else ""
     keys = "".join(
         f"; {verb} {', '.join(names)}"
         for verb, names in (("lacks", cell.missing_keys), ("also has", cell.extra_keys))
@@ -53,7 +63,7 @@ def _after_address(cell: FleetCell) -> str:
     return format_html(
         'class="cell {}" title="{}">{}{}',
         shown.tone,
-        f"{cell.cluster}: {shown.label}{keys}",
+        f"{cell.cluster}: {shown.label}{reason}{keys}",
         _face(shown),
         format_html('<span class="other-keys"><span class="unseen">{}</span></span>', keys) if keys else "",
     )
@@ -65,6 +75,15 @@ def worst_cells(manifest: FleetRow) -> Look | None:
     marks = [state_look(cell).icon for cell in manifest.cells if cell.state]
     worst = next((mark for mark in _WORST_FIRST if mark in marks), None)
     return LOOKS[worst]._replace(label=f"{marks.count(worst)} {worst}") if worst else None
+
+
+@register.filter
+def reasons(manifest: FleetRow) -> str:
+    """For a table whose cells have room for an icon only. The cause of the worst comes first."""
+    troubled = [
+        (urgency(cell.state, cell.severity), cell.reason) for cell in manifest.cells if cell.state and cell.reason
+    ]
+    return capfirst("; ".join(dict.fromkeys(reason for _, reason in sorted(troubled, reverse=True))))
 
 
 @register.filter

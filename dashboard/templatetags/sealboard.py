@@ -168,6 +168,15 @@ def _option(escaped: str, count: int | None, chosen: bool) -> str:
     return f'<option data-key="{escaped}" value="{escaped}"{" selected" if chosen else ""}>{label}</option>'
 
 
+@register.inclusion_tag("web/parts/filter_chip.html", takes_context=True)
+def filter_chip(context: template.RequestContext, name: str, value: str = "", label: str = "") -> dict[str, str]:
+    """Shows a filter of the address that no other control shows, and removes it."""
+    query = context.request.GET.copy()
+    for dropped in (name, "page"):
+        query.pop(dropped, None)
+    return {"name": name, "label": label or f"{name.capitalize()}: {value}", "address": f"?{query.urlencode()}"}
+
+
 @register.inclusion_tag("web/parts/command.html")
 def command(text: str, label: str = "commands") -> dict[str, Any]:
     """Advice that is all comments has nothing to paste, so it is shown as prose."""

@@ -33,6 +33,7 @@ def fleet(request: HttpRequest) -> Context:
         "clusters": [(name, cluster_url(name)) for name in found.clusters],
         "page": page,
         "differing": differing,
+        "namespace": filters.namespace,
         "key": [LOOKS[word] for word in _KEY],
         "is_filtered": differing or filters.q or filters.namespace,
         "is_compact": len(found.clusters) > ROOMY_CLUSTERS,

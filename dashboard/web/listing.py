@@ -7,6 +7,7 @@ from dashboard import queries
 from dashboard.access.principal import Role, principal_of
 from dashboard.actions.planning import ACTION_TYPES, role_for
 from dashboard.queries import states
+from dashboard.queries.filters import any_values
 from dashboard.web.controls import Column, Select
 from dashboard.web.looks import LOOKS, Look
 from dashboard.web.pages import PAGE_SIZE, Context, live_page
@@ -22,6 +23,7 @@ def listing(request: HttpRequest) -> Context:
     page = Paginator(range(facets.matching), PAGE_SIZE).get_page(request.GET.get("page"))
     rows = queries.sealed_secrets(principal, filters)[(page.number - 1) * PAGE_SIZE : page.number * PAGE_SIZE]
     sort = filters.sort if filters.sort.removeprefix("-") in queries.SORTS else "urgency"
+    chosen_states = any_values(filters.state) - {""}
     return {
         "searchable": True,
         "cluster_in_view": filters.cluster,
@@ -30,7 +32,9 @@ def listing(request: HttpRequest) -> Context:
         "is_filtered": replace(filters, sort="") != queries.Filters(),
         "page": page,
         "rows": [(row, queries.item(principal, row)) for row in rows],
-        "states": _state_chips(facets.state, filters.state),
+        "states": _state_chips(facets.state, chosen_states),
+        "chosen_states": chosen_states,
+        "has_unknown_state": filters.state and (not chosen_states or chosen_states.difference(states.STATE_FILTERS)),
         "total": facets.total_of_states,
         "selects": [
             Select.of_facets("cluster", "All clusters", filters.cluster, facets.cluster),
@@ -49,12 +53,12 @@ def listing(request: HttpRequest) -> Context:
     }
 
 
-def _state_chips(facets: list[queries.Facet], chosen: str) -> list[tuple[queries.Facet, Look]]:
+def _state_chips(facets: list[queries.Facet], chosen: set[str]) -> list[tuple[queries.Facet, Look]]:
     counts, looks = {facet.value: facet.count for facet in facets}, dict(LOOKS)
     if not counts[states.SYNCED_CLEAN]:  # nothing behind the chip is green, so neither is the chip
         looks["synced"] = looks["synced"]._replace(tone="idle")
     return [
         (facet, looks[facet.value])
         for facet in facets
-        if facet.value == chosen or (facet.count and facet.value not in _FINER_STATES)
+        if facet.value in chosen or (facet.count and facet.value not in _FINER_STATES)
     ]

@@ -66,7 +66,11 @@ htmx.defineExtension("morph", {
   handleSwap(style, target, fragment) {
     if (style !== "morph") return false;
     if (drawn === address()) holdingStill(target, () => morphChildren(target, fragment));
-    else morphChildren(target, fragment);
+    else {
+      morphChildren(target, fragment);
+      // These are other rows, so a table that scrolls by itself starts again from its first.
+      for (const region of target.querySelectorAll("#results .scrolls")) region.scrollTop = 0;
+    }
     drawn = address();
     return true;
   },

@@ -1,9 +1,9 @@
 from dashboard import queries
-from tests.support.estate import HEALTHY, PROMOTED, store_estate
+from tests.support.estate import DRIFTED, HEALTHY, PROMOTED, WARNED, store_estate
 from tests.support.principals import browser_client, principal
 from tests.support.stored import change_info, make_stale, recorded_objects, store_objects, store_recordings
 from tests.web.copies import many, renamed
-from tests.web.reading import Page, words
+from tests.web.reading import Page, detail_path, words
 
 
 def table(page):
@@ -13,7 +13,10 @@ def table(page):
 def test_differences_come_first_and_can_be_shown_alone(admin):
     store_estate()
     everything = table(Page(admin.get("/fleet")))
-    assert everything[:2] == [["Manifest", "prod", "staging"], [f"{PROMOTED}/db 1 failed", "Failed", "Synced"]]
+    assert everything[:2] == [
+        ["Manifest", "prod", "staging"],
+        [f"{PROMOTED}/db 1 failed", "Failed Sealed for another cluster", "Synced"],
+    ]
     assert everything[2][2] == "Absent"
     assert everything[-1] == [f"{HEALTHY}/db", "Synced", "Synced"]
     assert table(Page(admin.get("/fleet?show=differing"))) == everything[:-1]
@@ -58,3 +61,23 @@ def test_a_manifest_that_a_cluster_is_known_to_lack_is_a_difference(admin):
     assert differences() == ["team-001/db"]
     make_stale(lacking)
     assert differences() == []
+
+
+def test_every_troubled_cell_says_why_here_in_the_api_and_beside_its_copies(admin):
+    store_estate()
+    in_prod = {row[0].partition("/")[0]: row[1] for row in table(Page(admin.get("/fleet")))}
+    assert in_prod[DRIFTED] == "Drifted Secret was edited"
+    assert in_prod[WARNED] == "Synced, warning Pods have an old value"
+    cells = admin.get(f"/api/v1/fleet?namespace={PROMOTED}").json()["items"][0]["cells"]
+    assert [(cell["finding"], cell["reason"]) for cell in cells] == [
+        ("sealed-for-other-cluster", "sealed for another cluster"),
+        ("", ""),
+    ]
+    assert "Sealed for another cluster" in Page(admin.get(detail_path(PROMOTED, cluster="staging"))).text("elsewhere")
+
+
+def test_a_namespace_that_matches_nothing_is_shown_and_can_be_removed(admin):
+    store_estate()
+    page = Page(admin.get("/fleet?namespace=<b>gone&q=db&page=2"))
+    assert page.links("chosen") == {"Namespace: <b>gone: remove this filter": "?q=db", "Clear filters": "/fleet"}
+    assert Page(admin.get("/fleet")).find("chosen") is None

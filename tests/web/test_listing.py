@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.estate import DRIFTED, FAILED, store_estate
 from tests.support.principals import browser_client
 from tests.support.stored import make_stale, store_objects
@@ -57,3 +59,20 @@ def test_a_limited_viewer_learns_of_no_other_namespace():
         content = viewer.get(address).content.decode()
         assert DRIFTED in content
         assert FAILED not in content
+
+
+@pytest.mark.parametrize(
+    ("query", "marked"),
+    [
+        ("", ["All 8"]),
+        ("state=failed,drifted", ["Failed 3", "Drifted 1"]),
+        ("state=pending, synced-warning,", ["Pending 0", "Synced, warning 1"]),
+        ("state=failed,broken", ["Failed 3", "State: failed,broken: remove this filter"]),
+        ("state=,", ["State: ,: remove this filter"]),
+        ("severity=warning", ["All 1", "Severity: warning: remove this filter"]),
+    ],
+)
+def test_every_chosen_state_is_marked(admin, query, marked):
+    store_estate()
+    chips = Page(admin.get(f"/sealedsecrets?{query}")).find("states")
+    assert [words(chip) for chip in chips.iterfind(".//a[@aria-current]")] == marked
