@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from dashboard.diagnosis.neighbours import Container
 from tests.diagnosis.builders import (
     DECRYPT,
     Scene,
@@ -130,3 +131,10 @@ def test_a_container_that_restarts_in_its_pod_gets_the_replaced_immutable_secret
 def test_an_immutable_secret_made_again_with_the_same_values_makes_nobody_stale():
     scene = played([sealed(), secret(immutable=True), pod(VOLUME, mounted_at=at(1))])
     assert scene.put(secret(when=100, created_at=at(100), uid="second", immutable=True)).outcome() == "synced"
+
+
+@pytest.mark.parametrize(("pod_came", "expected"), [(-5, "synced"), (-3600, STALE)])
+def test_a_restarted_pod_that_came_with_the_sealed_secret_had_only_waited_for_it(pod_came, expected):
+    restarted = (Container(name="app", started_at=at(300), restarts=2),)
+    mounting = replace(pod(VOLUME, mounted_at=at(pod_came)), containers=restarted)
+    assert outcome(sealed(), secret(immutable=True), mounting) == expected

@@ -1,7 +1,7 @@
 """Pods that still have a value which the Secret no longer holds."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Self
 
 from dashboard.diagnosis.case import Case
@@ -15,6 +15,7 @@ from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.wording import Words, counted, listed, note, short_kind, when
 
 _READ_ONCE = ("env", "envFrom", "subPath")
+_ONE_DEPLOY = timedelta(minutes=15)
 
 
 class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
@@ -102,5 +103,10 @@ def _read_at(case: Case, pod: Pod, use: Use) -> datetime | None:
 
 
 def _has_replaced_secret(case: Case, pod: Pod) -> bool:
-    replaced_at = case.immutability.replaced_at
-    return bool(replaced_at and pod.mounted_at and pod.mounted_at < replaced_at)
+    replaced_at, sealed_at = case.immutability.replaced_at, case.sealed.created_at
+    if not replaced_at or not pod.mounted_at or pod.mounted_at >= replaced_at:
+        return False
+    # A restart hides when a container first ran. A Pod that came with the SealedSecret has only waited for its Secret.
+    came_together = sealed_at and replaced_at - min(sealed_at, pod.mounted_at) < _ONE_DEPLOY
+    may_have_waited = came_together and case.generation == 1 and any(each.restarts for each in pod.containers)
+    return not may_have_waited

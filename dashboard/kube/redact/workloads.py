@@ -62,7 +62,7 @@ def pod(common: dict[str, Any], raw: Raw) -> Pod | None:
         ),
         finished=status.get("phase") in ("Succeeded", "Failed"),
         waits_for=_awaited_secrets(uses, statuses),
-        mounted_at=_mounted_at(statuses, moment(status.get("startTime")) or common["created_at"]),
+        mounted_at=_mounted_at(statuses, _sandbox_at(status) or common["created_at"]),
         controller=controller,
     )
 
@@ -80,10 +80,18 @@ def _awaited_secrets(uses: tuple[Use, ...], statuses: list[Raw]) -> tuple[str, .
     return tuple(sorted({use.secret for use in uses if not use.optional and holds_up(use)}))
 
 
-def _mounted_at(statuses: list[Raw], pod_started_at: datetime | None) -> datetime | None:
-    """A Pod can wait long for a volume, so its first container's start says more, unless a restart has hidden it."""
+def _sandbox_at(status: Raw) -> datetime | None:
+    """The kubelet makes a Pod's sandbox once its volumes are mounted. Older kubelets tell only of the Pod's start."""
+    for condition in mappings(status.get("conditions")):
+        if (condition.get("type"), condition.get("status")) == ("PodReadyToStartContainers", "True"):
+            return moment(condition.get("lastTransitionTime"))
+    return moment(status.get("startTime"))
+
+
+def _mounted_at(statuses: list[Raw], sandbox_at: datetime | None) -> datetime | None:
+    """A Pod can wait long for a Secret, so its first container's start says more, unless a restart has hidden it."""
     if any(number(each.get("restartCount")) for each in statuses):
-        return pod_started_at
+        return sandbox_at
     states = (at(each, "state", state) for each in statuses for state in ("running", "terminated"))
     return min(filter(None, (moment(state.get("startedAt")) for state in states)), default=None)
 
