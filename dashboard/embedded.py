@@ -15,6 +15,7 @@ from dashboard import liveness, logs, tasks
 from dashboard.access.sign_in import create_link
 from dashboard.celery import QUEUES, app, wake
 from dashboard.config import Config
+from dashboard.errors import UsageError
 from dashboard.http_server import http_server
 from dashboard.models import Cluster
 from dashboard.notify.channels import check_destinations
@@ -85,7 +86,11 @@ def _greet(config: Config, listener: socket.socket, clusters: list[str]) -> None
         print(f"It no longer reads {cluster}, and shows it as stale. To read several, give a --context for each.")
         print(f"  To retire it: {_retire_command(config, cluster)}")
     print(f"Allowed actions: {actions}." if actions else "It changes nothing: no actions are allowed.")
-    print(f"\nSign in with this link, which works once:\n\n  {address}{create_link()}\n\nCtrl-C stops it.", flush=True)
+    try:
+        print(f"\nSign in with this link, which works once:\n\n  {address}{create_link()}\n")
+    except UsageError as error:
+        print(f"\nSign in at {address}/ with a password or single sign-on: {error}\n")
+    print("Ctrl-C stops it.", flush=True)
 
 
 def _retire_command(config: Config, cluster: Cluster) -> str:

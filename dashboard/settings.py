@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 import dj_database_url
 from csp.constants import NONE, SELF
 
-from dashboard import config, data_dir, logs
+from dashboard import config, data_dir, logs, trust
 from dashboard.errors import UsageError
 
 SEALBOARD = config.current()
+trust.share_with_requests()
 
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parent
@@ -38,16 +39,14 @@ SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # HSTS for subdomai
 _PORT = "" if _HTTPS else "_" + (_PUBLIC.netloc or SEALBOARD.bind).rpartition(":")[2].strip("[]")
 SESSION_COOKIE_NAME = f"sealboard_session{_PORT}"
 CSRF_COOKIE_NAME = f"sealboard_csrf{_PORT}"
+NEXT_COOKIE_NAME = f"sealboard_next{_PORT}"
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = _PREFIX or "/"
 SESSION_COOKIE_AGE = SEALBOARD.session_hours * 3600
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "access:sign-in"
 LOGIN_REDIRECT_URL = f"{_PREFIX}/"
-AUTHENTICATION_BACKENDS = ["django.contrib.auth.backends.ModelBackend"]
-if SEALBOARD.oidc:
-    if not find_spec("mozilla_django_oidc"):
-        raise UsageError("the [oidc] settings need an extra: pip install 'sealboard[oidc]'")
-    AUTHENTICATION_BACKENDS.append("dashboard.access.oidc.Backend")
+if SEALBOARD.oidc and not find_spec("authlib"):
+    raise UsageError("the [oidc] settings need an extra: pip install 'sealboard[oidc]'")
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -92,6 +91,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "dashboard.access.context.account",
             ],
         },
     }

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.http.request import split_domain_port, validate_host
+from django.urls import is_valid_path
 
-PROBES = ("/healthz", "/readyz")
+# Programs ask for these under a Pod's address or a Service's name. They sign nobody in, and build no link from Host.
+FOR_ANY_HOST = ("/healthz", "/readyz", "/metrics", "/api/", "/chat/")
+_UNKNOWN_HOST = "Sealboard is not set up for this address. Set public_url (in the Helm chart, publicUrl) to it."
 
 
 class PublicUrlMiddleware:
@@ -20,16 +23,34 @@ class PublicUrlMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         public = urlsplit(settings.SEALBOARD.public_url)
         prefix = public.path.rstrip("/")
-        if prefix and f"{request.path_info}/".startswith(f"{prefix}/"):  # some proxies strip it and some do not
+        if prefix and _still_has(prefix, request.path_info):
             request.path_info = request.path_info.removeprefix(prefix) or "/"
             request.path = prefix + request.path_info
-        known_host = validate_host(split_domain_port(request.META.get("HTTP_HOST", ""))[0], settings.ALLOWED_HOSTS)
+        host = request.META.get("HTTP_HOST") or request.META["SERVER_NAME"]
         if public.scheme == "https":
             request.META["HTTP_HOST"] = public.netloc
             request.META["wsgi.url_scheme"] = "https"
-        elif not known_host and (public.netloc or request.path_info in PROBES):  # a kubelet asks for the Pod's address
+        elif not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+            if not public.netloc and not request.path_info.startswith(FOR_ANY_HOST):
+                return HttpResponse(_UNKNOWN_HOST, "text/plain", 400)
             request.META["HTTP_HOST"] = public.netloc or "localhost"
         return self.get_response(request)
+
+
+def _still_has(prefix: str, path: str) -> bool:
+    """Some proxies strip the prefix and some do not, and a route may itself begin like it, as /sealedsecrets does."""
+    if settings.SEALBOARD.proxy_strips_prefix or not f"{path}/".startswith(f"{prefix}/"):
+        return False
+    return not _is_served(path) or _is_served(path.removeprefix(prefix))
+
+
+def _is_served(path: str) -> bool:
+    return path.startswith("/static/") or bool(is_valid_path(path))
+
+
+def public_address(request: HttpRequest, path: str) -> str:
+    """A proxy may send the backend's own address as Host, so that is used only without `public_url`."""
+    return urljoin(settings.SEALBOARD.public_url or request.build_absolute_uri("/"), path)
 
 
 def client_address(request: HttpRequest) -> str:

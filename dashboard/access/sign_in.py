@@ -15,13 +15,14 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_GET, require_http_methods
 
-from dashboard.access import throttle
+from dashboard.access import onward, throttle
 from dashboard.access.proxy import client_address
+from dashboard.errors import UsageError
 from dashboard.models.access import SignInLink, digest_of
 
 LINK_LIFETIME = timedelta(hours=1)
@@ -41,6 +42,11 @@ def create_link() -> str:
     user, _ = User.objects.get_or_create(
         username=LINK_USER, defaults={"is_superuser": True, "password": make_password(None)}
     )
+    if not user.is_active:
+        raise UsageError(
+            f"sign-in links are switched off, because the user {LINK_USER} is not active. "
+            "An admin can change that under Users, and `sealboard manage createsuperuser` makes an admin."
+        )
     secret, now = secrets.token_urlsafe(32), timezone.now()
     SignInLink.objects.filter(expires_at__lte=now).delete()
     SignInLink.objects.create(digest=digest_of(secret), user=user, expires_at=now + LINK_LIFETIME)
@@ -55,10 +61,14 @@ def follow_link(request: HttpRequest, secret: str) -> HttpResponse:
     if link and _is_preview(request):
         return render(request, TEMPLATE, {"link": True})
     if link and links.delete()[0]:  # of two requests at once, one deletes it
-        login(request, link.user, backend=settings.AUTHENTICATION_BACKENDS[0])
-    if request.user.is_authenticated:
-        return redirect(settings.LOGIN_REDIRECT_URL)
-    return redirect(reverse("access:sign-in", query={"problem": "link"}))
+        login(request, link.user)
+    target = onward.asked_for(request) or onward.remembered(request)
+    if not request.user.is_authenticated:
+        return onward.back_to_sign_in("link", target)
+    response = onward.redirect_to(target)
+    if onward.remembered(request):
+        onward.remember(response, "")
+    return response
 
 
 def _is_preview(request: HttpRequest) -> bool:
@@ -72,17 +82,23 @@ def _is_preview(request: HttpRequest) -> bool:
 
 
 @login_not_required
+@require_GET
 def single_sign_on(request: HttpRequest, callback: bool = False) -> HttpResponse:
     if not settings.SEALBOARD.oidc:
         raise Http404("Single sign-on is not set up.")
     from dashboard.access import oidc
 
-    return oidc.respond(request, callback)
+    return (oidc.finish if callback else oidc.start)(request, settings.SEALBOARD.oidc)
 
 
 class PasswordSignIn(LoginView):
     template_name = TEMPLATE
     redirect_authenticated_user = True
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        response = super().get(request, *args, **kwargs)
+        onward.remember(response, self.get_redirect_url())
+        return response
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not settings.SEALBOARD.passwords:
@@ -100,11 +116,11 @@ class PasswordSignIn(LoginView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         config = settings.SEALBOARD
-        onward = {"next": target} if (target := self.get_redirect_url()) else {}
+        query = {"next": target} if (target := self.get_redirect_url()) else {}
         somebody_has_one = User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists()
         offered = {
             "passwords": config.passwords and somebody_has_one,
-            "oidc_url": reverse("access:oidc", query=onward) if config.oidc else "",
+            "oidc_url": reverse("access:oidc", query=query) if config.oidc else "",
             "oidc_name": config.oidc.name if config.oidc else "",
             "embedded": not config.oidc,
             "problem": PROBLEMS.get(self.request.GET.get("problem", ""), ""),

@@ -1,8 +1,6 @@
-from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from dashboard.access import sign_in
+from dashboard.access import account, sign_in
 
 app_name = "access"
 urlpatterns = [
@@ -10,5 +8,6 @@ urlpatterns = [
     path("sign-in/link/<str:secret>", sign_in.follow_link, name="link"),
     path("sign-in/oidc", sign_in.single_sign_on, name="oidc"),
     path("sign-in/oidc/callback", sign_in.single_sign_on, {"callback": True}, name="oidc-callback"),
-    path("sign-out", login_not_required(LogoutView.as_view()), name="sign-out"),
+    path("sign-out", account.sign_out, name="sign-out"),
+    path("password", account.ChangePassword.as_view(), name="password"),
 ]

@@ -28,6 +28,10 @@ class Site(admin.AdminSite):
             raise PermissionDenied("You have no grant.")
         return redirect("admin:index")
 
+    def password_change(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:  # type: ignore[override]
+        """Django's own page is neither audited nor throttled."""
+        return redirect("access:password")
+
 
 site = Site()
 

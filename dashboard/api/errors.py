@@ -14,7 +14,7 @@ from dashboard.database_faults import storage_fault
 
 MAX_LISTED = 20
 _DETAILS = {
-    400: "The request is malformed: a NUL character, too many parameters, or a Host that is not public_url's.",
+    400: "The request is malformed: a NUL character, or too many parameters.",
     404: "There is no such route. /api/v1/openapi.json lists them.",
     405: "This route does not take that method. The Allow header lists those it does.",
     500: "Sealboard failed. Its log says where.",

@@ -47,3 +47,4 @@ class OidcConfig(Section):
     name: str = "single sign-on"
     scopes: Names = ("openid", "profile", "email")
     groups_claim: str = "groups"
+    token_auth_method: Literal["client_secret_basic", "client_secret_post"] | None = None

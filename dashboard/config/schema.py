@@ -114,6 +114,7 @@ class Config(Section):
     bind: str = Field(default="127.0.0.1:8000", pattern=r"^\S+:\d{1,5}$")
     data_dir: Path = Field(default_factory=lambda: user_data_path("sealboard"))
     public_url: str = Field(default="", pattern=r"^(https?://[^\s/?#]+(/[^\s?#]*)?)?$")
+    proxy_strips_prefix: bool = False
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     secret_key: SecretStr | None = Field(default=None, min_length=50)

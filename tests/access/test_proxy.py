@@ -1,25 +1,20 @@
 """A real `sealboard serve` under a path prefix, behind a TLS proxy on loopback."""
 
 import re
-import ssl
 import threading
-from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urljoin
 
 import pytest
 import requests
 import urllib3
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from django.test import RequestFactory
 
-from dashboard.access.proxy import client_address
-from tests.support.keys import private_pem
-from tests.support.processes import scratch_folder
+from dashboard.access.proxy import PublicUrlMiddleware, client_address
+from tests.support.principals import token_client
 from tests.support.served import Served
 from tests.support.stored import RECORDINGS
+from tests.support.tls import certificate_for_localhost, serve_tls
 from tests.support.waiting import eventually
 
 PREFIX = "/ops/sealboard"
@@ -43,22 +38,11 @@ class Forward(BaseHTTPRequestHandler):
     do_POST = do_GET  # noqa: N815
 
 
-def certificate_for_localhost():
-    key, now, file = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC), scratch_folder("tls") / "both.pem"
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "localhost")])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(hours=1), now + timedelta(1))
-    builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost")]), critical=False)
-    file.write_bytes(private_pem(key) + builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
-    return str(file)
-
-
 @pytest.fixture(scope="module")
 def proxy():
     with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as proxy:
         proxy.certificate, proxy.origin = certificate_for_localhost(), f"https://localhost:{proxy.server_port}"
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(proxy.certificate)
-        proxy.socket = context.wrap_socket(proxy.socket, server_side=True)
+        serve_tls(proxy, proxy.certificate)
         threading.Thread(target=proxy.serve_forever, args=[0.05], daemon=True).start()
         dump = str(RECORDINGS / "foreign-key.json")
         with Served(args=["--dump", dump], public_url=proxy.origin + PREFIX) as proxy.served:
@@ -73,7 +57,9 @@ def test_signing_in_every_link_and_signing_out_work_through_the_proxy(proxy, str
     with requests.Session() as browser:
         browser.verify, browser.trust_env = proxy.certificate, False
         assert browser.get(f"{home}fleet").url == f"{home}sign-in?next={PREFIX}/fleet"
-        overview = browser.get(proxy.served.link if strips else proxy.served.run("token", "link"))
+        link = proxy.served.link if strips else proxy.served.run("token", "link")
+        assert browser.get(link).url == f"{home}fleet"
+        overview = browser.get(home)
         assert (overview.url, overview.headers["Strict-Transport-Security"]) == (home, "max-age=31536000")
         assert {(cookie.secure, cookie.path) for cookie in browser.cookies} == {(True, PREFIX)}
 
@@ -103,3 +89,33 @@ def test_djangos_deployment_checks_pass(proxy):
 def test_only_the_proxys_own_word_on_the_address_is_believed(settings, public_url, forwarded, address):
     settings.SEALBOARD = settings.SEALBOARD.model_copy(update={"public_url": public_url})
     assert client_address(RequestFactory().get("/", headers={"X-Forwarded-For": forwarded})) == address
+
+
+def routed(settings, prefix, path, **more):
+    settings.SEALBOARD = settings.SEALBOARD.model_copy(update={"public_url": f"https://example.com{prefix}", **more})
+    return PublicUrlMiddleware(lambda request: request.path_info)(RequestFactory().get(path))
+
+
+PATHS = ["/", "/sealedsecrets", "/fleet", "/clusters/prod", "/clusters/prod/sealedsecrets/shop/db", "/silences/new"]
+PATHS += ["/audit", "/audit/5", "/metrics", "/api/v1/summary", "/static/css/tokens.css", "/sign-in", "/admin/"]
+LIKE_ROUTES = ["/sealedsecrets", "/fleet", "/clusters", "/clusters/prod", "/silences", "/audit", "/api", "/static"]
+
+
+@pytest.mark.parametrize("prefix", LIKE_ROUTES)
+def test_a_prefix_that_begins_like_a_route_hides_no_page(settings, prefix):
+    assert [routed(settings, prefix, path) for path in PATHS] == PATHS
+    assert [routed(settings, prefix, prefix + path) for path in PATHS] == PATHS
+
+
+def test_the_settings_decide_where_a_path_is_a_page_either_way(settings):
+    assert routed(settings, "/admin", "/admin/") == "/"
+    assert routed(settings, "/admin", "/admin/", proxy_strips_prefix=True) == "/admin/"
+
+
+@pytest.mark.parametrize("host", ["sealboard.sealboard.svc", "10.1.2.3:8000", "sealboard_web_1:8000"])
+def test_programs_may_use_any_host_and_a_browser_is_told_what_to_set(db, host):
+    client, headers = token_client("viewer"), {"Host": host}
+    assert [client.get(path, headers=headers).status_code for path in ("/metrics", "/api/v1/summary")] == [200, 200]
+    assert client.get("/metrics", headers=headers | {"Authorization": ""}).status_code == 401
+    page = client.get("/sign-in", headers=headers)
+    assert (page.status_code, "Set public_url" in page.text) == (400, True)

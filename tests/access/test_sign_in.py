@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from dashboard.access import throttle
 from dashboard.access.sign_in import create_link
+from dashboard.errors import UsageError
 from dashboard.models import SignInAttempt, SignInLink
 from tests.support.principals import browser_client, make_user
 
@@ -67,10 +68,25 @@ def test_a_preview_does_not_use_a_link_up(method, headers):
 
 
 def test_deactivating_the_local_admin_switches_links_off(client):
-    create_link()
+    earlier = create_link()
     User.objects.update(is_active=False)
-    client.get(create_link())
+    client.get(earlier)
     assert not signed_in(client)
+    with pytest.raises(UsageError, match="local-admin is not active"):
+        create_link()
+
+
+def test_a_link_leads_to_the_page_that_was_asked_for_even_after_one_that_failed(client):
+    asked = "/sealedsecrets?state=failed,drifted&q=%C3%A9"
+    client.get(asked, follow=True)
+    client.get("/sign-in/link/used", follow=True)
+    assert client.get(create_link()).url == asked
+    assert client.get(create_link()).url == "/"
+
+
+@pytest.mark.parametrize(("asked", "reached"), [("/fleet", "/fleet"), ("//example.com/", "/")])
+def test_a_link_may_name_a_page_but_no_other_site(client, asked, reached):
+    assert client.get(create_link(), {"next": asked}).url == reached
 
 
 def test_a_password_leads_back_to_the_page_that_was_asked_for(client):

@@ -1,18 +1,11 @@
 """A TLS proxy on loopback that passes one path prefix on, as an ingress would."""
 
-import ssl
 import threading
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime, timedelta
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-
-from tests.support.keys import private_pem
-from tests.support.processes import scratch_folder
+from tests.support.tls import certificate_for_localhost, serve_tls
 
 
 @contextmanager
@@ -41,26 +34,11 @@ def tls_proxy(port, prefix, upstream):
 
         do_POST = do_GET  # noqa: N815
 
-    pem = _self_signed()
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(pem)
+    pem = certificate_for_localhost()
     with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
+        serve_tls(server, pem)
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
-            yield str(pem)
+            yield pem
         finally:
             server.shutdown()
-
-
-def _self_signed():
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=localhost")
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(hours=1), now + timedelta(days=1))
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost")]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = scratch_folder("proxy") / "localhost.pem"
-    pem.write_bytes(private_pem(key) + certificate.public_bytes(serialization.Encoding.PEM))
-    return pem
