@@ -148,7 +148,7 @@ def _report(cluster: Surveyed, fleet: Fleet, manifest: Manifest, change: Change,
     if tried:
         cluster.verdicts[key] = _as_forecast(cluster.verdicts[key], tried)
     verdict = cluster.verdicts[key]
-    item = item_report(cluster.view.info, verdict, seen_at=cluster.now)
+    item = item_report(cluster.view.info, verdict, seen_at=cluster.now, is_forecast=True)
     if tried:
         why = [finding.summary for finding in item.findings if verdict.cause] or [u.reason for u in item.unchecked]
         tail = f": {why[0].removesuffix('.')}" if why and (verdict.cause or item.state is State.UNKNOWN) else ""

@@ -164,19 +164,25 @@ class ClusterCache:
     def _services(self, namespace: str) -> list[Service]:
         return [service for service in self._store.objects(SERVICE, namespace) if isinstance(service, Service)]
 
-    def _sealing_keys(self, namespace: str) -> tuple[SealingKey, ...] | None:
+    def _sealing_keys(self, controller: Controller) -> tuple[SealingKey, ...] | None:
+        namespace = controller.namespace
         hidden = self.secret_filter.hides_names or self.secret_filter.hides(namespace, None, "kubernetes.io/tls")
         if hidden or self.info.status_only or self.coverage.gap(SECRET, namespace):
             return None
+        secrets = self._store.at(self._store.sealing_keys[namespace])
+        if (unlabelled := self._store.get(SECRET, namespace, controller.key_prefix)) and unlabelled not in secrets:
+            secrets.append(unlabelled)
         keys = [
             SealingKey(
                 name=secret.name,
                 created_at=secret.created_at,
                 made_by=next((write.manager for write in secret.writes or () if write.keys or write.string_keys), ""),
             )
-            for secret in self._store.at(self._store.sealing_keys[namespace])
+            for secret in secrets
             if isinstance(secret, Secret)
         ]
         if not keys and self.info.is_partial:
             return None  # a careful person leaves them out
+        if not keys and "key-prefix" in controller.unknown_flags:
+            return None  # any Secret may be its key
         return tuple(sorted(keys, key=lambda key: key.created_at.timestamp() if key.created_at else 0))

@@ -73,10 +73,20 @@ class ControllerSummary(Frozen, kw_only=True):
     service: str = ""
     flags: dict[str, str] = {}
     unknown_flags: tuple[str, ...] = ()
+    proxy_blocked: bool = False  # the API server's service proxy does not reach it, so kubeseal cannot either
+    newest_key: str = ""  # its Secret holds the certificate; only set when the proxy is blocked
 
     @property
     def key(self) -> Key:
         return Key(self.namespace, self.name)
+
+    @property
+    def key_prefix(self) -> str:
+        return self.flags.get("key-prefix", "sealed-secrets-key")
+
+    def loads_unlabelled(self, secret: Key) -> bool:
+        """The Secret that is named exactly like the prefix is a sealing key, even without the label."""
+        return secret == Key(self.namespace, self.key_prefix)
 
     def flag(self, name: str) -> bool | None:
         """A boolean flag, as Go reads it."""

@@ -19,7 +19,7 @@ def discover(
     configured: Sequence[ControllerConfig],
     certificates: Mapping[Key, Certificate | Gap],
     services_in: Callable[[str], list[Service]],
-    keys_in: Callable[[str], tuple[SealingKey, ...] | None],
+    keys_of: Callable[[Controller], tuple[SealingKey, ...] | None],
 ) -> tuple[Controller, ...]:
     ordered = sorted(runners, key=lambda runner: runner.key)
     workloads = {runner.key: runner for runner in ordered if isinstance(runner, Workload)}
@@ -31,7 +31,7 @@ def discover(
     for settings in configured:
         key = Key(settings.namespace, settings.name)
         found[key] = _configured(found.get(key) or Controller(namespace=key.namespace, name=key.name), settings)
-    return tuple(_with_keys(found[key], keys_in(key.namespace), certificates.get(key)) for key in sorted(found))
+    return tuple(_with_keys(found[key], keys_of(found[key]), certificates.get(key)) for key in sorted(found))
 
 
 def _workload_of(pod: Pod, workloads: Mapping[Key, Workload]) -> Key:
@@ -84,7 +84,8 @@ def _endpoint(name: str, spec: ControllerSpec, services: list[Service]) -> tuple
     if not choices:
         return name, ""
     service, port = min(choices, key=rank)
-    return service.name, port.name or str(port.number)
+    # Upstream's Role allows the proxy only by the port's name, which is empty in its controller.yaml.
+    return service.name, port.name
 
 
 def _configured(controller: Controller, settings: ControllerConfig) -> Controller:
@@ -102,8 +103,12 @@ def _with_keys(
 ) -> Controller:
     certificate = answer if isinstance(answer, Certificate) else None
     loaded = [key.name for key in keys] if keys is not None else certificate and certificate.fingerprint
+    failed = isinstance(answer, Gap) and answer.reason == "error" and controller.ready is not False
+    proxy_blocked = failed or bool(controller.url)
     return replace(
         controller,
+        proxy_blocked=proxy_blocked,
+        newest_key=keys[-1].name if keys and proxy_blocked else "",
         keys=keys,
         certificate=certificate,
         certificate_gap=answer if isinstance(answer, Gap) else None,

@@ -123,9 +123,10 @@ def item_report(
     stale: bool = False,
     seen_at: datetime | None = None,
     can_see: CanSee = SEE_ALL,
+    is_forecast: bool = False,
 ) -> ItemReport:
     sealed = verdict.sealed
-    w = Words(info, can_see, verdict)
+    w = Words(info, can_see, verdict, is_forecast)
     findings = [_object_finding(finding, w) for finding in verdict.findings]
     if findings and verdict.served_since:
         findings[0].evidence.append(f"The Secret still serves the data that it got at {when(verdict.served_since)}.")

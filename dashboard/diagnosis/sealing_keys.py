@@ -14,7 +14,6 @@ from dashboard.diagnosis.evidence import NEVER, Evidence, latest
 from dashboard.diagnosis.snapshot import SEALED_SECRET, SECRET, Cause, Frozen, Key, SealedSecret, Secret
 from dashboard.diagnosis.store import is_person
 
-_DEFAULT_KEY_PREFIX = "sealed-secrets-key"
 _ROUNDING = timedelta(seconds=2)  # times are to the second, and a Pod's start is reported a moment late
 _UNSEAL_DELAY = timedelta(minutes=1)  # a failure that begins later than this after a write was not caused by it
 _MANY = 3
@@ -105,9 +104,7 @@ def synced_from_before_every_key(view: ClusterCache, controller: Controller) -> 
     ]
     if not older or not all(_was_generated(view, controller, key) for key in controller.keys or ()):
         return []
-    # The controller also loads an unlabelled Secret of this name, as its first versions made.
-    unlabelled = view.get(SECRET, Key(controller.namespace, controller.flags.get("key-prefix", _DEFAULT_KEY_PREFIX)))
-    return [] if unlabelled else sorted(sealed.key for sealed in older)
+    return sorted(sealed.key for sealed in older)
 
 
 def unchecked_keys(view: ClusterCache) -> str | None:

@@ -180,7 +180,7 @@ class ClusterView(ClusterCache):
             self._note_trouble(Key(obj.namespace, obj.subject_name))
         elif isinstance(obj, Secret):
             self._note_orphan(obj.key)
-            self._rediscover |= obj.sealing_key
+            self._rediscover |= obj.sealing_key or any(each.loads_unlabelled(obj.key) for each in self._controllers)
         elif isinstance(obj, Workload | Pod):
             self._rediscover |= obj.controller is not None
         elif isinstance(obj, Service):

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
-from shlex import quote
 from typing import TYPE_CHECKING
 
 from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.coverage import ClusterInfo
 from dashboard.diagnosis.repairs import Recreate, Repair, Resync
 from dashboard.diagnosis.repairs.adopt import AdoptAsTheManifestAsks
-from dashboard.diagnosis.repairs.commands import Commands, chained, kubectl, kubeseal
+from dashboard.diagnosis.repairs.commands import Commands, value_file
+from dashboard.diagnosis.repairs.kubectl import kubectl
 from dashboard.diagnosis.repairs.writes import deletes_secret
-from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, Cause, Scope
+from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, Cause
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.verdict import Verdict
@@ -91,8 +91,9 @@ class Viewer:
 class Words(Viewer):
     """Knows the SealedSecret too. A method that gives commands which write gives one whole block."""
 
-    def __init__(self, info: ClusterInfo, can_see: CanSee, verdict: "Verdict") -> None:
+    def __init__(self, info: ClusterInfo, can_see: CanSee, verdict: "Verdict", is_forecast: bool = False) -> None:
         super().__init__(info, can_see)
+        self._is_forecast = is_forecast  # the verdict is about a manifest that has not been applied
         self._verdict = verdict
         self.sealed = verdict.sealed
         self.controller = verdict.controller
@@ -167,23 +168,31 @@ class Words(Viewer):
         resync = Resync(self._verdict)
         return self._block(resync, self._commands.repair(resync, backup=resync.may_lose_values, first=[command]))
 
-    def reseal(self, keys: Iterable[str]) -> list[str]:
-        sealed, controller, every = self.sealed, self._visible_controller, list(keys)
-        lines = [note("Seal each value for this cluster, from a file named after its key.")]
-        if controller is None:
+    def reseal(self, keys: Iterable[str] = ()) -> list[str]:
+        """Without `keys`, it shows how to seal an item of any name."""
+        every, kubeseal = list(keys), self._commands.kubeseal
+        shown = every[:_MAX_LISTED] or ["KEY"]
+        # A delivery tool would undo a change that is not in Git.
+        apply = bool(every) and not self.delivery and not self._is_forecast
+        lines = [note(f"Put each value in a file, and delete that afterwards: {listed(map(value_file, shown))}")]
+        if kubeseal.proxy_blocked:
+            file = kubeseal.certificate_file
+            lines.append(
+                note(f"The API server cannot reach the controller, so kubeseal needs its certificate in {file}.")
+            )
+            if kubeseal.fetch_certificate():
+                lines.append(note("These commands fetch that, if you may read the Secret of the sealing key."))
+            lines.append(note(kubeseal.other_way_to_the_certificate()))
+        elif self._visible_controller is None:
             lines.append(note("Add --controller-namespace and --controller-name unless they are the defaults."))
-        options = ["--raw", "--scope", sealed.scope.value, "--namespace", sealed.namespace]
-        options += ["--name", sealed.name] if sealed.scope is Scope.STRICT else []
-        commands = []
-        for key in every[:_MAX_LISTED]:
-            file = re.sub(r"[^\w.-]", "_", key)
-            # kubeseal --raw ends its output without a newline.
-            commands.append(f"sealed=$({kubeseal(self.info, controller, *options, f'--from-file=./{file}')})")
-            commands.append(f"printf '%s: %s\\n' {quote(printable(key))} \"$sealed\"")
-        lines += chained(commands).split("\n") if commands else []
+        lines.append(note("This seals them for this cluster" + (", and applies the result." if apply else ".")))
+        if apply and self._verdict.secret_presence == "present":
+            lines.append(_BACKUP_NOTE)
+        lines += self._commands.reseal(shown, apply=apply).split("\n")
         if len(every) > _MAX_LISTED:
             lines.append(note(f"Do the same for the other {len(every) - _MAX_LISTED}."))
-        return [*lines, *self.in_git("put each line that this prints under spec.encryptedData.")]
+        ending = ", or the next apply brings the old ones back." if apply else ", and apply or push that."
+        return [*lines, *self.in_git(f"put the items that this prints under spec.encryptedData{ending}")]
 
     @property
     def _visible_controller(self) -> ControllerSummary | None:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,6 +15,7 @@ from dashboard.config.schema import Intervals
 from dashboard.diagnosis.controllers import Certificate, Controller
 from dashboard.kube.connection import Connection
 from dashboard.kube.errors import KubeError, network_fault, refusal
+from dashboard.kube.redact.fields import at, mappings, name
 from dashboard.kube.resources import Resource
 
 SERVICES = Resource(kind="Service", plural="services", version="v1")
@@ -84,7 +86,7 @@ class ControllerApi:
         controller = self._controller
         if not controller.service:
             raise KubeError("no Service of the controller was found; name it, or its URL, in the settings")
-        proxy = SERVICES.path(controller.namespace, f"http:{controller.service}:{controller.port}")
+        proxy = SERVICES.path(controller.namespace, f"http:{controller.service}:{self._port}")
         try:
             return self._connection.fetch(
                 method, f"{proxy}/proxy{path}", body=body, accept="*/*", timeout=self._timeout, retry=False
@@ -96,7 +98,22 @@ class ControllerApi:
                 verb = "create" if method == "POST" else "get"
                 raise KubeError(f"Sealboard may not {verb} services/proxy for the controller", 403) from None
             answer = f"HTTP {error.status}" if error.status else "no answer"
-            raise KubeError(f"the service proxy did not reach the controller ({answer})", error.status) from None
+            advice = "where that path is blocked, give the controller's `url` in the settings"
+            raise KubeError(
+                f"the service proxy did not reach the controller ({answer}); {advice}", error.status
+            ) from None
+
+    @cached_property
+    def _port(self) -> str:
+        """Credentials that may not list Services can often get this one, as kubeseal does."""
+        controller = self._controller
+        if controller.port:
+            return controller.port
+        try:
+            service = self._connection.request("GET", SERVICES.path(controller.namespace, controller.service))
+        except KubeError:
+            return ""
+        return next((name(port.get("name")) for port in mappings(at(service, "spec").get("ports"))), "")
 
     def _call_url(self, method: str, path: str, body: Any) -> bytes:
         """Sends no cluster credentials and follows no redirect, so ciphertext goes only where the settings say."""

@@ -149,7 +149,6 @@ def _page_size(listing: Listing, kept: int) -> int:
 def _query(listing: Listing) -> dict[str, str | int]:
     query = {
         "fieldSelector": listing.field_selector,
-        "labelSelector": listing.label_selector,
         "includeObject": "Metadata" if listing.resource.form == "table" else "",
     }
     return {name: value for name, value in query.items() if value}

@@ -73,7 +73,7 @@ class Reader:
         try:
             return ControllerApi(self.connection, controller, self.config.intervals).certificate()
         except KubeError as error:
-            return Gap(reason="error", detail=str(error))
+            return Gap(reason="denied" if error.status == 403 else "error", detail=str(error))
 
     def _fetch_directly(self, key: Key, listings: list[Listing]) -> Reread:
         parts = []

@@ -57,7 +57,6 @@ class Listing(Struct, frozen=True):
     resource: Resource
     namespace: str | None = None
     field_selector: str = ""
-    label_selector: str = ""
     guess: bool = False  # nobody asked for this namespace, so a denial is no fault
     cached: bool = False  # from the API server's cache, as its watch is
 
@@ -111,8 +110,8 @@ def _controller_listings(source: Source, config: Config) -> list[Listing]:
     for home in sorted(set(homes) - set(source.namespaces)):
         listings += [Listing(resource, home, guess=True) for resource in resources]
         if not source.status_only and not source.secret_namespaces:
-            keys = "sealedsecrets.bitnami.com/sealed-secrets-key"
-            listings.append(Listing(SECRETS, home, source.secrets_field_selector, keys, guess=True))
+            # No selector finds every sealing key, since one may be known only by the controller's --key-prefix.
+            listings.append(Listing(SECRETS, home, source.secrets_field_selector, guess=True))
     return listings
 
 

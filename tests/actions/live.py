@@ -6,9 +6,9 @@ from unittest import mock
 
 from django.apps import apps
 from django.db import connection
+from kubernetes.client import ApiClient
 
 from dashboard.actions import worker
-from dashboard.kube.connection import Connection
 from dashboard.models import SealedSecret
 from tests.actions.helpers import ask
 from tests.support.polled import cluster_settings, polling
@@ -30,13 +30,13 @@ def watching(cluster, **table):
 @contextmanager
 def sent_requests():
     """(method, path and query, headers) of every call to a cluster."""
-    sent, send = [], Connection._send
+    sent, send = [], ApiClient.call_api
 
-    def recorded(self, client, method, target, headers, *rest):
-        sent.append((method, target, headers))
-        return send(self, client, method, target, headers, *rest)
+    def recorded(self, method, url, headers, *rest, **options):
+        sent.append((method, url.removeprefix(self.configuration.host), headers))
+        return send(self, method, url, headers, *rest, **options)
 
-    with mock.patch.object(Connection, "_send", recorded):
+    with mock.patch.object(ApiClient, "call_api", recorded):
         yield sent
 
 

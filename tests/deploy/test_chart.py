@@ -26,7 +26,7 @@ MODES = {
     "everything": {"secrets": "all"},
     "listed namespaces": {"secrets": "all", "namespaces": ["shop"], "controllers": [{"namespace": "ss", "name": "ss"}]},
 }
-PROXY = [f"http:sealed-secrets-controller:{port}" for port in ("http", "8080")]
+PROXY = [f"http:sealed-secrets-controller:{port}" for port in ("http", "")]
 
 
 @pytest.fixture(scope="module")

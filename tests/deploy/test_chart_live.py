@@ -18,14 +18,13 @@ from dashboard.kube.sources import resolve_sources
 from dashboard.models import Cluster
 from tests.actions.live import act, held, play_all, row_of, succeed
 from tests.deploy.chart import CHART, Manifests, helm
-from tests.support import network
 from tests.support.deployed import ROOT
 from tests.support.polled import polling
 from tests.support.programs import program
 from tests.support.scenarios import play
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("service_proxy")]
 
 
 class Release:
@@ -51,10 +50,7 @@ class Release:
     @contextmanager
     def running(self):
         """Every action is switched on, so that only RBAC can stop one."""
-        table = self.settings("polls")
-        if not network.is_own():
-            table["controllers"] = [{"url": self.cluster.controller.url}]
-        with polling(clusters={"dev": table}, allow_actions="all"), self.acting():
+        with polling(clusters={"dev": self.settings("polls")}, allow_actions="all"), self.acting():
             verdict = eventually(lambda: Cluster.objects.get().verdict)
             assert [each for each in verdict.gaps if each.gap.reason in ("denied", "error")] == []
             yield
@@ -69,13 +65,14 @@ class Release:
             yield
 
     def reaches(self, work, controller, question):
-        """Outside a network of its own the proxy finds no endpoint, which it says only to those it lets through."""
         config = Config(clusters={"dev": self.settings(work)}, intervals={"probe": 0.01})
         with Connection(resolve_sources(config)[0], 10) as connection:
             try:
                 question(ControllerApi(connection, replace(controller, url=""), config.intervals))
             except KubeError as error:
-                return {404: True, 503: True, 403: False}[error.status]
+                if error.status != 403:
+                    raise
+                return False
         return True
 
 

@@ -134,7 +134,7 @@ def test_a_manifest_passes_only_where_the_controller_could_be_asked(cluster, nam
     assert "the controller could not be asked" in done.item["text"]
 
 
-@pytest.mark.own_network
+@pytest.mark.usefixtures("service_proxy")
 def test_the_rights_that_kubeseal_needs_are_enough_to_try_a_manifest_through_the_service_proxy(cluster, namespace):
     rules = {"sealedsecrets.bitnami.com": "list", "secrets": "list", "services/proxy": "create"}
     account = cluster.account(rules, [namespace, "kube-system"])

@@ -1,19 +1,53 @@
 import json
+import re
 import signal
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import urllib3
 
 from tests.support.api import Api
+from tests.support.commands import sealboard
+from tests.support.manifests import encoded
 from tests.support.processes import Server, scratch_folder
 from tests.support.programs import program
+from tests.support.shell import Shell
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.live
+
+
+def paste_every_remedy(api, folder):
+    """Each root cause's remedy runs as printed. Those that seal or repair must leave their object synced."""
+
+    def check():
+        return sealboard("check", "--kubeconfig", api.kubeconfig, "-o", "json", intervals={"probe": 0.5}).json["items"]
+
+    def paste(item):
+        shell, finding = Shell(api, folder / "shells" / item["namespace"]), item["findings"][0]
+        for file in re.findall(r"--from-file=(\S+?)\)", finding["remedy"]):
+            (shell.checkout / file).write_text("CANARY-typed")
+        shell.paste(finding["remedy"])
+        return finding["action"] or "--from-file" in finding["remedy"]
+
+    faulty = [item for item in check() if item["findings"] and item["findings"][0]["remedy"]]
+    assert not [each for item in faulty for each in item["unchecked"] if each["check"] == "probe"]
+    with ThreadPoolExecutor(4) as pool:
+        cured = {item["namespace"] for item, cures in zip(faulty, pool.map(paste, faulty), strict=True) if cures}
+    assert {"checkout", "payments", "ledger", "legacy-crm", "search"} <= cured
+
+    def all_synced():
+        assert {item["namespace"]: item["state"] for item in check() if item["namespace"] in cured} == dict.fromkeys(
+            cured, "synced"
+        )
+        return True
+
+    eventually(all_synced)
+    assert api.get("Secret", "checkout", "db")["data"]["password"] == encoded({"a": "CANARY-typed"})["a"]
 
 
 def test_the_commands_that_the_lab_prints_do_what_they_say_and_ctrl_c_cleans_up():
@@ -38,6 +72,9 @@ def test_the_commands_that_the_lab_prints_do_what_they_say_and_ctrl_c_cleans_up(
         eventually(lambda: checkout_synced() == "False")
         paste(edit_secret)
         assert "kubectl-patch" in json.dumps(api.get("Secret", "accounts", "db")["metadata"]["managedFields"])
+        paste_every_remedy(api, folder)
+        paste(break_it)
+        eventually(lambda: checkout_synced() == "False")
         paste(reseal)
         eventually(lambda: checkout_synced() == "True")
 

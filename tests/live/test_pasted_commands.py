@@ -101,7 +101,7 @@ def test_every_block_stops_before_its_first_write_once_either_object_has_changed
     assert shell.backups == []
 
 
-@pytest.mark.own_network
+@pytest.mark.usefixtures("service_proxy")
 def test_recreating_by_hand_deletes_only_what_is_backed_up_and_can_be_made_again(cluster, tmp_path):
     cured, by_remedy, broken, rescoped, unsaved = handles = play_all(cluster, ["immutable"] * 5)
     edited = play("value-edited", cluster)

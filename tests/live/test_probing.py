@@ -55,7 +55,7 @@ def test_probes_turn_a_failure_to_decrypt_into_its_certain_cause(cluster, namesp
     assert leads["wide"] == ("scope-mismatch", "certain")
 
 
-@pytest.mark.own_network
+@pytest.mark.usefixtures("service_proxy")
 def test_probes_and_the_certificate_come_through_the_real_service_proxy(cluster, namespace):
     cluster.sync(moved(cluster, namespace, "db", scope="namespace-wide"))
     with polling(clusters={"dev": {"kubeconfig": cluster.kubeconfig}}, intervals=QUICK | {"probe": 0.5}):

@@ -177,7 +177,7 @@ def test_verify_tells_what_unseals_and_limits_its_rate(cluster, namespace):
     assert urllib3.request("GET", f"{cluster.controller.url}/healthz", timeout=10).data == b"ok\n"
 
 
-@pytest.mark.own_network
+@pytest.mark.usefixtures("service_proxy")
 def test_kubeseal_reaches_the_controller_through_the_service_proxy(cluster, namespace):
     def kubeseal(flag, sealed=None):
         command = [program("kubeseal"), "--kubeconfig", cluster.kubeconfig, flag]

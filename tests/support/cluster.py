@@ -226,6 +226,7 @@ class Cluster(Api):
         return (
             controller.running,
             controller.clock_offset,
+            controller.port_name,
             [part and (part["metadata"]["uid"], part.get("spec"), part.get("rules")) for part in parts],
         )
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import urllib3
 
-from tests.support import network
 from tests.support.keys import ACTIVE_KEYS, new_key_secret
 from tests.support.manifests import deployment, manifest
+from tests.support.network import POD_ADDRESS
 from tests.support.processes import Server, free_port, scratch_folder
 from tests.support.waiting import eventually, next_second, timestamp
 
@@ -48,8 +48,8 @@ class Controller:
         self.flags, self.version, self.clock_offset = (), default_version(), 0
         self.account = cluster.account(RULES)
         self._cluster, self._folder = cluster, scratch_folder("controller")
-        self._address, self._port = network.pod_address(), free_port()
-        self.url = f"http://{self._address}:{self._port}"
+        self._port, self.port_name = free_port(), "http"  # upstream's controller.yaml gives the port no name
+        self.url = f"http://127.0.0.1:{self._port}"
         self.certificate = self._folder / "cert.pem"
         self.log = self._folder / "controller.log"
         self._server = self._pod = self._started_at = None
@@ -62,19 +62,20 @@ class Controller:
     def writes_status(self):
         return self.version != OLD_VERSION and "--update-status=false" not in self.flags
 
-    def start(self, *flags, version=None, clock_offset=0):
+    def start(self, *flags, version=None, clock_offset=0, port_name="http"):
         """Start with exactly these flags, and a clock that is so many seconds ahead.
 
         The stand-in plays a wrong clock, and every version but that of SEALBOARD_TEST_CONTROLLER.
         """
         assert not self.running, "the controller is already running: use restart()"
         self.flags, self.version, self.clock_offset = flags, version or default_version(), clock_offset
+        self.port_name = port_name
         self._pod = self._roll_out()
         if timestamp() == self._started_at:
             next_second()
         self._started_at = timestamp()
         self._server = self._process().start()
-        self._cluster.mark_running(self._pod, self._started_at, self._address)
+        self._cluster.mark_running(self._pod, self._started_at, POD_ADDRESS)
         self._publish(ready=True)
         eventually(lambda: self._ready_replicas() == 1)
         return self
@@ -116,7 +117,7 @@ class Controller:
         executable, real_version = real_controller()
         is_real = self.version == real_version and not self.clock_offset
         command = [executable] if is_real else [sys.executable, "-m", "tests.support.standin"]
-        command.append(f"--listen-addr={self._address}:{self._port}")
+        command.append(f"--listen-addr=127.0.0.1:{self._port}")
         if self.version != OLD_VERSION:
             command.append(f"--listen-metrics-addr=127.0.0.1:{free_port()}")
         env = {
@@ -142,7 +143,7 @@ class Controller:
         container = {"image": image, "command": ["controller"], "args": list(self.flags)}
         ports = [{"name": "http", "containerPort": 8080}]
         self._cluster.apply(deployment(self.namespace, self.name, labels, ports=ports, **container))
-        service = {"selector": labels, "ports": [{"name": "http", "port": 8080, "targetPort": 8080}]}
+        service = {"selector": labels, "ports": [{"name": self.port_name, "port": 8080, "targetPort": 8080}]}
         self._cluster.apply(manifest("v1", "Service", self.namespace, self.name, {"labels": labels}, spec=service))
 
         def current_pod():
@@ -162,12 +163,9 @@ class Controller:
         return installed.get("status", {}).get("readyReplicas", 0)
 
     def _publish(self, ready):
-        # Loopback endpoints are refused, so outside a network of its own the Service has none and the proxy says 503.
-        if not network.is_own():
-            return
         target = {"kind": "Pod", "namespace": self.namespace, "name": self._pod["metadata"]["name"]}
         subset = {
-            "addresses" if ready else "notReadyAddresses": [{"ip": self._address, "targetRef": target}],
-            "ports": [{"name": "http", "port": self._port}],
+            "addresses" if ready else "notReadyAddresses": [{"ip": POD_ADDRESS, "targetRef": target}],
+            "ports": [{"name": self.port_name, "port": self._port}],
         }
         self._cluster.apply(manifest("v1", "Endpoints", self.namespace, self.name, subsets=[subset]))

@@ -1,11 +1,10 @@
-"""The pytest plugin: fixtures for real servers, the own_network marker, and no skips in CI."""
+"""The pytest plugin: fixtures for real servers, and no skips in CI."""
 
 import os
 from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.support import network
 from tests.support.cluster import Cluster
 from tests.support.programs import UnavailableError
 from tests.support.scenarios.played import Played
@@ -40,6 +39,14 @@ def namespace(cluster):
     return cluster.new_namespace()
 
 
+@pytest.fixture
+def service_proxy(cluster):
+    """Lets the API server reach the controller. Otherwise its service proxy answers 503, as on a private cluster."""
+    cluster.plane.pod_network.is_open = True
+    yield
+    cluster.plane.pod_network.is_open = False
+
+
 @pytest.fixture(scope="session")
 def played():
     """Each recording's name to its scenario, already played. Read only: every test sees the same objects."""
@@ -68,18 +75,11 @@ def postgres_server():
         yield server
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "own_network: runs in a network namespace, where the service proxy works")
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    for index, item in enumerate(items):
+    for item in items:
         if LIVE_FIXTURES.intersection(getattr(item, "fixturenames", ())):
             item.add_marker("live")
-        if item.get_closest_marker("own_network") and not network.is_own():
-            items[index] = network.InOwnNetwork.from_parent(item.parent, name=item.name)
-            items[index].own_markers.extend(item.own_markers)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -68,9 +68,9 @@ Then, in a third:
   # Edit a Secret by hand: accounts/db turns drifted
   kubectl -n accounts patch secret db -p '{edited}'
 
-  # Seal a new value: checkout/db is synced again
+  # Seal a new value: checkout/db is synced again. So it is after the remedy on its page
   kubectl -n checkout create secret generic db --from-literal password=CANARY-new --dry-run=client -o json \\
-    | kubeseal --cert {quoted("cert.pem")} | kubectl apply -f -
+    | kubeseal | kubectl apply -f -
 
 Ctrl-C stops the lab and deletes its cluster."""
 
@@ -80,7 +80,6 @@ def published(cluster, folder):
     """Put the cluster's files and tools under short paths that stay the same from run to run."""
     links = {
         folder / "kubeconfig": cluster.kubeconfig,
-        folder / "cert.pem": cluster.controller.certificate,
         folder / "bin/kubectl": program("kubectl"),
         folder / "bin/kubeseal": program("kubeseal"),
     }
@@ -99,6 +98,7 @@ def run(folder):
     print("Starting etcd, kube-apiserver and a controller. The first run downloads them.", flush=True)
     # Under the last lab's name, Sealboard would rightly report a cluster whose identity has changed.
     with Cluster(f"lab-{secrets.token_hex(2)}") as cluster:
+        cluster.plane.pod_network.is_open = True
         for future in play_together(cluster, NAMESPACES).values():
             future.result()
         with published(cluster, folder):

@@ -6,6 +6,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.api import Api, write_kubeconfig
 from tests.support.keys import private_pem
+from tests.support.network import PodNetwork
 from tests.support.processes import Server, accepts_connections, free_port
 from tests.support.programs import program
 
@@ -27,6 +28,7 @@ class ControlPlane:
         signing_key.write_bytes(private_pem(ec.generate_private_key(ec.SECP256R1())))
         tokens.write_text(f"{self._token},admin,admin,system:masters\n")
 
+        self.pod_network = PodNetwork(folder)
         self.etcd = self._server(
             "etcd",
             f"--data-dir={folder / 'etcd'}",
@@ -54,6 +56,7 @@ class ControlPlane:
             f"--service-account-signing-key-file={signing_key}",
             "--enable-priority-and-fairness=false",
             "--profiling=false",
+            f"--egress-selector-config-file={self.pod_network.settings_file}",
             ready=self._api_is_ready,
         )
         self.manager = self._server(
@@ -83,3 +86,4 @@ class ControlPlane:
     def stop(self):
         for server in (self.manager, self.apiserver, self.etcd):
             server.stop()
+        self.pod_network.stop()

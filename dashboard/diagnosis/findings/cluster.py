@@ -151,6 +151,7 @@ class SecretOrphaned(ClusterFinding, kw_only=True, tag="secret-orphaned"):
     def detect(cls, case: ClusterCase) -> Iterator[Self]:
         view = case.view
         known = [key for key in view.orphans if not view.coverage.gap(SEALED_SECRET, key.namespace)]
+        known = [key for key in known if not any(each.loads_unlabelled(key) for each in case.controllers)]
         if known and not view.info.status_only:
             yield cls(secrets=tuple(sorted(known)[:_MAX_ORPHANS]))
 

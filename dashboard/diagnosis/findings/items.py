@@ -107,4 +107,4 @@ class NoItems(ObjectFinding, kw_only=True, tag="no-items"):
         return ["spec.encryptedData is empty or missing."]
 
     def remedy(self, w: Words) -> list[str]:
-        return [note("Check the indentation and spelling of spec.encryptedData, or add an item."), *w.reseal(["KEY"])]
+        return [note("Check the indentation and spelling of spec.encryptedData, or add an item."), *w.reseal()]

@@ -8,6 +8,8 @@ from dashboard.diagnosis.cluster_case import ClusterCase
 from dashboard.diagnosis.controllers import Controller, SealingKey
 from dashboard.diagnosis.findings.base import INFO, LIKELY, certain_if
 from dashboard.diagnosis.findings.controller import OfController
+from dashboard.diagnosis.repairs.base import SEALING_KEY_LABEL
+from dashboard.diagnosis.repairs.kubectl import chained, saved_as_backup
 from dashboard.diagnosis.sealing_keys import synced_from_before_every_key
 from dashboard.diagnosis.snapshot import Key
 from dashboard.diagnosis.states import Severity
@@ -15,7 +17,6 @@ from dashboard.diagnosis.wording import Viewer, listed, note, when
 
 NEW_KEY = timedelta(days=7)
 _KEY_MAKING = timedelta(minutes=10)  # between a certificate's start and its Secret's creation, with clock skew
-_KEY_LABEL = "sealedsecrets.bitnami.com/sealed-secrets-key"
 _MAX_OBJECTS = 200
 
 
@@ -151,8 +152,12 @@ class SealingKeyNew(OfController, kw_only=True, tag="sealing-key-new"):
         return [f"It was created at {when(self.key.created_at)}, and new values are sealed with it."]
 
     def remedy(self, v: Viewer) -> list[str]:
-        export = v.kubectl(self.controller.namespace, "get", "secret", "-l", _KEY_LABEL, "-o", "yaml")
+        namespace, prefix = self.controller.namespace, self.controller.key_prefix
+        labelled = v.kubectl(namespace, "get", "secret", "-l", SEALING_KEY_LABEL, "-o", "yaml")
+        unlabelled = v.kubectl(namespace, "get", f"secret/{prefix}", "--ignore-not-found", "-o", "yaml")
+        export = f"{{ {labelled} &&\n  echo --- &&\n  {unlabelled}; }}"
+        commands = [*saved_as_backup(export, f"{v.info.name}.sealing-keys"), 'echo "The keys are saved in $backup."']
         return [
-            note("This file decrypts every SealedSecret here. Keep it in a vault, never in Git or a ticket."),
-            f"(umask 077 && {export} > sealing-keys.yaml)",
+            note("The file that this saves decrypts every SealedSecret here. Move it to a vault, never to Git."),
+            *chained(commands).split("\n"),
         ]

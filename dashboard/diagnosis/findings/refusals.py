@@ -197,7 +197,7 @@ class UnsealFailed(ObjectFinding, kw_only=True, tag="unseal-failed"):
 
     def remedy(self, w: Words) -> list[str]:
         if self.deprecated_data:
-            return [*w.in_git("remove spec.data."), *w.reseal(["KEY"])]
+            return [*w.in_git("remove spec.data."), *w.reseal()]
         return [
             note("Read the message."),
             w.on_sealed("describe"),

@@ -114,7 +114,8 @@ class Repair(ABC):
 
     def _refusals(self) -> Iterator[Refusal]:
         """Only the first one is used, so each check may assume that the earlier ones passed."""
-        if any(SEALING_KEY_LABEL in each.label_names for each in (self.sealed.template, self.secret) if each):
+        is_labelled = any(SEALING_KEY_LABEL in each.label_names for each in (self.sealed.template, self.secret) if each)
+        if is_labelled or (self.verdict.controller and self.verdict.controller.loads_unlabelled(self.sealed.key)):
             yield Refusal("it is one of the controller's sealing keys")
         if self.sealed.deleted_at:
             yield Refusal("the SealedSecret is being deleted")

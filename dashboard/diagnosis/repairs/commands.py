@@ -5,6 +5,7 @@ first write if either object has changed since the commands were made.
 """
 
 import json
+import re
 import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.coverage import ClusterInfo
 from dashboard.diagnosis.repairs.base import Refusal, Repair
+from dashboard.diagnosis.repairs.kubectl import chained, kubectl, saved_as_backup
+from dashboard.diagnosis.repairs.kubeseal import Kubeseal
 from dashboard.diagnosis.repairs.update import OwnershipChange
 from dashboard.diagnosis.repairs.writes import (
     PlannedWrite,
@@ -19,7 +22,7 @@ from dashboard.diagnosis.repairs.writes import (
     annotations_of,
     deletes_secret,
 )
-from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, GENERATION_STAMP, MANAGED, SEALBOARD_MANAGER
+from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, GENERATION_STAMP, MANAGED, SEALBOARD_MANAGER, Scope
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.verdict import Verdict
@@ -31,25 +34,10 @@ _IMMUTABLE = "Nothing was done: the Secret is immutable, so the controller canno
 _WITHOUT_VERSION = {"metadata": dict.fromkeys(("uid", "resourceVersion", "creationTimestamp"))}
 # The controller would make an owned or managed Secret again the moment it is deleted, before the copy is created.
 _DISOWNED = {"metadata": {"ownerReferences": None, "annotations": {ANNOTATION_PREFIX + MANAGED: None}}}
-_LONGEST_FILE_NAME = 200
 
 
-def kubectl(info: ClusterInfo, namespace: str, *words: str) -> str:
-    return shlex.join(["kubectl", *_context(info), *(["-n", namespace] if namespace else []), *words])
-
-
-def kubeseal(info: ClusterInfo, controller: ControllerSummary | None, *words: str) -> str:
-    names = []
-    if controller:
-        service = controller.service or controller.name
-        names = ["--controller-namespace", controller.namespace, "--controller-name", service]
-    return shlex.join(["kubeseal", *_context(info), *names, *words])
-
-
-def chained(commands: Sequence[str]) -> str:
-    """In a subshell, so that no variable or trap is left in the shell that it is pasted into."""
-    lines = " &&\n".join(commands).split("\n")
-    return "\n".join(["(", *(f"  {line}" for line in lines), ")"])
+def value_file(key: str) -> str:
+    return "./" + re.sub(r"[^\w.-]", "_", key)
 
 
 class Commands:
@@ -59,7 +47,7 @@ class Commands:
         self._info = info
         self._verdict = verdict
         self._sealed = verdict.sealed
-        self._controller = controller
+        self.kubeseal = Kubeseal(info, controller, bool(verdict.controller and verdict.controller.proxy_blocked))
 
     def repair(self, repair: Repair, *, backup: bool, first: Sequence[str] = ()) -> str:
         """`first` are other writes to make before those of the repair."""
@@ -110,7 +98,26 @@ class Commands:
 
     def validate(self) -> str:
         manifest = self._on("sealedsecret", "get", "-o", "json")
-        return f"{manifest} | {kubeseal(self._info, self._controller, '--validate')}"
+        return f"{manifest} | {self.kubeseal.validate()}"
+
+    def reseal(self, keys: Sequence[str], *, apply: bool) -> str:
+        """Prints a line of the manifest for each key, and with `apply` puts those into the cluster too."""
+        sealed = self._sealed
+        options = ["--raw", "--scope", sealed.scope.value, "--namespace", sealed.namespace]
+        options += ["--name", sealed.name] if sealed.scope is Scope.STRICT else []
+        commands, entries = self.kubeseal.fetch_certificate(), []
+        for number, key in enumerate(keys, 1):
+            commands.append(f"item{number}=$({self.kubeseal.seal(*options, f'--from-file={value_file(key)}')})")
+            # kubeseal --raw ends its output without a newline.
+            name = key if re.fullmatch(r"[-\w.]+", key, re.ASCII) else json.dumps(key)
+            commands.append(f"printf '%s: %s\\n' {shlex.quote(name)} \"$item{number}\"")
+            entries.append(shlex.quote(f'{json.dumps(key)}:"') + f'"$item{number}"' + "'\"'")
+        if not apply:
+            return chained(commands)
+        patch = f"""'{{"spec":{{"encryptedData":{{'{",".join(entries)}'}}}}}}'"""
+        backup = self._backup(replaces=False) if self._verdict.secret_presence == "present" else []
+        write = f"{self._on('sealedsecret', 'patch', '--type=merge', '-p')} {patch}"
+        return chained([*commands, *self._change_check(), *backup, write])
 
     def _change_check(self) -> list[str]:
         """Leaves out what a trimmed dump does not tell, and a Secret that Sealboard cannot see."""
@@ -131,15 +138,11 @@ class Commands:
         return f'"$({self._on(kind, "get", "--ignore-not-found", "-o", f"jsonpath={path}")})"'
 
     def _backup(self, *, replaces: bool) -> list[str]:
-        """mktemp gives a new file that only its owner can read, away from the current folder, which may be in Git."""
-        name = f"sealboard-backup.{self._info.name}.{self._sealed.namespace}.{self._sealed.name}"[:_LONGEST_FILE_NAME]
-        without_version = self._edit_locally("-", _WITHOUT_VERSION)
+        name = f"{self._info.name}.{self._sealed.namespace}.{self._sealed.name}"
+        export = f"{self._on('secret', 'get', '-o', 'json')} |\n  {self._edit_locally('-', _WITHOUT_VERSION)}"
         restore = self._restore('"$backup"', replaces=replaces)
         return [
-            f'backup=$(mktemp "${{TMPDIR:-/tmp}}"/{shlex.quote(name.replace("/", "_"))}.XXXXXX)',
-            "trap 'rm -f \"$backup\"' EXIT INT TERM",
-            f'{self._on("secret", "get", "-o", "json")} |\n  {without_version} >> "$backup"',
-            "trap - EXIT INT TERM",
+            *saved_as_backup(export, name),
             'echo "The values are saved in $backup. Delete it when you are done. To put them back:"',
             f'printf \'backup="%s"; %s\\n\' "$backup" {shlex.quote(restore)}',
         ]
@@ -189,10 +192,6 @@ class Commands:
 
     def _here(self, *words: str) -> str:
         return kubectl(self._info, self._sealed.namespace, *words)
-
-
-def _context(info: ClusterInfo) -> list[str]:
-    return ["--context", info.context] if info.context else []
 
 
 def _json(patch: dict[str, Any]) -> str:

@@ -100,8 +100,20 @@ def contents_of(view: ClusterView) -> Contents:
         ),
         owners=tuple(owner for owner in owners.values() if isinstance(owner, Snapshot)),
         missing_owners={uid: owner for uid, owner in owners.items() if not isinstance(owner, Snapshot)},
-        objects=tuple(each for kind in kinds for each in sorted(view.objects(kind), key=lambda each: each.key)),
+        objects=tuple(
+            each
+            for kind in kinds
+            for each in sorted(view.objects(kind), key=lambda each: each.key)
+            if not _is_unrelated_secret(view, each)
+        ),
     )
+
+
+def _is_unrelated_secret(view: ClusterView, each: Snapshot) -> bool:
+    """The controller's namespace is listed for its sealing keys, even when other namespaces were asked for."""
+    if not isinstance(each, Secret) or each.sealing_key or each.namespace in (view.info.namespaces or [each.namespace]):
+        return False
+    return not any(controller.loads_unlabelled(each.key) for controller in view.controllers())
 
 
 def _fetched_owners(view: ClusterView) -> dict[str, Snapshot | Gap | None]:
@@ -162,4 +174,5 @@ def _concerns(each: Snapshot, namespaces: tuple[str, ...], controller_homes: set
         return True
     if isinstance(each, Workload | Pod):
         return each.controller is not None
-    return each.sealing_key if isinstance(each, Secret) else each.kind == SERVICE and each.namespace in controller_homes
+    is_labelled_key = isinstance(each, Secret) and each.sealing_key
+    return is_labelled_key or (each.kind in (SECRET, SERVICE) and each.namespace in controller_homes)

@@ -15,6 +15,8 @@ def load_keys(api, home, options):
     keyring = Keyring()
     for stored in api.list("Secret", home, labelSelector=ACTIVE_KEYS):
         keyring.add(stored)
+    if unlabelled := api.get("Secret", home, options.key_prefix):
+        keyring.add(unlabelled)
     if not keyring:
         keyring.add(api.create(new_key_secret(home, options.key_prefix, options.key_size, options.key_ttl)))
     if options.watch_for_secrets:

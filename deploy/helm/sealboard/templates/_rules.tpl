@@ -42,13 +42,13 @@
 - {apiGroups: [{{ $parts._1 | default "" | quote }}], resources: [{{ $parts._0 | quote }}], verbs: {{ rest . | toJson }}}
 {{- end }}
 
-{{/* Takes a controller, and the verbs. The proxy's name holds the port, which is "http" or, unnamed, 8080. */}}
+{{/* Takes a controller, and the verbs. The proxy's name ends in the port's name: "http", or none. */}}
 {{- define "sealboard.rule.proxy" }}
 {{- $controller := index . 0 }}
 - apiGroups: [""]
   resources: [services/proxy]
   resourceNames:
-    {{- range ternary (list $controller.port) (list "http" "8080") (hasKey $controller "port") }}
+    {{- range ternary (list $controller.port) (list "http" "") (hasKey $controller "port") }}
     - {{ printf "http:%s:%s" ($controller.service | default $controller.name) . | quote }}
     {{- end }}
   verbs: {{ rest . | toJson }}
