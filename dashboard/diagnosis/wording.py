@@ -10,7 +10,7 @@ from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.coverage import ClusterInfo
 from dashboard.diagnosis.repairs import Recreate, Repair, Resync
 from dashboard.diagnosis.repairs.adopt import AdoptAsTheManifestAsks
-from dashboard.diagnosis.repairs.commands import Commands, value_file
+from dashboard.diagnosis.repairs.commands import Commands, is_valid_key, value_file
 from dashboard.diagnosis.repairs.kubectl import kubectl
 from dashboard.diagnosis.repairs.writes import deletes_secret
 from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, Cause
@@ -172,8 +172,8 @@ class Words(Viewer):
         """Without `keys`, it shows how to seal an item of any name."""
         every, kubeseal = list(keys), self._commands.kubeseal
         shown = every[:_MAX_LISTED] or ["KEY"]
-        # A delivery tool would undo a change that is not in Git.
-        apply = bool(every) and not self.delivery and not self._is_forecast
+        # A delivery tool would undo a change that is not in Git, and an invalid key must be renamed there.
+        apply = bool(every) and all(map(is_valid_key, every)) and not self.delivery and not self._is_forecast
         lines = [note(f"Put each value in a file, and delete that afterwards: {listed(map(value_file, shown))}")]
         if kubeseal.proxy_blocked:
             file = kubeseal.certificate_file

@@ -1,5 +1,6 @@
 """Words for one viewer, and commands that are safe to paste."""
 
+import json
 import shlex
 import subprocess
 
@@ -93,7 +94,7 @@ def test_a_remedy_passes_odd_names_as_text(text, tmp_path):
     script = f'kubeseal() {{ printf %s "$2"; }}\n{remedy}'
     done = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
 
-    assert done.stdout.startswith(f"{text if text.isprintable() else text.encode('unicode_escape').decode()}: ")
+    assert done.stdout.startswith(f"{json.dumps(text)}: ")
     assert list(tmp_path.iterdir()) == []
 
 

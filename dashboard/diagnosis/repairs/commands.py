@@ -36,6 +36,10 @@ _WITHOUT_VERSION = {"metadata": dict.fromkeys(("uid", "resourceVersion", "creati
 _DISOWNED = {"metadata": {"ownerReferences": None, "annotations": {ANNOTATION_PREFIX + MANAGED: None}}}
 
 
+def is_valid_key(key: str) -> bool:
+    return bool(re.fullmatch(r"[-\w.]{1,253}", key, re.ASCII))
+
+
 def value_file(key: str) -> str:
     return "./" + re.sub(r"[^\w.-]", "_", key)
 
@@ -109,7 +113,7 @@ class Commands:
         for number, key in enumerate(keys, 1):
             commands.append(f"item{number}=$({self.kubeseal.seal(*options, f'--from-file={value_file(key)}')})")
             # kubeseal --raw ends its output without a newline.
-            name = key if re.fullmatch(r"[-\w.]+", key, re.ASCII) else json.dumps(key)
+            name = key if is_valid_key(key) else json.dumps(key)
             commands.append(f"printf '%s: %s\\n' {shlex.quote(name)} \"$item{number}\"")
             entries.append(shlex.quote(f'{json.dumps(key)}:"') + f'"$item{number}"' + "'\"'")
         if not apply:
