@@ -30,7 +30,7 @@ from dashboard.diagnosis.store import status_managers
 _TOKEN_TYPE = "kubernetes.io/service-account-token"
 _TOKEN_KEYS = frozenset({"token", "namespace", "ca.crt"})
 _ACCOUNT_NAME = "kubernetes.io/service-account.name"
-_VALID_KEY = re.compile(r"(?!\.\Z|\.\.)[-._a-zA-Z0-9]{1,253}")
+VALID_KEY = re.compile(r"(?!\.\Z|\.\.)[-._a-zA-Z0-9]{1,253}")
 _REQUIRED_KEYS = {  # of each group, one
     "kubernetes.io/tls": (("tls.crt",), ("tls.key",)),
     "kubernetes.io/dockerconfigjson": ((".dockerconfigjson",),),
@@ -234,7 +234,7 @@ def _invalid(secret: Secret, sealed: SealedSecret) -> Iterator[Failure]:
     is_complete = names_every_key(secret) and not sealed.deprecated_data
     required = _REQUIRED_KEYS.get(secret.type or "", ()) if is_complete else ()
     faults = {key: "Required value" for group in required if keys.isdisjoint(group) for key in group}
-    faults |= {key: "Invalid value" for key in sorted(keys) if not _VALID_KEY.fullmatch(key)}
+    faults |= {key: "Invalid value" for key in sorted(keys) if not VALID_KEY.fullmatch(key)}
     fields = [f"data[{key}]: {fault}" for key, fault in faults.items()]
     if secret.type == _TOKEN_TYPE and _ACCOUNT_NAME not in secret.annotation_names:
         fields.append(f"metadata.annotations[{_ACCOUNT_NAME}]: Required value")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.coverage import ClusterInfo
+from dashboard.diagnosis.predict import VALID_KEY
 from dashboard.diagnosis.repairs.base import Refusal, Repair
 from dashboard.diagnosis.repairs.kubectl import chained, kubectl, saved_as_backup
 from dashboard.diagnosis.repairs.kubeseal import Kubeseal
@@ -34,10 +35,6 @@ _IMMUTABLE = "Nothing was done: the Secret is immutable, so the controller canno
 _WITHOUT_VERSION = {"metadata": dict.fromkeys(("uid", "resourceVersion", "creationTimestamp"))}
 # The controller would make an owned or managed Secret again the moment it is deleted, before the copy is created.
 _DISOWNED = {"metadata": {"ownerReferences": None, "annotations": {ANNOTATION_PREFIX + MANAGED: None}}}
-
-
-def is_valid_key(key: str) -> bool:
-    return bool(re.fullmatch(r"[-\w.]{1,253}", key, re.ASCII))
 
 
 def value_file(key: str) -> str:
@@ -113,7 +110,7 @@ class Commands:
         for number, key in enumerate(keys, 1):
             commands.append(f"item{number}=$({self.kubeseal.seal(*options, f'--from-file={value_file(key)}')})")
             # kubeseal --raw ends its output without a newline.
-            name = key if is_valid_key(key) else json.dumps(key)
+            name = key if VALID_KEY.fullmatch(key) else json.dumps(key)
             commands.append(f"printf '%s: %s\\n' {shlex.quote(name)} \"$item{number}\"")
             entries.append(shlex.quote(f'{json.dumps(key)}:"') + f'"$item{number}"' + "'\"'")
         if not apply:
