@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.coverage import ClusterInfo
+from dashboard.diagnosis.predict import VALID_KEY
 from dashboard.diagnosis.repairs import Recreate, Repair, Resync
 from dashboard.diagnosis.repairs.adopt import AdoptAsTheManifestAsks
-from dashboard.diagnosis.repairs.commands import Commands, is_valid_key, value_file
+from dashboard.diagnosis.repairs.commands import Commands, value_file
 from dashboard.diagnosis.repairs.kubectl import kubectl
 from dashboard.diagnosis.repairs.writes import deletes_secret
 from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, Cause
@@ -173,7 +174,7 @@ class Words(Viewer):
         every, kubeseal = list(keys), self._commands.kubeseal
         shown = every[:_MAX_LISTED] or ["KEY"]
         # A delivery tool would undo a change that is not in Git, and an invalid key must be renamed there.
-        apply = bool(every) and all(map(is_valid_key, every)) and not self.delivery and not self._is_forecast
+        apply = bool(every) and all(map(VALID_KEY.fullmatch, every)) and not self.delivery and not self._is_forecast
         lines = [note(f"Put each value in a file, and delete that afterwards: {listed(map(value_file, shown))}")]
         if kubeseal.proxy_blocked:
             file = kubeseal.certificate_file
