@@ -16,10 +16,10 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
 from dashboard.access.middleware import accepts_tokens
-from dashboard.access.principal import principal_of
+from dashboard.access.principal import Principal, principal_of
 from dashboard.diagnosis.report import cluster_findings
 from dashboard.diagnosis.states import State
-from dashboard.models import Action, Delivery
+from dashboard.models import Action, Delivery, Token
 from dashboard.queries.scope import Scope
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -38,7 +38,8 @@ class _Collector:
     scope: Scope
 
     def collect(self) -> Iterable[GaugeMetricFamily]:
-        return [*_clusters(self.scope), *_objects(self.scope), *_actions(self.scope), _deliveries(self.scope)]
+        scope = self.scope
+        return [*_clusters(scope), *_objects(scope), *_actions(scope), _deliveries(scope), _expiring_tokens(scope)]
 
 
 def _gauge(name: str, labels: str, meaning: str, samples: Mapping[Labels, float]) -> GaugeMetricFamily:
@@ -112,3 +113,11 @@ def _deliveries(scope: Scope) -> GaugeMetricFamily:
         for route in settings.SEALBOARD.alerts.routes:
             counts |= {(route, status): found.get(route, {}).get(status, 0) for status in statuses}
     return _gauge("alert_deliveries", "route status", "Waiting now, or ended in the last hour", counts)
+
+
+def _expiring_tokens(scope: Scope) -> GaugeMetricFamily:
+    """No names, which are for admins. A token with limits learns only of its own end."""
+    expiring = Token.objects.expiring()
+    if not scope.principal.can_see("", ""):
+        expiring = [token for token in expiring if Principal.for_token(token).key == scope.principal.key]
+    return _gauge("tokens_expiring", "", "API tokens that expire soon", {(): len(expiring)})

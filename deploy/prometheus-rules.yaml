@@ -73,3 +73,10 @@ groups:
           severity: warning
         annotations:
           summary: Alerts of the route {{ $labels.route }} are not getting through.
+
+      - alert: SealboardTokenExpiring
+        expr: max(sealboard_tokens_expiring) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} of Sealboard's API tokens expire soon. `sealboard token list` names them."

@@ -75,6 +75,7 @@ def test_clusters_report_their_polls(fleet):
 def test_a_cluster_that_was_never_read_is_stale_and_has_no_age(db):
     Cluster.objects.create(slug="new")
     assert {sample.name: sample.value for sample in samples()} == {
+        "sealboard_tokens_expiring": 0,
         "sealboard_cluster_info": 1,
         "sealboard_cluster_stale": 1,
     }
@@ -100,7 +101,7 @@ def test_a_label_cannot_break_out(fleet):
 
 def test_a_scrape_takes_a_fixed_number_of_queries(fleet, django_assert_max_num_queries):
     client = token_client("viewer")
-    with django_assert_max_num_queries(8):
+    with django_assert_max_num_queries(9):
         samples(client)
 
 

@@ -11,7 +11,7 @@ from django.http import HttpRequest
 
 from dashboard.access.patterns import any_of, is_unlimited, matches, matching
 from dashboard.config.access import GrantConfig
-from dashboard.models.access import Grant, Role, Token, split_patterns
+from dashboard.models.access import Grant, Role, Token, describe_grant, split_patterns
 
 __all__ = ["Principal", "Role", "Rule", "Via", "principal_of"]
 
@@ -33,6 +33,9 @@ class Rule:
     @classmethod
     def configured(cls, grant: GrantConfig) -> Self:
         return cls(Role[grant.role.upper()], grant.clusters, grant.namespaces)
+
+    def __str__(self) -> str:
+        return describe_grant(self.role, self.clusters, self.namespaces)
 
 
 @dataclass(frozen=True)

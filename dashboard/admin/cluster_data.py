@@ -1,7 +1,6 @@
 """Clusters and SealedSecrets, read-only and cut to the principal's grants, with the actions that can be asked for."""
 
 from typing import Any
-from uuid import uuid4
 
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
@@ -13,6 +12,7 @@ from django.utils.html import format_html
 
 from dashboard import actions, queries
 from dashboard.access.principal import Role, principal_of
+from dashboard.access.resending import form_key
 from dashboard.actions import outcomes
 from dashboard.actions.identity import accept_changed_identity
 from dashboard.admin.base import ClusterFilter, ReadOnlyAdmin, site
@@ -92,8 +92,11 @@ class ClusterAdmin(ActingAdmin):
 
     @admin.action(description="Refresh selected clusters", permissions=["operate"])
     def refresh(self, request: HttpRequest, clusters: QuerySet[Cluster]) -> None:
+        principal, key = principal_of(request), form_key(request)
         for cluster in clusters:
-            outcome = actions.request_action(principal_of(request), cluster, "refresh")
+            outcome = actions.request_action(
+                principal, cluster, "refresh", idempotency_key=key and f"{key}-{cluster.pk}"
+            )
             level = messages.SUCCESS if isinstance(outcome, outcomes.Accepted) else messages.ERROR
             messages.add_message(request, level, outcome.text)
 
@@ -118,7 +121,7 @@ class ClusterAdmin(ActingAdmin):
 
 
 def _request_bulk(request: HttpRequest, rows: QuerySet[SealedSecret], action: str) -> HttpResponse | None:
-    confirm, key = request.POST.get("confirm", ""), request.POST.get("idempotency_key", "")
+    confirm, key = request.POST.get("confirm", ""), form_key(request)
     match actions.request_bulk(principal_of(request), rows, action, confirm=confirm, idempotency_key=key):
         case outcomes.Accepted(text=text, action=bulk):
             url = reverse("web:bulk", args=[bulk.id])
@@ -132,8 +135,7 @@ def _request_bulk(request: HttpRequest, rows: QuerySet[SealedSecret], action: st
                 *(f"Skipped: {each.text}" for each in plan.skipped[:MAX_SHOWN]),
             ]
             backup = "\n".join(filter(None, (each.backup_command for each in plan.plans)))
-            hidden = [("confirm", plan.digest), ("idempotency_key", str(uuid4()))]
-            return _ask(request, action.capitalize(), plan.text, lines, hidden, backup)
+            return _ask(request, action.capitalize(), plan.text, lines, [("confirm", plan.digest)], backup)
         case refusal:
             messages.error(request, refusal.text)
     return None

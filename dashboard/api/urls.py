@@ -5,9 +5,11 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from ninja import NinjaAPI, Swagger
 from ninja.renderers import JSONRenderer
+from ninja.responses import Response
 
+from dashboard.access.principal import principal_of
 from dashboard.access.problems import CONTENT_TYPE, postable
-from dashboard.api import acting, errors, limits, reading, silences, waiting
+from dashboard.api import acting, errors, examples, limits, reading, silences, waiting
 
 PROBLEM = {
     "type": "object",
@@ -43,6 +45,7 @@ api = Api(
     description="Whether each Secret is what was sealed, why not, and the actions that fix it.",
     urls_namespace="api",
     docs_url=None,
+    openapi_url=None,
     auth=limits.Token(),
     renderer=Renderer(),
     parser=limits.JsonParser(),
@@ -50,6 +53,13 @@ api = Api(
 errors.install_handlers(api)
 for module in (reading, waiting, acting, silences):
     api.add_router("", module.router)
+
+
+@api.get("/openapi.json", include_in_schema=False, url_name="openapi-json")
+def openapi(request: HttpRequest) -> HttpResponse:
+    schema = api.get_openapi_schema()
+    examples.add_examples(schema, principal_of(request))
+    return Response(schema)
 
 
 @api.get("/docs", include_in_schema=False)

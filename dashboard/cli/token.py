@@ -12,7 +12,7 @@ from django.db import transaction
 from dashboard.cli import options
 from dashboard.cli.django_setup import open_database
 from dashboard.config import Config
-from dashboard.config.access import MAX_PATTERNS, GrantConfig, RoleName, valid_patterns
+from dashboard.config.access import DEFAULT_TOKEN_DAYS, MAX_PATTERNS, GrantConfig, RoleName, valid_patterns
 from dashboard.errors import UsageError
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -21,13 +21,19 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 def configure(parser: ArgumentParser) -> None:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    create = commands.add_parser("create", help="print a new token, and nothing else")
+    create = commands.add_parser("create", help="print a new token, alone on standard output")
     create.add_argument("name", type=_name, metavar="NAME", help="who uses it; the audit log shows this")
     create.add_argument("--role", required=True, choices=get_args(RoleName))
     limit = {"action": "extend", "type": _patterns, "default": [], "metavar": "PATTERN"}
     create.add_argument("--cluster", dest="only_clusters", help="only here, such as prod-*", **limit)  # type: ignore[arg-type]
     create.add_argument("-n", "--namespace", dest="only_namespaces", help="only here, such as team-*", **limit)  # type: ignore[arg-type]
-    create.add_argument("--expires", type=_lifetime, metavar="DURATION", help="such as 12h or 90d; default: never")
+    create.add_argument(
+        "--expires",
+        type=_lifetime,
+        default=SUPPRESS,
+        metavar="DURATION",
+        help=f"such as 12h, 365d or never; default: {DEFAULT_TOKEN_DAYS}d",
+    )
     create.set_defaults(handler=_create)
 
     listing = commands.add_parser("list", help="show every token's grants and last use")
@@ -57,15 +63,20 @@ def run(args: Namespace, config: Config) -> int:
 def _create(args: Namespace, config: Config) -> None:
     from dashboard.access.principal import Rule
     from dashboard.access.tokens import create_token
+    from dashboard.models import Token
 
     if max(len(args.only_clusters), len(args.only_namespaces)) > MAX_PATTERNS:
         raise UsageError(f"a token takes at most {MAX_PATTERNS} cluster and {MAX_PATTERNS} namespace patterns")
-    grant = GrantConfig(role=args.role, clusters=args.only_clusters, namespaces=args.only_namespaces)
-    where = f"{', '.join(grant.namespaces) or 'all namespaces'} in {', '.join(grant.clusters) or 'all clusters'}"
+    rule = Rule.configured(GrantConfig(role=args.role, clusters=args.only_clusters, namespaces=args.only_namespaces))
+    lifetime = getattr(args, "expires", timedelta(days=DEFAULT_TOKEN_DAYS))
+    expires_at = datetime.now(UTC) + lifetime if lifetime else None
+    life = Token(expires_at=expires_at).life
     with transaction.atomic():  # a token that could not be printed must not exist
-        secret = create_token(args.name, Rule.configured(grant), args.expires and datetime.now(UTC) + args.expires)
-        _audit("token.create", f"{args.name}: {grant.role} of {where}")
+        secret = create_token(args.name, rule, expires_at)
+        _audit("token.create", f"{args.name}: {rule}. It {life}")
         print(secret, flush=True)
+    if "expires" not in args:
+        print(f"It {life}. --expires takes another duration, or never.", file=sys.stderr)
 
 
 def _list(args: Namespace, config: Config) -> None:
@@ -79,6 +90,8 @@ def _list(args: Namespace, config: Config) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+    for token in Token.objects.expiring():
+        print(f"Warning: token #{token.pk} {token.life}", file=sys.stderr)
 
 
 def _revoke(args: Namespace, config: Config) -> None:
@@ -119,9 +132,11 @@ def _patterns(text: str) -> tuple[str, ...]:
         raise ArgumentTypeError(str(error)) from None
 
 
-def _lifetime(text: str) -> timedelta:
+def _lifetime(text: str) -> timedelta | None:
+    if text == "never":
+        return None
     if not (found := re.fullmatch(r"([1-9][0-9]{0,4})([smhd])", text)):
-        raise ArgumentTypeError("give a number and a unit, such as 30m, 12h or 90d")
+        raise ArgumentTypeError("give a number and a unit, such as 30m, 12h or 90d, or never")
     return timedelta(**{_UNITS[found[2]]: int(found[1])})
 
 

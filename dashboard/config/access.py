@@ -9,6 +9,7 @@ from dashboard.config.section import Names, Section
 
 RoleName = Literal["viewer", "operator", "admin"]
 MAX_PATTERNS = 100
+DEFAULT_TOKEN_DAYS = 90
 _PATTERN = re.compile(r"[-a-z0-9_.*]{1,253}")
 
 

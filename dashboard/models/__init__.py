@@ -1,4 +1,4 @@
-from dashboard.models.access import Grant, OidcIdentity, SignInAttempt, SignInLink, Token
+from dashboard.models.access import Grant, OidcIdentity, SentForm, SignInAttempt, SignInLink, Token
 from dashboard.models.action import Action, BulkAction
 from dashboard.models.alert import Alert, AlertRoute, Delivery, Silence
 from dashboard.models.audit import AuditEntry
@@ -25,6 +25,7 @@ __all__ = [
     "OidcIdentity",
     "Refresh",
     "SealedSecret",
+    "SentForm",
     "SignInAttempt",
     "SignInLink",
     "Silence",

@@ -2,7 +2,7 @@ import hashlib
 import secrets
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Self
+from typing import Any, Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -13,6 +13,7 @@ from django.utils import timezone
 from dashboard.config.access import valid_patterns
 
 TOKEN_PREFIX = "sealboard_"  # lets secret scanners know one
+LONGEST_WARNING = timedelta(days=14)
 
 
 def digest_of(secret: str) -> str:
@@ -27,7 +28,7 @@ def split_patterns(text: str) -> tuple[str, ...]:
 def validate_patterns(text: str) -> None:
     patterns = split_patterns(text)
     if not patterns:
-        raise ValidationError("Name at least one, or leave it empty for all.")
+        raise ValidationError("Name at least one, or give * for all.")
     try:
         valid_patterns(patterns)
     except ValueError as error:
@@ -40,9 +41,20 @@ class Role(models.IntegerChoices):
     ADMIN = 3, "admin"
 
 
+def describe_grant(role: Role, clusters: tuple[str, ...], namespaces: tuple[str, ...]) -> str:
+    def listed(patterns: tuple[str, ...], noun: str) -> str:
+        return ", ".join(patterns) if patterns and "*" not in patterns else f"all {noun}"
+
+    return f"{role.label} of {listed(namespaces, 'namespaces')} in {listed(clusters, 'clusters')}"
+
+
 class TokenQuerySet(models.QuerySet["Token"]):
     def usable(self) -> Self:
         return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), revoked_at=None)
+
+    def expiring(self) -> list["Token"]:
+        soon = self.usable().filter(expires_at__lte=timezone.now() + LONGEST_WARNING).order_by("expires_at")
+        return [token for token in soon if token.is_expiring]
 
     def revoke(self) -> int:
         return self.filter(revoked_at=None).update(revoked_at=timezone.now())
@@ -76,6 +88,22 @@ class Token(models.Model):
             return "revoked"
         return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
 
+    @property
+    def is_expiring(self) -> bool:
+        """In its last quarter at most, so that a token made for one day does not warn from the start."""
+        if self.expires_at is None or self.status != "active":
+            return False
+        return self.expires_at - timezone.now() <= min(LONGEST_WARNING, (self.expires_at - self.created_at) / 4)
+
+    @property
+    def life(self) -> str:
+        """Ends a sentence that begins with the token."""
+        if self.revoked_at:
+            return f"was revoked on {self.revoked_at:%Y-%m-%d %H:%M %Z}"
+        if self.expires_at is None:
+            return "never expires"
+        return f"{'expires' if self.status == 'active' else 'expired'} on {self.expires_at:%Y-%m-%d %H:%M %Z}"
+
     def note_use(self, now: datetime) -> None:
         """To the minute, so that reading the API does not mean writing to the database."""
         if self.used_at is None or now - self.used_at > timedelta(minutes=1):
@@ -107,9 +135,11 @@ class Grant(models.Model):
         )
 
     def __str__(self) -> str:
-        return (
-            f"{self.get_role_display()} of {self.namespaces or 'all namespaces'} in {self.clusters or 'all clusters'}"
-        )
+        return describe_grant(Role(self.role), split_patterns(self.clusters), split_patterns(self.namespaces))
+
+    @property
+    def holder(self) -> Any:
+        return self.user or self.group or self.token
 
 
 class OidcIdentity(models.Model):
@@ -144,3 +174,14 @@ class SignInAttempt(models.Model):
 
     def __str__(self) -> str:
         return f"attempt {self.pk}"
+
+
+class SentForm(models.Model):
+    """Tells a form that is sent again from a new one."""
+
+    key = models.CharField(max_length=64, unique=True)
+    result_url = models.TextField(blank=True, help_text="Empty unless it succeeded")
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"form {self.pk}"

@@ -7,7 +7,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.models import Action, BulkAction, Cluster, EventRecord, Refresh, SealedSecret, Transition
+from dashboard.models import Action, BulkAction, Cluster, EventRecord, Refresh, SealedSecret, SentForm, Transition
 
 ROWS_PER_DELETE = 500  # so that no poller waits long for the database
 
@@ -19,6 +19,7 @@ def prune(before: datetime) -> None:
         Action.objects.filter(finished_at__lt=before, bulk=None),
         BulkAction.objects.filter(finished_at__lt=before),
         Session.objects.filter(expire_date__lt=timezone.now()),
+        SentForm.objects.filter(at__lt=before),
         Refresh.objects.filter(requested_at__lt=timezone.now() - timedelta(hours=2)),
         SealedSecret.including_deleted.filter(deleted_at__lt=before),
         SealedSecret.including_deleted.filter(cluster__retired_at__lt=before),

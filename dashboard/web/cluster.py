@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard import actions, queries
 from dashboard.access.principal import Role, principal_of
+from dashboard.access.resending import form_key
 from dashboard.actions.identity import accept_changed_identity
 from dashboard.actions.outcomes import Accepted, Forbidden
 from dashboard.actions.planning import role_for, switched_off
@@ -35,7 +36,7 @@ def refresh(request: HttpRequest, cluster: str) -> HttpResponse:
     principal = principal_of(request)
     with actions.auditing_misses(principal, "refresh", cluster=cluster):
         row = queries.get_cluster(principal, cluster)
-    outcome = actions.request_action(principal, row, "refresh")
+    outcome = actions.request_action(principal, row, "refresh", idempotency_key=form_key(request))
     if isinstance(outcome, Accepted):
         return redirect("web:action", outcome.action.id)
     if isinstance(outcome, Forbidden):

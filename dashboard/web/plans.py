@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from typing import Any
-from uuid import uuid4
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -10,6 +9,7 @@ from django.shortcuts import redirect
 
 from dashboard import actions, queries
 from dashboard.access.principal import principal_of
+from dashboard.access.resending import form_key
 from dashboard.actions.outcomes import PLAN_CHANGED, Accepted, BulkOutcome, Forbidden, NeedsConfirm, Outcome
 from dashboard.web.links import object_url
 from dashboard.web.pages import Context, form_page
@@ -47,12 +47,11 @@ def choices(request: HttpRequest, action: str) -> Context:
         "policies": policies,
         "policy": policy if policy in policies else "",
         "awaits_policy": bool(policies) and policy not in policies,
-        "idempotency_key": uuid4(),
     }
 
 
 def confirmation(request: HttpRequest) -> dict[str, Any]:
-    return {name: request.POST.get(name, "") for name in ("confirm", "idempotency_key")}
+    return {"confirm": request.POST.get("confirm", ""), "idempotency_key": form_key(request)}
 
 
 def turned_down(outcome: Outcome | BulkOutcome) -> Context:

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard import queries
 from dashboard.access.principal import Principal, Role, principal_of
+from dashboard.access.resending import safe_to_resend
 from dashboard.diagnosis.report import FINDING_TITLES
 from dashboard.notify import silences
 from dashboard.web.audit import newest_entry
@@ -35,7 +36,21 @@ class SilenceForm(forms.Form):
     def __init__(self, principal: Principal, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         slugs = [cluster.slug for cluster in queries.clusters(principal)]
-        self.fields["cluster"] = forms.ChoiceField(choices=[(slug, slug) for slug in slugs])
+        allowed = {slug: patterns for slug in slugs if (patterns := _may_silence_in(principal, slug))}
+        # A form that was sent may name any cluster in sight, so that its refusal is audited.
+        offered = slugs if self.is_bound else list(allowed)
+        self.fields["cluster"] = forms.ChoiceField(choices=[(slug, slug) for slug in offered])
+        first = next(iter(allowed.values()), ["*"])
+        self.fields["namespace"].initial = allowed.get(self.initial.get("cluster", ""), first)[0]
+        if any(patterns != ["*"] for patterns in allowed.values()):
+            places = "; ".join(f"{', '.join(patterns)} in {slug}" for slug, patterns in allowed.items())
+            self.fields["namespace"].help_text = f"A * matches anything. You may silence {places}."
+
+
+def _may_silence_in(principal: Principal, cluster: str) -> list[str]:
+    if principal.can(Role.OPERATOR, cluster):
+        return ["*"]
+    return sorted({pattern for rule in principal.rules_in(cluster, Role.OPERATOR) for pattern in rule.namespaces})
 
 
 @live_page("web/silences.html", "silences", also_follows=newest_entry)
@@ -50,10 +65,13 @@ def listing(request: HttpRequest) -> Context:
     }
 
 
+@safe_to_resend
 @form_page("web/new_silence.html", "silences")
 def new(request: HttpRequest) -> Context | HttpResponse:
     principal = principal_of(request)
     if request.method != "POST":
+        if not principal.can_anywhere(Role.OPERATOR):
+            raise PermissionDenied("A silence takes the operator role.")
         return {"form": SilenceForm(principal, initial=request.GET.dict())}
     form, status = SilenceForm(principal, request.POST), 422
     if form.is_valid():

@@ -138,7 +138,12 @@ def admin_site(ids):
         ("GET", "/admin/dashboard/", None, granted()),
         ("GET", "/admin/auth/", None, (IN, 302, 404, 404, 404, 404, 200)),
         ("GET", f"/admin/auth/user/{ids.user}/password/", None, unlimited()),
-        ("POST", "/admin/dashboard/grant/add/", {"user": ids.user, "role": 3}, unlimited(302)),
+        (
+            "POST",
+            "/admin/dashboard/grant/add/",
+            {"user": ids.user, "role": 3, "clusters": "*", "namespaces": "*"},
+            unlimited(302),
+        ),
     ]
     managed = {
         "auth/user": ids.user,

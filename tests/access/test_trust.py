@@ -6,10 +6,15 @@ import subprocess
 import sys
 import threading
 from http.server import ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 import requests
 
+from dashboard.config.schema import Intervals
+from dashboard.kube.controller_api import ControllerApi
+from dashboard.kube.errors import KubeError
+from dashboard.notify.http import SendError, post_json
 from tests.support.provider import Provider
 from tests.support.receivers import WEBHOOK_SECRET, _Handler
 from tests.support.served import SEALBOARD, Served, as_variables
@@ -84,6 +89,20 @@ def test_a_file_that_cannot_be_used_is_named_at_start(tmp_path, name, cause):
     (tmp_path / "junk").write_text("junk")
     done = try_alerts(tmp_path, {"apprise": ["json://localhost"]}, SSL_CERT_FILE=str(tmp_path / name))
     assert (done.returncode, cause in done.stderr, "SSL_CERT_FILE" in done.stderr) == (2, True, True)
+
+
+def test_it_covers_chat_replies_and_a_controllers_url(certificate, listening, monkeypatch):
+    url = f"https://{listening(_Handler, certificate)}"
+    named = SimpleNamespace(namespace="", name="", url=url)
+    controller = ControllerApi(SimpleNamespace(server=url), named, Intervals(probe=0.01))
+    with pytest.raises(SendError, match="not trusted"):
+        post_json(url, b"{}", 10)
+    with pytest.raises(KubeError, match="certificate"):
+        controller.verify({})
+
+    monkeypatch.setenv("SSL_CERT_FILE", certificate)
+    post_json(url, b"{}", 10)
+    assert controller.verify({})
 
 
 def test_it_covers_single_sign_on(certificate, monkeypatch):

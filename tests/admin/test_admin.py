@@ -15,6 +15,7 @@ ROWS, CLUSTERS = "/admin/dashboard/sealedsecret/", "/admin/dashboard/cluster/"
 
 
 def one_grant(**fields):
+    fields = {"clusters": "*", "namespaces": "*"} | fields
     return {"grants-TOTAL_FORMS": 1, "grants-INITIAL_FORMS": 0} | {f"grants-0-{k}": v for k, v in fields.items()}
 
 
@@ -29,11 +30,13 @@ def confirm(client, page, asked):
     return client.post(page, fields, follow=True)
 
 
-@pytest.mark.parametrize(("namespaces", "visible"), [("", 8), (HEALTHY, 2)])
+@pytest.mark.parametrize(("namespaces", "visible"), [("*", 8), (HEALTHY, 2)])
 def test_a_new_token_is_shown_once_and_works_within_its_grant(namespaces, visible):
     store_estate()
     client = browser_client(name="root")
-    shown = client.post("/admin/dashboard/token/add/", {"name": "ci"} | one_grant(role=1, namespaces=namespaces))
+    shown = client.post(
+        "/admin/dashboard/token/add/", {"name": "ci", "lifetime": 90} | one_grant(role=1, namespaces=namespaces)
+    )
     (secret,) = re.findall(r"sealboard_[\w-]{43}", shown.text)
     bot = Client(headers={"Authorization": f"Bearer {secret}"})
     assert bot.get("/api/v1/summary").json()["counts"]["total"] == visible
@@ -68,7 +71,8 @@ def test_a_groups_grant_is_checked_and_its_deletion_audited():
 
 
 def test_a_grant_for_nobody_is_refused_in_words():
-    assert "exactly one user, group or token" in browser_client().post("/admin/dashboard/grant/add/", {"role": 1}).text
+    refused = browser_client().post("/admin/dashboard/grant/add/", {"role": 1, "clusters": "*", "namespaces": "*"})
+    assert "exactly one user, group or token" in refused.text
 
 
 def test_the_staff_flag_opens_nothing(client):

@@ -31,6 +31,23 @@ def test_a_token_is_created_listed_and_revoked(tmp_path):
     assert audited == [("token.create",), ("token.revoke",)]
 
 
+def test_a_token_ends_unless_told_never_the_list_warns_and_no_dead_link_is_printed(tmp_path):
+    assert "--expires" in token(tmp_path, "create", "usual", "--role", "viewer").stderr
+    token(tmp_path, "create", "lasting", "--role", "viewer", "--expires", "never")
+    token(tmp_path, "link")
+    with closing(sqlite3.connect(next(tmp_path.glob("*.sqlite3")))) as database, database:
+        days = "SELECT round(julianday(expires_at) - julianday(created_at)) FROM dashboard_token ORDER BY id"
+        assert database.execute(days).fetchall() == [(90,), (None,)]
+        database.execute(
+            "UPDATE dashboard_token SET created_at = datetime('now', '-87 days'), "
+            "expires_at = datetime('now', '+3 days') WHERE id = 1"
+        )
+        database.execute("UPDATE auth_user SET is_active = 0")
+    assert re.fullmatch(r"Warning: token #1 expires on .*\n", token(tmp_path, "list").stderr)
+    refused = token(tmp_path, "link")
+    assert (refused.returncode, refused.stdout, "local-admin is not active" in refused.stderr) == (2, "", True)
+
+
 @pytest.mark.parametrize(
     ("args", "reason"),
     [

@@ -40,3 +40,11 @@ def test_a_silence_that_is_turned_down_says_why_and_keeps_what_was_typed(role, c
     assert page.having("error") + page.having("errorlist")
     assert page.find("id_reason").get("value") == FORM["reason"]
     assert not Silence.objects.exists()
+
+
+@pytest.mark.parametrize("pattern", [DRIFTED, f"{DRIFTED[:3]}*"])
+def test_the_form_starts_within_the_operators_grant(pattern):
+    operator = browser_client("operator", namespaces=[pattern])
+    offered = Page(operator.get("/silences/new")).fields("page")
+    assert operator.post("/silences/new", FORM | {"namespace": offered["namespace"]}).url == "/silences"
+    assert Silence.objects.get().namespace == pattern

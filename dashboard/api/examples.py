@@ -1,0 +1,38 @@
+"""The API page's examples. They name an object that the reader can see, so that each works as it stands."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from dashboard import queries
+from dashboard.access.principal import Principal, Role
+from dashboard.models import Cluster
+
+
+def add_examples(schema: dict[str, Any], principal: Principal) -> None:
+    target = _target(principal)
+    refresh = {"type": "refresh", "dry_run": True}
+    until = (timezone.now() + timedelta(hours=1)).isoformat(timespec="seconds")
+    bodies = {
+        "request_action": refresh,
+        "request_cluster_action": refresh,
+        "request_bulk": refresh | {"items": [target]},
+        "create_silence": target | {"reason": "Trying the API", "until": until},
+    }
+    for operations in schema["paths"].values():
+        for operation in operations.values():
+            operation["parameters"] = [
+                each | {"example": target[each["name"]]} if each["in"] == "path" and each["name"] in target else each
+                for each in operation["parameters"]
+            ]
+            if body := bodies.get(operation["operationId"]):
+                operation["requestBody"]["content"]["application/json"]["example"] = body
+
+
+def _target(principal: Principal) -> dict[str, str]:
+    """At best one that the reader may act on, and for which a wait succeeds."""
+    visible = queries.sealed_secrets(principal).values_list("cluster__slug", "namespace", "name")
+    live = visible.filter(principal.q(Role.OPERATOR), cluster__kind=Cluster.Kind.LIVE, cluster__left_out_at=None)
+    found = live.filter(state="synced", severity="").first() or live.first() or visible.first()
+    return dict(zip(("cluster", "namespace", "name"), found or ("prod", "shop", "db"), strict=True))

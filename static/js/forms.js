@@ -1,0 +1,11 @@
+// A second click would drop the answer to the first, which may hold a new token or a new session.
+const PATIENCE_MS = 10_000;
+let sent = new WeakMap();
+
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.getAttribute("method") !== "post") return;
+  if (event.timeStamp - (sent.get(event.target) ?? -Infinity) < PATIENCE_MS) event.preventDefault();
+  else sent.set(event.target, event.timeStamp);
+});
+
+addEventListener("pageshow", () => (sent = new WeakMap()));

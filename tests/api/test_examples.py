@@ -1,0 +1,38 @@
+"""Every example of the API page, sent as it stands."""
+
+import pytest
+
+from dashboard.api import waiting
+from tests.support.estate import HEALTHY, store_estate
+from tests.support.principals import token_client
+
+pytestmark = pytest.mark.django_db
+
+
+def operations(client):
+    paths = client.get("/api/v1/openapi.json").json()["paths"]
+    return [(method, path, operation) for path in paths for method, operation in paths[path].items()]
+
+
+@pytest.mark.parametrize(("namespaces", "forbidden"), [((), {}), ((HEALTHY,), {"request_cluster_action": 403})])
+def test_every_example_works(monkeypatch, namespaces, forbidden):
+    monkeypatch.setattr(waiting, "FIRST_READ", 0)
+    store_estate()
+    client, statuses = token_client("operator", namespaces=namespaces), {}
+    for method, path, operation in operations(client):
+        if "{id}" in path:  # it comes from an earlier answer
+            continue
+        names = {each["name"]: each["example"] for each in operation["parameters"] if each["in"] == "path"}
+        url = path.format(**names) + ("?timeout=0" if path.endswith("/wait") else "")
+        body = operation["requestBody"]["content"]["application/json"]["example"] if "requestBody" in operation else {}
+        answer = getattr(client, method)(url, body, content_type="application/json")
+        statuses[operation["operationId"]] = answer.status_code
+    assert statuses["request_bulk"] == 200
+    # No poller answers the wait here.
+    assert {name: status for name, status in statuses.items() if status >= 300} == {"wait": 408} | forbidden
+
+
+def test_an_example_names_nothing_that_its_reader_may_not_see():
+    store_estate()
+    assert HEALTHY in str(operations(token_client("viewer", namespaces=[HEALTHY])))
+    assert HEALTHY not in str(operations(token_client("viewer", namespaces=["elsewhere"])))
