@@ -10,6 +10,8 @@ from django.conf import settings
 from dashboard.access.principal import Principal, Role
 from dashboard.actions.costs import costs_of
 from dashboard.actions.reports import Cost, Plan, ValueLength
+from dashboard.diagnosis.delivery import PAUSES
+from dashboard.diagnosis.kinds import kind_name
 from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.adopt import POLICIES
 from dashboard.diagnosis.repairs.base import Refusal
@@ -18,7 +20,7 @@ from dashboard.diagnosis.repairs.writes import PlannedWrite, git_lines
 from dashboard.diagnosis.report import describe_failure
 from dashboard.diagnosis.snapshot import Secret
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.diagnosis.wording import CanSee, printable, see_all, short_kind
+from dashboard.diagnosis.wording import CanSee, printable, see_all
 from dashboard.models import Cluster, SealedSecret
 
 Target = SealedSecret | Cluster
@@ -150,8 +152,8 @@ def _with_writes(plan: Plan, cluster: Cluster, verdict: Verdict, can_see: CanSee
         uid=sealed.uid,
         needs_confirm=needs_confirm,
         writes=writes,
-        costs=costs + _git_notes(verdict, writes),
-        consumers=[f"{short_kind(consumer.kind)} {consumer.name}" for consumer in verdict.consumers],
+        costs=costs + _git_notes(cluster, verdict, writes, can_see),
+        consumers=[f"{kind_name(consumer.kind)} {consumer.name}" for consumer in verdict.consumers],
         git=git_lines(writes),
         value_lengths=lengths if adopts else [],
         check_command=checks.get(plan.type, ""),
@@ -168,13 +170,15 @@ def _reason(refusal: Refusal) -> str:
     return printable(f"{refusal.reason}: {errors}" if errors else refusal.reason)
 
 
-def _git_notes(verdict: Verdict, writes: list[PlannedWrite]) -> list[Cost]:
+def _git_notes(cluster: Cluster, verdict: Verdict, writes: list[PlannedWrite], can_see: CanSee) -> list[Cost]:
     if not git_lines(writes):
         return []
-    source = f"the source of its {verdict.delivery.label}" if verdict.delivery else "the manifest"
-    return [
-        Cost(code="not-in-git", text=f"The template change is not in Git. Add it to {source}, or it can be undone.")
-    ]
+    delivery = verdict.delivery
+    source = f"the source of its {delivery.label}" if delivery and delivery.pause != "unlisted" else "the manifest"
+    text = f"The template change is not in Git. Add it to {source}, or it can be undone."
+    if delivery and delivery.pause and can_see(delivery.cluster or cluster.slug, delivery.namespace):
+        text += f" For now, its {delivery.label} {PAUSES[delivery.pause]}."
+    return [Cost(code="not-in-git", text=text)]
 
 
 def _digest(plan: Plan, evidence: Any) -> str:

@@ -8,10 +8,11 @@ from dataclasses import replace
 from dashboard.cli.check_manifests import Forecast
 from dashboard.cli.check_report import ClusterResult, Difference, Explained, Result, is_mere_absence
 from dashboard.cli.terminal import Part, Style, Terminal
+from dashboard.diagnosis.kinds import kind_name
 from dashboard.diagnosis.report import FindingReport, ItemReport
 from dashboard.diagnosis.states import Confidence, Severity, State
 from dashboard.diagnosis.tree import Branch, chain_tree
-from dashboard.diagnosis.wording import counted, printable, short_kind, when
+from dashboard.diagnosis.wording import counted, printable, when
 
 MAX_DIFFERENCES = 20
 MAX_EVENTS = 5
@@ -206,7 +207,7 @@ def _branch(out: Terminal, branch: Branch, first: str, rest: str) -> None:
     notes += [f"{fact} {value}" for fact, value in node.facts.items() if not branch.repeated]
     fault = f"  {edge.fault}" if edge and edge.fault else ""
     said = ", ".join(filter(None, notes))
-    out.line(first, f"{short_kind(node.kind)} {place}", (f"  {said}" if said else "", "dim"), (fault, "red"))
+    out.line(first, f"{kind_name(node.kind)} {place}", (f"  {said}" if said else "", "dim"), (fault, "red"))
     middle, last, below = ("├─ ", "└─ ", "│  ") if out.unicode else ("|- ", "`- ", "|  ")
     for child in branch.children:
         is_last = child is branch.children[-1]

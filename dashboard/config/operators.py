@@ -12,6 +12,7 @@ FieldPath = Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*){0
 
 class Reads(Section):
     path: FieldPath
+    namespace: FieldPath | None = None  # where this Secret is, if that field is set
     labels: dict[str, str] = Field(default_factory=dict)
 
 

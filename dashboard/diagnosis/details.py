@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypedDict
 
+from dashboard.diagnosis.delivery import PAUSES
 from dashboard.diagnosis.evidence import NEVER, UNSEALED
 from dashboard.diagnosis.findings.drift import SecretMissing, known_keys
 from dashboard.diagnosis.graph import Presence
 from dashboard.diagnosis.graphing import describe_use
+from dashboard.diagnosis.kinds import short_kind
 from dashboard.diagnosis.neighbours import Origin
 from dashboard.diagnosis.snapshot import Cause, Event, Failure
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.diagnosis.wording import HIDDEN, Viewer, listed, printable, short_kind
+from dashboard.diagnosis.wording import HIDDEN, Viewer, listed, printable
 
 _CAUSES = {
     Cause.DECRYPT: "no key could decrypt",
@@ -82,6 +84,13 @@ class ControllerReport:
 
 
 @dataclass(frozen=True, slots=True)
+class SourceReport:
+    repository: str
+    path: str
+    revision: str
+
+
+@dataclass(frozen=True, slots=True)
 class DeliveryReport:
     tool: str
     name: str
@@ -90,6 +99,8 @@ class DeliveryReport:
     repository: str = ""
     path: str = ""
     revision: str = ""
+    other_sources: tuple[SourceReport, ...] = ()  # of an Application with several; any of them could hold the manifest
+    paused: str | None = None  # why it does not apply this object at present
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +110,7 @@ class ConsumerReport:
     uses: list[str]
     pods: int
     fault: str | None  # the code of the first finding that says that this consumer is in trouble
+    label: str  # its kind and name for a sentence, with its operator and any other namespace
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +158,7 @@ def details(v: Viewer, verdict: Verdict) -> Details:
         controller=_controller(v, verdict),
         delivery=_delivery(v, verdict),
         consumers=consumers,
-        if_deleted=_if_deleted(verdict, [f"{consumer.kind} {consumer.name}" for consumer in consumers]),
+        if_deleted=_if_deleted(verdict, [consumer.label for consumer in consumers]),
     )
 
 
@@ -198,7 +210,7 @@ def _secret(v: Viewer, verdict: Verdict) -> SecretReport:
     ref, owner = secret.controlled_by, None
     if ref:
         places = [node.namespace for node in verdict.graph.nodes if (node.kind, node.name) == (ref.full_kind, ref.name)]
-        owner = v.named(ref.kind, places[0] if places else secret.namespace, ref.name)
+        owner = v.named(ref.full_kind, places[0] if places else secret.namespace, ref.name)
     return SecretReport(
         presence="present",
         type=secret.type,
@@ -233,6 +245,8 @@ def _delivery(v: Viewer, verdict: Verdict) -> DeliveryReport | None:
         origin.repository,
         origin.path,
         origin.revision,
+        tuple(SourceReport(other.repository, other.path, other.revision) for other in delivery.origins[1:]),
+        PAUSES[delivery.pause] if delivery.pause else None,
     )
 
 
@@ -251,6 +265,7 @@ def _consumers(v: Viewer, verdict: Verdict) -> list[ConsumerReport]:
             list(dict.fromkeys(map(describe_use, user.uses))),
             user.pods,
             faults.get((user.kind, user.name)),
+            v.named(user.kind, user.namespace, user.name),
         )
         for user in verdict.consumers
     ]
@@ -259,7 +274,8 @@ def _consumers(v: Viewer, verdict: Verdict) -> list[ConsumerReport]:
     for node, edge in uses:
         if (node.kind, node.name) not in listed_already:
             name = node.name if v.sees(node.namespace) else HIDDEN
-            found.append(ConsumerReport(short_kind(node.kind), name, [edge.note], 0, edge.fault or None))
+            label = v.named(node.kind, node.namespace, node.name, beside=verdict.sealed.namespace)
+            found.append(ConsumerReport(short_kind(node.kind), name, [edge.note], 0, edge.fault or None, label))
     return sorted(found, key=lambda consumer: consumer.fault is None)
 
 

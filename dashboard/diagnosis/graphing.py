@@ -14,6 +14,8 @@ from dashboard.diagnosis.snapshot import SEALED_SECRET, SECRET, Snapshot
 from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.wording import listed
 
+Faults = dict[tuple[str, str, str], str]  # a finding's code, by the kind, namespace and name of what it troubles
+
 
 def describe_use(use: Use) -> str:
     return f"{use.via} {use.name}".strip()
@@ -96,21 +98,21 @@ class _Drawing:
             )
             self.link(Edge(source=source, target=target, relation="delivers", note=delivery.label))
 
-    def users(self, consumers: Iterable[Dependant], secret: str, faults: dict[tuple[str, str], str]) -> None:
+    def users(self, consumers: Iterable[Dependant], secret: str, faults: Faults) -> None:
         for user in consumers:
             facts = {"pods": str(user.pods)} if user.pods else {}
             target = self.node(user.kind, user.namespace, user.name, facts=facts)
             only_pulls = user.account and all(use.via == "imagePullSecrets" for use in user.uses)
             source = self.node(SERVICE_ACCOUNT, user.namespace, user.account) if only_pulls else secret
             note = listed(dict.fromkeys(map(describe_use, user.uses)))
-            fault = faults.get((user.kind, user.name), "")
+            fault = faults.get((user.kind, user.namespace, user.name), "")
             self.link(Edge(source=source, target=target, relation="uses", note=note, fault=fault))
 
-    def operators(self, secret: str, faults: dict[tuple[str, str], str], codes: Container[str]) -> None:
+    def operators(self, secret: str, faults: Faults, codes: Container[str]) -> None:
         for obj, link in sorted(self.case.links, key=lambda pair: pair[1].relation):
             node = self.node(obj.kind, obj.namespace, obj.name)
             if link.relation == "reads":
-                fault = faults.get((obj.kind, obj.name), "")
+                fault = faults.get((obj.kind, obj.namespace, obj.name), "")
                 self.link(Edge(source=secret, target=node, relation="uses", note=link.field, fault=fault))
             else:
                 code = "owner-conflict" if link.relation == "conflict" else "name-reserved"
@@ -134,7 +136,7 @@ def draw(
     drawing.link(Edge(source=top, target=secret, relation="unseals", note=note, fault=fault))
     drawing.deliverers(deliveries, top)
     faults = {
-        (party.kind, party.name): finding.code
+        (party.kind, party.namespace, party.name): finding.code
         for finding in reversed(findings)
         if isinstance(finding, ConsumerKeyMissing | ConsumerStale | LabelMissing)
         and finding.severity is not Severity.INFO

@@ -165,18 +165,37 @@ class Origin(Frozen, kw_only=True):
     repository: str = ""  # without credentials, query or fragment
     path: str = ""  # or the chart
     revision: str = ""  # the one last applied, else the one asked for
+    holds: Literal["manifests", "values", "chart"] = "manifests"  # a chart is packaged, or has its values elsewhere
 
 
-class Application(Snapshot, kw_only=True):
+# Why a delivery tool does not apply an object at present. `delivery.PAUSES` puts each into words.
+Pause = Literal["manual", "suspended", "failing", "deleting", "exempt", "unlisted"]
+
+
+class Target(Frozen, kw_only=True):
+    """The SealedSecrets that a rule of a delivery tool is for. Namespaces and names are shell patterns."""
+
+    namespaces: tuple[str, ...]
+    names: tuple[str, ...]
+    labels: str = ""  # a label selector
+
+
+class Deliverer(Snapshot, kw_only=True):
+    pause: Pause | None = None
+    ignored: tuple[Target, ...] = ()  # where it lets the template's skip-set-owner-references differ from Git
+    # "NAMESPACE/NAME" of the SealedSecrets that its status lists; None when it lists no resources at all.
+    sealed_secrets: tuple[str, ...] | None = None
+
+
+class Application(Deliverer, kw_only=True):
     """An Argo CD Application."""
 
     origins: tuple[Origin, ...] = ()
     self_heal: bool = False
-    # "NAMESPACE/NAME" of the SealedSecrets in status.resources; None when it lists no resources at all.
-    sealed_secrets: tuple[str, ...] | None = None
+    extraneous: tuple[str, ...] = ()  # those of `sealed_secrets` that are no longer in its sources
 
 
-class Kustomization(Snapshot, kw_only=True):
+class Kustomization(Deliverer, kw_only=True):
     source_kind: str = ""  # one of FLUX_SOURCES
     source_namespace: str = ""  # its own when sourceRef names none
     source_name: str = ""

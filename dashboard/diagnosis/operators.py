@@ -12,12 +12,15 @@ from dashboard.diagnosis.neighbours import Link
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 # controller-runtime's wording, which most operators pass on.
 _ALREADY_OWNED = re.compile(r"Object ([-a-z0-9]{1,63})/([-a-z0-9.]{1,253}) is already owned by another SealedSecret\b")
-_CONNECTION = "spec.rabbitmqClusterReference.connectionSecret.name"
+_CLUSTER_REFERENCE = "spec.rabbitmqClusterReference"
 
 
 def _topology(kind: str, plural: str, *paths: str, creates: tuple[Creates, ...] = ()) -> Operator:
     labels = {"rabbitmq.com/topology-operator": "true"}
-    reads = tuple(Reads(path=path, labels=labels) for path in (*paths, _CONNECTION))
+    connection = Reads(
+        path=f"{_CLUSTER_REFERENCE}.connectionSecret.name", namespace=f"{_CLUSTER_REFERENCE}.namespace", labels=labels
+    )
+    reads = (*(Reads(path=path, labels=labels) for path in paths), connection)
     return Operator(kind=f"{kind}.rabbitmq.com", plural=plural, reads=reads, creates=creates)
 
 
@@ -97,9 +100,9 @@ def operator_links(operator: Operator, raw: Mapping[str, Any]) -> tuple[Link, ..
     """Takes only well-formed Secret names out of a raw object, whatever its shape."""
     namespace = next(_names(raw, operator.secret_namespace), "")
     links = [
-        Link(secret=name, namespace=namespace, relation="reads", field=read.path, labels=read.labels)
+        Link(secret=name, namespace=own_namespace or namespace, relation="reads", field=read.path, labels=read.labels)
         for read in operator.reads
-        for name in _names(raw, read.path)
+        for own_namespace, name in _read(raw, read)
     ]
     conflicts = {
         (found[1], found[2])
@@ -122,6 +125,17 @@ def operator_ready(raw: Mapping[str, Any]) -> bool | None:
         if isinstance(condition, Mapping) and condition.get("type") == "Ready":
             return {"True": True, "False": False}.get(str(condition.get("status")))
     return None
+
+
+def _read(raw: Mapping[str, Any], read: Reads) -> Iterator[tuple[str, str]]:
+    """Each Secret's namespace, if it has its own, and name. In a list, both come from the same entry."""
+    steps, namespace_steps = read.path.split("."), (read.namespace or "").split(".")
+    shared = 0
+    while shared < min(len(steps), len(namespace_steps)) - 1 and steps[shared] == namespace_steps[shared]:
+        shared += 1
+    for entry in _values(raw, ".".join(steps[:shared])) if shared else [raw]:
+        namespace = next(_names(entry, ".".join(namespace_steps[shared:])), "")
+        yield from ((namespace, name) for name in _names(entry, ".".join(steps[shared:])))
 
 
 def _created(raw: Mapping[str, Any], creates: Creates) -> list[tuple[str, str]]:

@@ -220,6 +220,7 @@ class Mark(Frozen, kw_only=True):
     tool: Literal["argocd", "instance", "flux", "flux-helm", "helm"]
     name: str
     namespace: str = ""  # Argo CD writes NAMESPACE_NAME for an Application outside its own namespace
+    exempt: bool = False  # the object's own metadata tells that tool not to correct it
 
 
 class SealedSecret(Snapshot, kw_only=True):

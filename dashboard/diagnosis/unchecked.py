@@ -6,10 +6,10 @@ from functools import lru_cache
 from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.coverage import Gap
 from dashboard.diagnosis.findings.drift import known_keys
+from dashboard.diagnosis.kinds import kind_name
 from dashboard.diagnosis.memory import DoubtCause
 from dashboard.diagnosis.neighbours import DEPLOYMENT, INGRESS, POD, SERVICE_ACCOUNT, WORKLOADS
 from dashboard.diagnosis.snapshot import EVENT, SECRET, Frozen
-from dashboard.diagnosis.wording import short_kind
 
 _CONSUMER_KINDS = (POD, *WORKLOADS, SERVICE_ACCOUNT, INGRESS)
 _USE_DUMP = "`sealboard dump` includes it safely"
@@ -84,7 +84,7 @@ def _of_controller(case: Case) -> Iterator[Unchecked]:
 
 @lru_cache(maxsize=256)
 def _because(check: str, kind: str, gap: Gap) -> Unchecked:
-    what = gap.resource or f"{short_kind(kind)} objects"
+    what = gap.resource or f"{kind_name(kind)} objects"
     reason = {
         "denied": f"Sealboard may not {gap.verb or 'list'} {what}",
         "absent": f"the cluster does not serve {what}",

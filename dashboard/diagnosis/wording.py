@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from dashboard.diagnosis.controllers import ControllerSummary
 from dashboard.diagnosis.coverage import ClusterInfo
+from dashboard.diagnosis.delivery import PAUSES
+from dashboard.diagnosis.kinds import kind_name
 from dashboard.diagnosis.predict import VALID_KEY
 from dashboard.diagnosis.repairs import Recreate, Repair, Resync
 from dashboard.diagnosis.repairs.adopt import AdoptAsTheManifestAsks
@@ -58,10 +60,6 @@ def when(moment: datetime | None) -> str:
     return f"{(moment.astimezone(UTC) if moment.utcoffset() else moment):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def short_kind(kind: str) -> str:
-    return kind.partition(".")[0]
-
-
 class Viewer:
     """Knows the cluster, and what the reader may be told of it."""
 
@@ -72,8 +70,12 @@ class Viewer:
     def sees(self, namespace: str, cluster: str = "") -> bool:
         return self._can_see(cluster or self.info.name, namespace)
 
-    def named(self, kind: str, namespace: str, name: str) -> str:
-        return f"{short_kind(kind)} {name}" if self.sees(namespace) else f"a {short_kind(kind)} that you may not see"
+    def named(self, kind: str, namespace: str, name: str, beside: str = "") -> str:
+        """`beside` is the namespace that goes without saying. Any other is added to the name."""
+        if not self.sees(namespace):
+            return f"one {kind_name(kind)} that you may not see"
+        is_elsewhere = beside and namespace not in ("", beside)
+        return f"{kind_name(kind)} {namespace}/{name}" if is_elsewhere else f"{kind_name(kind)} {name}"
 
     def the_controller(self, controller: ControllerSummary | None) -> str:
         return (
@@ -113,12 +115,14 @@ class Words(Viewer):
 
     def in_git(self, change: str, *lines: str) -> list[str]:
         """Says where a change lasts, and the lines to put there."""
-        delivery, where = self.delivery, "In Git"
+        delivery, where, obstacle = self.delivery, "In Git", []
         if delivery and self.sees(delivery.namespace, delivery.cluster):
-            origin = delivery.origins[0] if delivery.origins else None
-            source = " ".join(filter(None, (origin.repository, origin.path))) if origin else ""
-            where = f"In {source or 'the source'}, which {delivery.label} {delivery.name} delivers"
-        return [note(f"{where}, {change}"), *(note(f"  {line}") for line in lines)]
+            deliverer = f"{delivery.label} {delivery.name}"
+            if delivery.pause != "unlisted":
+                where = f"In {' or '.join(delivery.places_to_edit) or 'the source'}, which {deliverer} delivers"
+            if delivery.pause:
+                obstacle = [note(f"{deliverer} {PAUSES[delivery.pause]}, so a commit alone may not reach the cluster.")]
+        return [note(f"{where}, {change}"), *(note(f"  {line}") for line in lines), *obstacle]
 
     def template_flags(self, *flags: str) -> list[str]:
         lines = [f'{ANNOTATION_PREFIX}{flag}: "true"' for flag in flags]

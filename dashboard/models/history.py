@@ -33,6 +33,7 @@ class Transition(models.Model):
     gained = models.JSONField(default=list, help_text="Codes that are new, or more severe than they were")
     lost = models.JSONField(default=list)
     writer = models.TextField(blank=True, db_default="", help_text="Of an edit: its field manager, if that is known")
+    # In a change of a cluster's findings, these are the Secrets that they are about, as NAMESPACE/NAME.
     keys = models.JSONField(default=list, db_default=[], help_text="Of an edit: the keys that it wrote")
     reason = models.TextField(blank=True, db_default="", help_text="Of an outage. It may name any namespace")
 

@@ -14,7 +14,7 @@ from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id
 from dashboard.models import Cluster, EventRecord, Evidence, Finding, ItemDigest, SealedSecret, Transition
 from dashboard.polling.dating import state_since
-from dashboard.polling.transitions import Change, differences, record_transitions, worst_by_code
+from dashboard.polling.transitions import Change, cluster_differences, record_transitions, worst_by_code
 
 _CHANGING_COLUMNS = [
     "state",
@@ -102,15 +102,11 @@ class Store:
     def note_cluster_findings(
         self, before: tuple[AnyFinding, ...], after: tuple[AnyFinding, ...], now: datetime
     ) -> None:
-        gained, lost = differences(before, after)
-        if gained or lost:
-            Transition.objects.create(
-                cluster_id=self._cluster.pk,
-                kind=Transition.Kind.LISTED if self.first_poll else Transition.Kind.CHANGED,
-                at=now,
-                gained=gained,
-                lost=lost,
-            )
+        kind = Transition.Kind.LISTED if self.first_poll else Transition.Kind.CHANGED
+        Transition.objects.bulk_create(
+            Transition(cluster_id=self._cluster.pk, kind=kind, at=now, gained=gained, lost=lost, keys=secrets)
+            for gained, lost, secrets in cluster_differences(before, after)
+        )
 
     def _present(self, keys: Iterable[Key]) -> dict[Key, SealedSecret]:
         pks = [self._pks[key] for key in keys if key in self._pks]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.db.models import Max
 
 from dashboard.diagnosis.findings import AnyFinding
+from dashboard.diagnosis.findings.base import ClusterFinding
 from dashboard.diagnosis.findings.drift import SecretKeysDiffer, known_keys
 from dashboard.diagnosis.memory import Edit
 from dashboard.diagnosis.states import RANK, Severity, State
@@ -59,6 +60,27 @@ def differences(before: Iterable[AnyFinding], after: Iterable[AnyFinding]) -> tu
     old, new = worst_by_code(before), worst_by_code(after)
     gained = [code for code, severity in new.items() if code not in old or RANK[severity] < RANK[old[code]]]
     return sorted(gained), sorted(old.keys() - new.keys())
+
+
+def cluster_differences(
+    before: tuple[AnyFinding, ...], after: tuple[AnyFinding, ...]
+) -> list[tuple[list[str], list[str], list[str]]]:
+    """The codes gained and lost, and the Secrets that they are about. Secrets that changed alike share an entry."""
+    old, new = _by_subject(before), _by_subject(after)
+    alike: defaultdict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = defaultdict(list)
+    for subject in sorted(old.keys() | new.keys()):
+        gained, lost = differences(old[subject], new[subject])
+        if gained or lost:
+            alike[tuple(gained), tuple(lost)] += [subject] if subject else []
+    return [(list(gained), list(lost), secrets) for (gained, lost), secrets in alike.items()]
+
+
+def _by_subject(findings: Iterable[AnyFinding]) -> defaultdict[str, list[AnyFinding]]:
+    found = defaultdict(list)
+    for finding in findings:
+        subject = finding.subject() if isinstance(finding, ClusterFinding) else None
+        found[str(subject) if subject else ""].append(finding)
+    return found
 
 
 def _change(before: Verdict | None, after: Verdict, now: datetime, first_poll: bool) -> Transition | None:

@@ -112,7 +112,8 @@ def _describe_change(change: Transition) -> str:
         if codes:
             parts.append(f"{label}: " + ", ".join(FINDING_TITLES.get(code, code) for code in codes))
     text = "; ".join(filter(None, parts)) or "changed"
-    return text[0].upper() + text[1:]
+    secrets = f" ({listed(change.keys)})" if change.keys else ""
+    return printable(text[0].upper() + text[1:] + secrets)
 
 
 def _headline(change: Transition) -> str:

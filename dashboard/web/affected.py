@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from dashboard.diagnosis.graph import Graph
+from dashboard.diagnosis.kinds import kind_name
 from dashboard.diagnosis.report import FINDING_TITLES, DetailReport
-from dashboard.diagnosis.wording import short_kind
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,9 @@ class Affected:
 def affected(item: DetailReport, graph: Graph) -> Affected:
     by_fault: defaultdict[str | None, list[str]] = defaultdict(list)
     for consumer in item.consumers:
-        by_fault[consumer.fault].append(f"{consumer.kind} {consumer.name}")
+        by_fault[consumer.fault].append(consumer.label)
     # An operator's object that wants the Secret's name for itself suffers without being a consumer.
-    nodes = {node.id: f"{short_kind(node.kind)} {node.name}" for node in graph.nodes}
+    nodes = {node.id: f"{kind_name(node.kind)} {node.name}" for node in graph.nodes}
     for edge in graph.edges:
         if edge.relation == "reserves" and edge.fault:
             by_fault[edge.fault].append(nodes[edge.source])

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from dashboard.diagnosis.graph import Graph, Node
+from dashboard.diagnosis.kinds import kind_name
 from dashboard.diagnosis.report import FINDING_TITLES
 from dashboard.diagnosis.tree import Branch, chain_tree
-from dashboard.diagnosis.wording import short_kind
 
 UNFOLDED = 5
 _FAULTS = {"dangling": "the owner is gone", "foreign": "another owner", "cycle": "owners form a cycle"} | FINDING_TITLES
@@ -49,7 +49,7 @@ def _link(branch: Branch, subject: Node) -> Link:
     fault = branch.edge.fault if branch.edge else ""
     return Link(
         node=branch.node,
-        kind=short_kind(branch.node.kind),
+        kind=kind_name(branch.node.kind),
         is_subject=branch.node is subject,
         relation=_relation(branch),
         fault=_FAULTS.get(fault, fault),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from dashboard.diagnosis import neighbours
 from dashboard.diagnosis.coverage import Gap, KindGap
+from dashboard.diagnosis.kinds import short_kind
 from dashboard.diagnosis.snapshot import EVENT, SEALED_SECRET, SECRET
-from dashboard.diagnosis.wording import short_kind
 
 _USERS = "Which of them use a Secret, and whether they ask for a key that it lacks"
 _ORIGIN = "The repository and revision that a SealedSecret comes from"

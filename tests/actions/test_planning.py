@@ -205,7 +205,7 @@ def test_a_template_change_comes_with_the_lines_for_git_and_names_who_delivers_i
     [
         ("rabbitmq-default-user", None, "adopt own", "owned by RabbitmqCluster"),
         ("rabbitmq-default-user", None, "adopt merge", "owned by RabbitmqCluster"),
-        ("immutable", on_secret(ownerReferences=[FOREIGN_OWNER]), "recreate", "owned by Database main"),
+        ("immutable", on_secret(ownerReferences=[FOREIGN_OWNER]), "recreate", "example.com Database main"),
         ("preexisting", on_secret(ownerReferences=[EARLIER_SELF]), "adopt merge", "an earlier SealedSecret"),
         ("healthy", None, "adopt keep", "already owns"),
         ("preexisting", None, "release", "nothing to release"),

@@ -140,7 +140,7 @@ def test_deleting_takes_an_owned_secret_from_everything_that_uses_it():
     scene = Scene(sealed(), secret(), *deployment(env()), operator_object(Link(secret="db", relation="reads")))
     scene.look()
     assert scene.report.if_deleted.text == (
-        "Secret shop/db is deleted with it, and Deployment api and User app would lose it."
+        "Secret shop/db is deleted with it, and Deployment api and RabbitMQ User app would lose it."
     )
 
 

@@ -5,8 +5,11 @@ import pytest
 from pydantic import ValidationError
 
 from dashboard.config import Config
+from dashboard.diagnosis.neighbours import Link
 from dashboard.diagnosis.operators import operator_links, operators
-from tests.diagnosis.builders import CONFIG
+from dashboard.diagnosis.report import detail_report
+from dashboard.kube.redact import Redactor
+from tests.diagnosis.builders import CONFIG, Scene, operator_object, sealed, secret
 
 CLASH = "failed setting controller reference: Object shop/app-user-credentials is already owned by another SealedSecret"
 IMPORTS = {"importCredentialsSecret": {"name": "creds"}}
@@ -65,3 +68,52 @@ def test_the_example_in_the_manual_works():
     spec = {"users": [{"passwordSecret": {"name": "db"}}]}
     assert links("Database", spec, config) == ["reads db", "creates app-app"]
     assert links("Database", {"existingSecret": "db"}, config) == []
+
+
+def topology_object(kind, namespace, reference, **spec):
+    metadata = {"namespace": namespace, "name": "app", "uid": f"{kind}-{namespace}"}
+    reference = {"connectionSecret": {"name": "db"}} | reference
+    raw = {"metadata": metadata, "spec": {"rabbitmqClusterReference": reference, **spec}}
+    return Redactor(CONFIG).redact(f"{kind}.rabbitmq.com", raw)
+
+
+def test_a_connection_secret_is_in_the_namespace_of_its_reference():
+    scene = Scene(
+        sealed(),
+        secret(),
+        topology_object("Queue", "orders", {"namespace": "shop"}),
+        topology_object("Queue", "shop", {}),
+        topology_object("Vhost", "shop", {"namespace": "elsewhere"}),
+    )
+    verdict = scene.look()
+    assert sorted(each.label for each in scene.report.consumers) == ["RabbitMQ Queue app", "RabbitMQ Queue orders/app"]
+    assert "RabbitMQ Queue orders/app" in scene.report.findings[0].summary
+    assert "orders" not in repr(detail_report(scene.view.info, verdict, can_see=lambda _, where: where == "shop"))
+
+
+def test_the_other_secrets_of_a_topology_object_stay_beside_it():
+    user = topology_object("User", "shop", {"namespace": "mq"}, **IMPORTS)
+    assert [(link.namespace, link.secret) for link in user.links] == [("", "creds"), ("mq", "db")]
+
+
+def test_each_entry_of_a_list_has_its_own_namespace():
+    read = {"path": "spec.users.secret.name", "namespace": "spec.users.secret.namespace"}
+    (operator,) = Config(operators=[{"kind": "Database.example.io", "plural": "databases", "reads": [read]}]).operators
+    users = [{"secret": {"name": "a"}}, {"secret": {"name": "b", "namespace": "other"}}, 7]
+    found = operator_links(operator, {"spec": {"users": users}})
+    assert [(link.namespace, link.secret) for link in found] == [("", "a"), ("other", "b")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        ("User.rabbitmq.com", "the RabbitMQ topology operator from setting up RabbitMQ User app"),
+        ("RabbitmqCluster.rabbitmq.com", "the RabbitMQ cluster operator from setting up RabbitmqCluster app"),
+        ("Certificate.cert-manager.io", "cert-manager from setting up cert-manager Certificate app"),
+        ("Account.example.io", "the example.io operator from setting up example.io Account app"),
+    ],
+)
+def test_a_clash_names_the_operator(kind, words):
+    scene = Scene(sealed(), secret(), operator_object(Link(secret="db", relation="conflict"), kind=kind))
+    scene.look()
+    assert scene.report.findings[0].summary == f"Secret shop/db belongs to the SealedSecret, which stops {words}."

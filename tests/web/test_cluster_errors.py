@@ -89,3 +89,21 @@ def test_a_cluster_that_was_left_out_stays_on_the_overview_with_nothing_green(ad
     assert "sealboard cluster retire prod" in page.text("findings")
     assert not page.having("ok")
     assert "no longer reads it" in Page(admin.get(DB_PAGE)).text("stale")
+
+
+def test_each_absent_secret_comes_and_goes_in_the_timeline_by_name(admin):
+    db, mail = pair("db", "shop"), pair("mail", "shop")
+    users = [b.workload(b.env(secret=name), name=f"{name}-reader") for name in ("db", "mail")]
+    scene = b.Scene(*pair("other", "team"), *db, *mail, *users, name="prod")
+    poll(scene)
+    for step, doomed in enumerate((db, mail)):
+        poll(scene.remove(*doomed), b.LATER + step * 1000 + 100)
+        poll(scene, b.LATER + step * 1000 + 1000)
+    poll(scene.put(*db), b.LATER + 3000)
+
+    assert [entry["text"] for entry in admin.get("/api/v1/clusters/prod").json()["history"]][:3] == [
+        "Gone: a required Secret is absent (shop/db)",
+        "Found: a required Secret is absent (shop/mail)",
+        "Found: a required Secret is absent (shop/db)",
+    ]
+    assert not [text for text in seen_by("team")[2] if "shop" in text]

@@ -47,7 +47,7 @@ def test_each_key_says_who_wrote_it_and_whether_that_is_the_fault(admin):
 
 def test_the_chain_marks_the_broken_link(admin):
     (broken,) = page_of(admin, "rabbitmq-user-collision").having("broken", within="chain")
-    assert words(broken).startswith("User app claims its name")
+    assert words(broken).startswith("RabbitMQ User app claims its name")
 
 
 def test_a_large_fan_out_is_folded_but_never_the_consumer_at_fault(admin):

@@ -53,8 +53,11 @@ class RequiredSecretAbsent(ClusterFinding, kw_only=True, tag="required-secret-ab
     def subject(self) -> Key:
         return self.secret
 
+    def _named(self, requirer: Requirer, v: Viewer) -> str:
+        return v.named(requirer.kind, requirer.namespace, requirer.name, beside=self.secret.namespace)
+
     def summary(self, v: Viewer) -> str:
-        names = listed(v.named(each.kind, each.namespace, each.name) for each in self.requirers)
+        names = listed(self._named(each, v) for each in self.requirers)
         verb = "requires" if len(self.requirers) == 1 else "require"
         if self.was_sealed:
             return f"SealedSecret {self.secret} was deleted and its Secret is gone, but {names} still {verb} it."
@@ -66,7 +69,7 @@ class RequiredSecretAbsent(ClusterFinding, kw_only=True, tag="required-secret-ab
         elif self.was_sealed:
             yield "The controller has left events about a SealedSecret of this name."
         for each in self.requirers[:_MAX_IN_EVIDENCE]:
-            who, ways = v.named(each.kind, each.namespace, each.name), listed(_WAYS[way] for way in each.ways)
+            who, ways = self._named(each, v), listed(_WAYS[way] for way in each.ways)
             stuck = f" Pod {listed(each.stuck_pods)} cannot start." if each.stuck_pods else ""
             yield f"{who} uses it {ways}.{stuck}" if ways else f"{who} reads it."
         ways_used = {way for each in self.requirers for way in each.ways}

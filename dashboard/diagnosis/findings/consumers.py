@@ -7,6 +7,7 @@ from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.chains import top_of
 from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
 from dashboard.diagnosis.findings.drift import known_keys
+from dashboard.diagnosis.kinds import operator_name
 from dashboard.diagnosis.neighbours import WORKLOADS, OperatorObject, Pod
 from dashboard.diagnosis.snapshot import Frozen, Key, Snapshot
 from dashboard.diagnosis.states import Severity
@@ -30,7 +31,7 @@ class Party(Frozen, kw_only=True):
         return cls(kind=obj.kind, namespace=obj.namespace, name=obj.name)
 
     def named(self, w: Words) -> str:
-        return w.named(self.kind, self.namespace, self.name)
+        return w.named(self.kind, self.namespace, self.name, beside=w.sealed.namespace)
 
 
 def names_of(parties: tuple[Party, ...], w: Words) -> str:
@@ -56,7 +57,9 @@ class OwnerConflict(ObjectFinding, kw_only=True, tag="owner-conflict"):
             yield cls(parties=tuple(parties))
 
     def summary(self, w: Words) -> str:
-        return f"{w.secret} belongs to the SealedSecret, which stops {names_of(self.parties, w)} from working."
+        operators = listed(dict.fromkeys(operator_name(party.kind) for party in self.parties))
+        objects = names_of(self.parties, w)
+        return f"{w.secret} belongs to the SealedSecret, which stops {operators} from setting up {objects}."
 
     def evidence(self, w: Words) -> list[str]:
         return [f"A condition of {party.named(w)} says that the Secret is already owned." for party in self.parties]
@@ -84,7 +87,10 @@ class NameReserved(ObjectFinding, kw_only=True, tag="name-reserved"):
         return f"The name {w.sealed.name} is also that of a Secret made for {names_of(self.parties, w)}."
 
     def evidence(self, w: Words) -> list[str]:
-        return [f"The operator of {party.named(w)} creates and updates that Secret." for party in self.parties]
+        return [
+            f"For {party.named(w)}, {operator_name(party.kind)} creates and updates that Secret."
+            for party in self.parties
+        ]
 
     def remedy(self, w: Words) -> list[str]:
         return _rename(w)

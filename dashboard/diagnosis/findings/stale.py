@@ -9,10 +9,11 @@ from dashboard.diagnosis.chains import top_of
 from dashboard.diagnosis.changes import has_other_value
 from dashboard.diagnosis.findings.base import LIKELY, WARNING, ObjectFinding, certain_if
 from dashboard.diagnosis.findings.consumers import Party, names_of
+from dashboard.diagnosis.kinds import short_kind
 from dashboard.diagnosis.memory import KeyChange
 from dashboard.diagnosis.neighbours import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, Pod, Use
 from dashboard.diagnosis.states import Severity
-from dashboard.diagnosis.wording import Words, counted, listed, note, short_kind, when
+from dashboard.diagnosis.wording import Words, counted, listed, note, when
 
 _READ_ONCE = ("env", "envFrom", "subPath")
 _ONE_DEPLOY = timedelta(minutes=15)

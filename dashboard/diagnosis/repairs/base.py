@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 from msgspec.structs import replace
 
 from dashboard.diagnosis.controllers import Feature
+from dashboard.diagnosis.kinds import kind_name
 from dashboard.diagnosis.predict import (
     Prediction,
     keys_added_by_kubernetes,
@@ -145,7 +146,8 @@ class Repair(ABC):
         owner = self.secret.controlled_by if self.secret else None
         if owner and (owner.full_kind, owner.name) != (SEALED_SECRET, self.sealed.name):
             yield Refusal(
-                f"the Secret is owned by {owner.kind} {owner.name}, which would fight over it; rename one of the two"
+                f"the Secret is owned by {kind_name(owner.full_kind)} {owner.name}, which would fight over it; "
+                "rename one of the two"
             )
 
     def _unsealing_fails(self) -> Iterator[Refusal]:

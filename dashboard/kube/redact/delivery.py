@@ -1,14 +1,18 @@
-"""Argo CD, Flux and Helm: who delivers a SealedSecret, and from where."""
+"""The marks that Argo CD, Flux and Helm leave on a SealedSecret, and what reading their own objects shares."""
 
 import re
 from typing import Any
 
-from dashboard.diagnosis.neighbours import FLUX_SOURCES, Application, FluxSource, Kustomization, Origin
-from dashboard.diagnosis.snapshot import Mark
-from dashboard.kube.redact.fields import Raw, at, mapping, mappings, name, sequence
+from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, SKIP_OWNER, Mark
+from dashboard.kube.redact.fields import Raw, at, mapping, name
 
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-\w.]{0,251}[a-z0-9])?", re.ASCII)
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]{1,15}://")
+_SKIP_OWNER_PATH = ["spec", "template", "metadata", "annotations", ANNOTATION_PREFIX + SKIP_OWNER]
+_FLUX_EXEMPTIONS = {
+    "kustomize.toolkit.fluxcd.io/reconcile": ("disabled",),
+    "kustomize.toolkit.fluxcd.io/ssa": ("ignore", "ifnotpresent"),
+}
 
 
 def marks_on(metadata: Raw) -> tuple[Mark, ...]:
@@ -26,10 +30,25 @@ def marks_on(metadata: Raw) -> tuple[Mark, ...]:
     if release := annotations.get("meta.helm.sh/release-name"):
         found.append(("helm", release, annotations.get("meta.helm.sh/release-namespace")))
     return tuple(
-        Mark(tool=tool, name=owner, namespace=namespace if _is_name(namespace) else "")
+        Mark(
+            tool=tool, name=owner, namespace=namespace if _is_name(namespace) else "", exempt=_is_exempt(tool, metadata)
+        )
         for tool, owner, namespace in found
         if _is_name(owner)
     )
+
+
+def _is_exempt(tool: str, metadata: Raw) -> bool:
+    labels, annotations = mapping(metadata.get("labels")), mapping(metadata.get("annotations"))
+    if tool == "flux":
+        return any(
+            name(place.get(key)).lower() in values
+            for key, values in _FLUX_EXEMPTIONS.items()
+            for place in (labels, annotations)
+        )
+    # Argo CD compares no hook with Git, and it takes Helm's hooks for its own.
+    is_hook = "argocd.argoproj.io/hook" in annotations or annotations.get("helm.sh/hook") not in (None, "crd-install")
+    return is_hook and tool in ("argocd", "instance")
 
 
 def _is_name(value: object) -> bool:
@@ -57,48 +76,11 @@ def without_credentials(url: object) -> str:
     return name(scheme + ("git@" if user == "git" else "") + re.split(r"[?#]", place)[0])
 
 
-def application(common: dict[str, Any], raw: Raw) -> Application:
-    spec, status = mapping(raw.get("spec")), mapping(raw.get("status"))
-    sources = mappings(spec.get("sources")) or mappings([spec.get("source")])
-    # status.sync names the revision that was compared, which need not have been applied.
-    applied = (mappings(status.get("history")) or [at(status, "operationState", "syncResult")])[-1]
-    if at(status, "sync").get("status") == "Synced":
-        applied = at(status, "sync")
-    revisions = dict(enumerate(sequence(applied.get("revisions")) or [applied.get("revision")]))
-    resources = mappings(status.get("resources"))
-    sealed = [resource for resource in resources if resource.get("kind") == "SealedSecret"]
-    return Application(
-        **common,
-        origins=tuple(
-            Origin(
-                repository=without_credentials(source.get("repoURL")),
-                path=name(source.get("path") or source.get("chart")),
-                revision=name(revisions.get(index) or source.get("targetRevision")),
-            )
-            for index, source in enumerate(sources)
-        ),
-        self_heal=at(spec, "syncPolicy", "automated").get("selfHeal") is True,
-        sealed_secrets=(
-            tuple(sorted(f"{name(entry.get('namespace'))}/{name(entry.get('name'))}" for entry in sealed))
-            if resources
-            else None
-        ),
-    )
+def pointer_steps(pointer: str) -> list[str]:
+    """The field names of a JSON Pointer."""
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.removeprefix("/").split("/")]
 
 
-def kustomization(common: dict[str, Any], raw: Raw) -> Kustomization:
-    source = at(raw, "spec", "sourceRef")
-    return Kustomization(
-        **common,
-        source_kind=next((kind for kind in FLUX_SOURCES if kind.partition(".")[0] == source.get("kind")), ""),
-        source_namespace=name(source.get("namespace")) or common["namespace"],
-        source_name=name(source.get("name")),
-        path=name(at(raw, "spec").get("path")),
-        revision=name(at(raw, "status").get("lastAppliedRevision")),
-    )
-
-
-def flux_source(common: dict[str, Any], raw: Raw) -> FluxSource:
-    spec = mapping(raw.get("spec"))
-    place = (without_credentials(spec.get("url") or spec.get("endpoint")), name(spec.get("bucketName")))
-    return FluxSource(**common, repository="/".join(filter(None, place)))
+def covers_skip_owner(steps: list[str]) -> bool:
+    """Whether a path leads to the one field of Git's that an action removes, or to a field that holds it."""
+    return steps == _SKIP_OWNER_PATH[: len(steps)]

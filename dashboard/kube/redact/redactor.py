@@ -9,7 +9,7 @@ from dashboard.diagnosis import neighbours
 from dashboard.diagnosis.neighbours import OperatorObject
 from dashboard.diagnosis.operators import operator_links, operator_ready, operators, required_labels
 from dashboard.diagnosis.snapshot import BUILT_IN_STAMPS, EVENT, SEALED_SECRET, SECRET, SealedSecret, Secret, Snapshot
-from dashboard.kube.redact import controller, delivery, sealed, workloads
+from dashboard.kube.redact import argocd, controller, flux, sealed, workloads
 from dashboard.kube.redact.fields import Raw, mapping, name, number
 from dashboard.kube.redact.metadata import common_fields
 
@@ -23,7 +23,7 @@ class Redactor:
         self._readers: dict[str, Callable[[dict[str, Any], Raw], Snapshot | None]] = {
             **{operator.kind: partial(_operator_object, operator) for operator in operators(config)},
             **dict.fromkeys(neighbours.WORKLOADS, workloads.workload),
-            **dict.fromkeys(neighbours.FLUX_SOURCES, delivery.flux_source),
+            **dict.fromkeys(neighbours.FLUX_SOURCES, flux.flux_source),
             SEALED_SECRET: partial(sealed.sealed_secret, kept=self._kept),
             SECRET: partial(sealed.whole_secret, kept=self._kept),
             EVENT: sealed.event,
@@ -32,8 +32,8 @@ class Redactor:
             neighbours.INGRESS: workloads.ingress,
             neighbours.SERVICE: controller.service,
             neighbours.CRD: controller.definition,
-            neighbours.APPLICATION: delivery.application,
-            neighbours.KUSTOMIZATION: delivery.kustomization,
+            neighbours.APPLICATION: argocd.application,
+            neighbours.KUSTOMIZATION: flux.kustomization,
         }
 
     def redact(self, kind: str, raw: Raw) -> Snapshot | None:
