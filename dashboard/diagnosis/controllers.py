@@ -4,12 +4,15 @@ import re
 from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
+from typing import Literal
 
 from dashboard.diagnosis.coverage import Gap
 from dashboard.diagnosis.labels import selects
 from dashboard.diagnosis.snapshot import Frozen, Key, SealedSecret
 
 USUAL_MANAGER = "controller"  # assumed only when nothing in the cluster shows the real name
+# What is known of the API server's service proxy, which kubeseal needs. A `url` in the settings bypasses it.
+Proxy = Literal["usable", "blocked", "bypassed"]
 
 
 class Feature(StrEnum):
@@ -73,8 +76,8 @@ class ControllerSummary(Frozen, kw_only=True):
     service: str = ""
     flags: dict[str, str] = {}
     unknown_flags: tuple[str, ...] = ()
-    proxy_blocked: bool = False  # the API server's service proxy does not reach it, so kubeseal cannot either
-    newest_key: str = ""  # its Secret holds the certificate; only set when the proxy is blocked
+    proxy: Proxy = "usable"
+    newest_key: str = ""  # its Secret holds the certificate; not set while kubeseal can fetch that through the proxy
 
     @property
     def key(self) -> Key:

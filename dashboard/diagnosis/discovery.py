@@ -6,7 +6,7 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from dashboard.config.schema import ControllerConfig
-from dashboard.diagnosis.controllers import Certificate, Controller, SealingKey
+from dashboard.diagnosis.controllers import Certificate, Controller, Proxy, SealingKey
 from dashboard.diagnosis.coverage import Gap
 from dashboard.diagnosis.neighbours import ControllerSpec, Pod, Port, Service, Workload
 from dashboard.diagnosis.snapshot import Key
@@ -104,11 +104,11 @@ def _with_keys(
     certificate = answer if isinstance(answer, Certificate) else None
     loaded = [key.name for key in keys] if keys is not None else certificate and certificate.fingerprint
     failed = isinstance(answer, Gap) and answer.reason == "error" and controller.ready is not False
-    proxy_blocked = failed or bool(controller.url)
+    proxy: Proxy = "bypassed" if controller.url else "blocked" if failed else "usable"
     return replace(
         controller,
-        proxy_blocked=proxy_blocked,
-        newest_key=keys[-1].name if keys and proxy_blocked else "",
+        proxy=proxy,
+        newest_key=keys[-1].name if keys and proxy != "usable" else "",
         keys=keys,
         certificate=certificate,
         certificate_gap=answer if isinstance(answer, Gap) else None,

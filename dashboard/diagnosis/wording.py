@@ -180,13 +180,11 @@ class Words(Viewer):
         # A delivery tool would undo a change that is not in Git, and an invalid key must be renamed there.
         apply = bool(every) and all(map(VALID_KEY.fullmatch, every)) and not self.delivery and not self._is_forecast
         lines = [note(f"Put each value in a file, and delete that afterwards: {listed(map(value_file, shown))}")]
-        if kubeseal.proxy_blocked:
+        if kubeseal.needs_certificate:
             file = kubeseal.certificate_file
-            lines.append(
-                note(f"The API server cannot reach the controller, so kubeseal needs its certificate in {file}.")
-            )
+            lines.append(note(f"kubeseal may not reach the controller here, so it takes the certificate from {file}."))
             if kubeseal.fetch_certificate():
-                lines.append(note("These commands fetch that, if you may read the Secret of the sealing key."))
+                lines.append(note("These commands try to fetch that file, which is public, if it is not there."))
             lines.append(note(kubeseal.other_way_to_the_certificate()))
         elif self._visible_controller is None:
             lines.append(note("Add --controller-namespace and --controller-name unless they are the defaults."))

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 import pytest
-import yaml
 
 from dashboard.config import Config
 from dashboard.diagnosis.diagnose import diagnose
@@ -43,17 +42,14 @@ def test_pasting_the_first_remedy_cures_the_fault(fault, cluster, tmp_path):
     assert_cured(played)
 
 
+@pytest.mark.usefixtures("service_proxy")
 def test_the_kubeseal_commands_give_ciphertext_that_unseals(cluster, tmp_path):
     played = play("moved-namespace", cluster)
     shell = Shell(cluster, tmp_path)
     for key, value in played.values.items():
         (shell.checkout / key).write_text(value)
 
-    # This API server cannot proxy to the controller, so kubeseal is given the certificate.
-    printed = shell.paste(report(played).findings[0].remedy, SEALED_SECRETS_CERT=str(cluster.controller.certificate))
-    resealed = yaml.safe_load(printed)
-    assert resealed.keys() == played.values.keys()
-    cluster.patch("SealedSecret", played.namespace, played.name, {"spec": {"encryptedData": resealed}})
+    shell.paste(report(played).findings[0].remedy)
 
     assert_cured(played)
 

@@ -116,7 +116,7 @@ def test_recreating_by_hand_deletes_only_what_is_backed_up_and_can_be_made_again
     wider = {"metadata": {"annotations": {f"{PREFIX}cluster-wide": "true"}}}
     cluster.patch("SealedSecret", rescoped.namespace, "db", wider)
     for handle, variables in ((broken, {}), (rescoped, {}), (unsaved, {"TMPDIR": str(tmp_path / "absent")})):
-        assert shell.run(blocks[handle.namespace], **variables).returncode != 0
+        assert shell.run(blocks[handle.namespace], CONTROLLER_URL=cluster.controller.url, **variables).returncode != 0
         assert held(handle) == old
 
     for handle in (cured, edited, by_remedy):

@@ -65,7 +65,7 @@ def test_remedies_work_and_a_refusal_names_the_setting_where_the_proxy_is_blocke
     foreign, immutable = play("foreign-key", cluster), play("immutable", cluster)
     with through_the_proxy(cluster):
         eventually(has_tried_the_certificate)
-        eventually(lambda: all(row_of(each).verdict.controller.proxy_blocked for each in (foreign, immutable)))
+        eventually(lambda: all(row_of(each).verdict.controller.proxy == "blocked" for each in (foreign, immutable)))
         row = row_of(foreign)
         reseal = item_report(row.cluster.info, row.verdict).findings[0].remedy
         recreate = plan(row_of(immutable), "recreate").commands

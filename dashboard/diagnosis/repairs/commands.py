@@ -48,7 +48,7 @@ class Commands:
         self._info = info
         self._verdict = verdict
         self._sealed = verdict.sealed
-        self.kubeseal = Kubeseal(info, controller, bool(verdict.controller and verdict.controller.proxy_blocked))
+        self.kubeseal = Kubeseal(info, controller, verdict.controller.proxy if verdict.controller else "usable")
 
     def repair(self, repair: Repair, *, backup: bool, first: Sequence[str] = ()) -> str:
         """`first` are other writes to make before those of the repair."""
@@ -98,8 +98,7 @@ class Commands:
         return self._on("secret", "get", "-o", _LENGTHS)
 
     def validate(self) -> str:
-        manifest = self._on("sealedsecret", "get", "-o", "json")
-        return f"{manifest} | {self.kubeseal.validate()}"
+        return self.kubeseal.validate(self._on("sealedsecret", "get", "-o", "json"))
 
     def reseal(self, keys: Sequence[str], *, apply: bool) -> str:
         """Prints a line of the manifest for each key, and with `apply` puts those into the cluster too."""

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from dashboard.diagnosis.controllers import ControllerSummary
+from dashboard.diagnosis.controllers import ControllerSummary, Proxy
 from dashboard.diagnosis.coverage import ClusterInfo
 from dashboard.diagnosis.repairs.kubectl import context_option, kubectl
 
@@ -13,43 +13,50 @@ _FORWARDED_PORT = 18080
 class Kubeseal:
     """`controller` is None when it is unknown, or the reader may not be told where it runs."""
 
-    def __init__(self, info: ClusterInfo, controller: ControllerSummary | None, proxy_blocked: bool) -> None:
+    def __init__(self, info: ClusterInfo, controller: ControllerSummary | None, proxy: Proxy) -> None:
         self._info = info
         self._controller = controller
-        self.proxy_blocked = proxy_blocked
+        self._proxy = proxy
+        self.needs_certificate = proxy != "usable"
         self.certificate_file = f"./sealing-cert-{re.sub(r'[^A-Za-z0-9_.-]', '_', info.name)}.pem"
 
     def seal(self, *options: str) -> str:
-        if self.proxy_blocked:
+        if self.needs_certificate:
             return shlex.join(["kubeseal", "--cert", self.certificate_file, *options])
         return self._through_proxy(*options)
 
     def fetch_certificate(self) -> list[str]:
-        """Nothing if kubeseal can fetch it, or if no key's Secret is known. A copy that is there already is used."""
-        controller, file = self._controller, self.certificate_file
-        if not self.proxy_blocked or not controller or not controller.newest_key:
-            return []
-        template = 'go-template={{index .data "tls.crt" | base64decode}}'
-        read = kubectl(self._info, controller.namespace, "get", f"secret/{controller.newest_key}", "-o", template)
-        return [f"{{ test -s {file} || {read} > {file}; }}"]
+        """Tries each way that may work. A copy that is there already is used."""
+        controller, ways = self._controller, []
+        if self._proxy == "bypassed":
+            ways.append(self._through_proxy("--fetch-cert"))
+        if controller and controller.newest_key:
+            key, template = f"secret/{controller.newest_key}", 'go-template={{index .data "tls.crt" | base64decode}}'
+            ways.append(kubectl(self._info, controller.namespace, "get", key, "-o", template))
+        file = self.certificate_file
+        return [_first_that_works(f"test -s {file}", *(f"{way} > {file}" for way in ways))] if ways else []
 
     def other_way_to_the_certificate(self) -> str:
         if self._controller is None:
-            return "Ask whoever runs the controller for it."
-        return f"It is also at http://localhost:{_FORWARDED_PORT}/v1/cert.pem while this runs: {self._port_forward()}"
+            return "Whoever runs the controller can give it to you."
+        url = f"http://localhost:{_FORWARDED_PORT}/v1/cert.pem"
+        return f"You can save it from {url} while this runs: {self._port_forward()}"
 
-    def validate(self) -> str:
-        """Takes a SealedSecret in JSON on standard input."""
-        if not self.proxy_blocked:
-            return self._through_proxy("--validate")
+    def validate(self, print_manifest: str) -> str:
+        through_proxy = f"{print_manifest} | {self._through_proxy('--validate')}"
+        if self._proxy == "usable":
+            return through_proxy
         url = f'"${{CONTROLLER_URL:-http://localhost:{_FORWARDED_PORT}}}/v1/verify"'
         forward = f", or run this in another terminal: {self._port_forward()}" if self._controller else "."
         advice = (
-            "The controller did not confirm that it can unseal this. The API server cannot reach it, "
-            f"so set CONTROLLER_URL to its address{forward}"
+            "The controller did not confirm that it can unseal this. "
+            f"If it could not be reached, set CONTROLLER_URL to its address{forward}"
         )
-        ask = f"curl --fail --silent --show-error --max-time 30 --data-binary @- {url}"
-        return f"{{ {ask} ||\n  {{ echo {shlex.quote(advice)} >&2; false; }}; }}"
+        return _first_that_works(
+            *([through_proxy] if self._proxy == "bypassed" else []),
+            f"{print_manifest} | curl --fail --silent --show-error --max-time 30 --data-binary @- {url}",
+            f"{{ echo {shlex.quote(advice)} >&2; false; }}",
+        )
 
     def _port_forward(self) -> str:
         controller = self._controller
@@ -64,3 +71,7 @@ class Kubeseal:
             service = controller.service or controller.name
             names = ["--controller-namespace", controller.namespace, "--controller-name", service]
         return shlex.join(["kubeseal", *context_option(self._info), *names, *options])
+
+
+def _first_that_works(*commands: str) -> str:
+    return "{ " + " ||\n  ".join(commands) + "; }"

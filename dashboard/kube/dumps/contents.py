@@ -39,6 +39,7 @@ class ControllerNotes(Frozen, kw_only=True):
     version: str = ""
     service: str = ""
     port: str = ""
+    has_url: bool = False  # the URL itself may hold a password, and a dump never calls it
     certificate: Certificate | None = None
     certificate_gap: Gap | None = None
 
@@ -88,6 +89,7 @@ def contents_of(view: ClusterView) -> Contents:
                 version=controller.version,
                 service=controller.service,
                 port=controller.port,
+                has_url=bool(controller.url),
                 certificate=controller.certificate,
                 certificate_gap=controller.certificate_gap,
             )
@@ -140,7 +142,14 @@ def view_of(contents: Contents, name: str, config: Config) -> ClusterView:
         namespaces=config.namespaces or contents.namespaces,
     )
     named = [
-        ControllerConfig(namespace=c.key.namespace, name=c.key.name, version=c.version, service=c.service, port=c.port)
+        ControllerConfig(
+            namespace=c.key.namespace,
+            name=c.key.name,
+            version=c.version,
+            service=c.service,
+            port=c.port,
+            url="https://not-in-dump.invalid" if c.has_url else "",
+        )
         for c in contents.controllers
     ]
     view = ClusterView(info, config, named)
