@@ -89,7 +89,7 @@ def test_a_tab_signs_out_after_another_has_signed_in_again(browser, served):
     with browser.new_context(base_url=served.url) as context:
         first, second = context.new_page(), context.new_page()
         for tab in (first, second):
-            tab.goto(served.run("token", "link"))
+            tab.goto(served.run("token", "link", "--bind", served.url.removeprefix("http://")))
         first.get_by_label("Account").click()
         first.get_by_role("button", name="Sign out").click()
         first.wait_for_url("/sign-in")

@@ -205,3 +205,14 @@ def test_a_controllers_url_reaches_the_settings():
     controllers = [{"namespace": "kube-system", "name": "ss", "url": "http://ss.kube-system:8080"}]
     chart = render(cluster={"secrets": "all", "controllers": controllers})
     assert chart.settings["clusters"]["local"]["controllers"] == controllers
+
+
+def test_trusted_cas_reach_every_process_that_calls_out():
+    pem = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
+    chart = render(cluster=MODES["status only"], trustedCAs=pem)
+    (config_map,) = chart.of_kind("ConfigMap")
+    for part in ("web", "polls", "actions"):
+        (container,) = chart.pods[part]["containers"]
+        path = Path(next(each["value"] for each in container["env"] if each["name"] == "SSL_CERT_FILE"))
+        assert {"name": "settings", "mountPath": str(path.parent), "readOnly": True} in container["volumeMounts"]
+        assert config_map["data"][path.name] == pem

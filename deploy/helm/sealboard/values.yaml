@@ -13,6 +13,9 @@ existingSecret: ""
 # How users reach Sealboard, with any path prefix: https://ops.example.com/sealboard
 publicUrl: ""
 
+# Private CAs in PEM form, for single sign-on, alerts, chat and a controller's url: --set-file trustedCAs=ca.pem
+trustedCAs: ""
+
 # Of resync, release, adopt and recreate. Each adds its permissions to the action workers.
 actions: []
 

@@ -20,7 +20,7 @@ spec:
       labels: {{- include "sealboard.labels" $ | nindent 8 }}
         app.kubernetes.io/component: {{ $part }}
       annotations:
-        {{- merge (dict "checksum/settings" (include "sealboard.settings" $ | sha256sum)) $.Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge (dict "checksum/settings" (print (include "sealboard.settings" $) $.Values.trustedCAs | sha256sum)) $.Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       {{- include "sealboard.pod" $ | nindent 6 }}
       {{- if $isWorker }}
@@ -49,6 +49,10 @@ spec:
           env:
             - name: SEALBOARD_CONFIG
               value: /etc/sealboard/sealboard.toml
+            {{- if $.Values.trustedCAs }}
+            - name: SSL_CERT_FILE
+              value: /etc/sealboard/ca.pem
+            {{- end }}
             {{- if $hasKubeconfig }}
             - name: KUBECONFIG
               value: /etc/sealboard-clusters/config

@@ -7,4 +7,7 @@ metadata:
   labels: {{- include "sealboard.labels" . | nindent 4 }}
 data:
   sealboard.toml: | {{- include "sealboard.settings" . | nindent 4 }}
+  {{- with .Values.trustedCAs }}
+  ca.pem: {{ quote . }}
+  {{- end }}
 {{- end }}
