@@ -55,7 +55,7 @@ def run(args: Namespace, config: Config) -> int:
 
     clusters, errors = survey_all(resolve_sources(config), config, narrower)
     namespaces = check_namespaces(clusters, given)
-    items = forecast(clusters, manifests) if manifests else _diagnosed(clusters, names)
+    items = forecast(clusters, given) if manifests else _diagnosed(clusters, names)
     if not items and not manifests:
         errors |= _unexported(clusters)
     result = Result(

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from dashboard.cli.check_denials import foresee_denials
-from dashboard.cli.surveying import PROBE_BUDGET, Surveyed, at_once, manifests_for
+from dashboard.cli.surveying import PROBE_BUDGET, Surveyed, at_once, default_namespace, manifests_for
 from dashboard.diagnosis.controllers import Controller
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.fleet import NO_FLEET, Fleet, fleet_of
 from dashboard.diagnosis.neighbours import DEPLOYMENT
 from dashboard.diagnosis.probes import Probe
-from dashboard.diagnosis.rehearsal import Change, Rehearsed, change_in, known_to_decrypt, rehearse
+from dashboard.diagnosis.rehearsal import Change, Rehearsed, change_in, known_to_decrypt, rehearse, roll_out
 from dashboard.diagnosis.report import ItemReport, item_report
 from dashboard.diagnosis.snapshot import Cause, Failure, Key, SealedSecret
 from dashboard.diagnosis.states import RANK, Confidence, State
 from dashboard.diagnosis.verdict import Unchecked, Verdict
 from dashboard.diagnosis.view import ClusterView
-from dashboard.kube.dumps.manifests import Manifest
+from dashboard.kube.dumps.manifests import Manifest, ManifestSet
 from dashboard.kube.redact.fields import at, name
 from dashboard.kube.redact.gotemplate import read_template
 
@@ -59,9 +59,9 @@ class _Unsealing(NamedTuple):
     rehearsed: Rehearsed = Rehearsed()
 
 
-def forecast(clusters: Sequence[Surveyed], manifests: Sequence[Manifest]) -> list[Forecast]:
+def forecast(clusters: Sequence[Surveyed], given: ManifestSet) -> list[Forecast]:
     """Leaves each view as its cluster would be."""
-    targets = [(cluster, manifests_for(cluster.source, manifests)) for cluster in clusters]
+    targets = [(cluster, manifests_for(cluster.source, given.manifests)) for cluster in clusters]
     changes = [{key: change_in(c.view, manifest.sealed) for key, manifest in wanted.items()} for c, wanted in targets]
     unsealings = at_once(lambda target: _Asker(target[0]).ask(target[1]), targets)
     for (cluster, wanted), tried in zip(targets, unsealings, strict=True):
@@ -70,6 +70,9 @@ def forecast(clusters: Sequence[Surveyed], manifests: Sequence[Manifest]) -> lis
             tried[key] = tried[key]._replace(failures=denial.failures, unchecked=denial.unchecked)
         for key, unsealing in tried.items():
             tried[key] = unsealing._replace(rehearsed=_rehearse(cluster, wanted[key].sealed, unsealing))
+        namespace = default_namespace(cluster.source, (workload.key for workload in given.workloads))
+        for workload in given.workloads:
+            roll_out(cluster.view, replace(workload, namespace=workload.namespace or namespace), wanted)
     # A cluster where unsealing was only assumed must not pass for one where the ciphertext works.
     proven = [c.view for c, tried in zip(clusters, unsealings, strict=True) if not any(u.doubt for u in tried.values())]
     return [

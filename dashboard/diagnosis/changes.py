@@ -16,7 +16,10 @@ from dashboard.diagnosis.snapshot import SEALBOARD_MANAGER, SealedSecret, Secret
 
 _EDITED = "edited"
 _LACKING = f"{_EDITED} out"  # the recipe of a sealed key that the Secret does not have
+_UNSEALED = "not sealed"  # the recipe of a key that someone else added
+_REMOVED = "removed"  # the recipe of a key that the controller has taken out of the Secret
 _MAX_PERIODS = 5
+_MAX_REMOVED = 20
 _STATUS_SKEW = timedelta(seconds=5)  # the controller writes the Secret before the status, but by another clock
 
 
@@ -37,7 +40,8 @@ def key_changes(evidence: Evidence, edits: Iterable[Edit], now: datetime) -> dic
 
     written, recipes = _written(evidence, secret), _recipes(evidence.sealed, evidence.written_at)
     if known:
-        changes = {key: _follow(evidence, known.get(key), *recipe, written.get(key)) for key, recipe in recipes.items()}
+        sealed = {key: change for key, change in known.items() if change.recipe != _UNSEALED}
+        changes = {key: _follow(evidence, sealed.get(key), *each, written.get(key)) for key, each in recipes.items()}
         repaired_at = _unseen_repair_at(evidence, secret, watched)
     else:
         changes = {key: _first_sight(evidence, key, *recipe, written.get(key)) for key, recipe in recipes.items()}
@@ -47,7 +51,11 @@ def key_changes(evidence: Evidence, edits: Iterable[Edit], now: datetime) -> dic
             key: replace(change, at=repaired_at, certain=False) if (change.at or NEVER) < repaired_at else change
             for key, change in changes.items()
         }
-    return changes | edited
+    return _other_keys(evidence, secret, written if watched else {}) | changes | edited
+
+
+def is_removed(change: KeyChange) -> bool:
+    return change.recipe == _REMOVED
 
 
 def has_other_value(change: KeyChange, read_at: datetime) -> bool:
@@ -72,6 +80,29 @@ def immutability(evidence: Evidence) -> Immutability:
         secret_uid=secret.uid if immutable else "",
         replaced_at=secret.created_at if follows_immutable else known.replaced_at,
     )
+
+
+def _other_keys(evidence: Evidence, secret: Secret, added_at: dict[str, datetime]) -> dict[str, KeyChange]:
+    """Keys that are not sealed, or no longer. A Pod that took the whole Secret keeps them once they are removed."""
+    known, sealed_keys, written_at = evidence.memory.changes, evidence.sealed.data_keys, evidence.written_at
+    if not _names_every_key(secret):
+        return {}
+    held, removed = {}, {}
+    for key in set(secret.keys or ()) - sealed_keys:
+        if key in known and not is_removed(known[key]):
+            held[key] = known[key]
+        else:
+            held[key] = KeyChange(recipe=_UNSEALED, unedited=((NEVER, added_at[key]),) if key in added_at else ())
+    for key in known.keys() - held.keys() - sealed_keys:
+        if is_removed(known[key]):
+            removed[key] = known[key]
+        elif known[key].recipe == _LACKING:  # the Secret's update can arrive before the spec that caused it
+            removed[key] = KeyChange(recipe=_REMOVED, at=written_at)
+        elif written_at and written_at > (evidence.memory.edit_log.written_at or written_at):
+            lacked = known[key].unedited if known[key].recipe == _UNSEALED else ()
+            removed[key] = KeyChange(recipe=_REMOVED, at=written_at, certain=True, unedited=lacked)
+    newest = sorted(removed, key=lambda key: (removed[key].at or NEVER, key))[-_MAX_REMOVED:]
+    return dict(sorted(held.items())) | {key: removed[key] for key in newest}
 
 
 def _written(evidence: Evidence, secret: Secret) -> dict[str, datetime]:
@@ -147,9 +178,12 @@ def _saw_every_write(evidence: Evidence, secret: Secret) -> bool:
     return secret.uid == log.secret_uid and continues and log.doubt is None
 
 
+def _names_every_key(secret: Secret) -> bool:
+    return secret.keys is not None and (secret.key_count or 0) <= len(secret.keys)
+
+
 def _lacking_keys(sealed: SealedSecret, secret: Secret) -> list[str]:
-    names_every_key = secret.keys is not None and (secret.key_count or 0) <= len(secret.keys)
-    return sorted(sealed.data_keys.difference(secret.keys or ())) if names_every_key else []
+    return sorted(sealed.data_keys.difference(secret.keys or ())) if _names_every_key(secret) else []
 
 
 def _edited(known: KeyChange | None, recipe: str, at: datetime | None, began_at: datetime | None) -> KeyChange:

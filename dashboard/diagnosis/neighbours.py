@@ -78,9 +78,9 @@ class Use(Frozen, kw_only=True):
     secret: str
     # volume: a secret or projected volume, or a volume's secretRef. subPath: one more for each such mount of it.
     via: Via
-    container: str = ""  # for env, envFrom and subPath
+    container: str = ""  # for env, envFrom and subPath, and for a volume that only init containers mount
     name: str = ""  # of the variable or the volume
-    keys: tuple[str, ...] = ()  # the secretKeyRef's key, or the volume's items; empty for the whole Secret
+    keys: tuple[str, ...] = ()  # of the secretKeyRef, the volume's items or the subPath; empty for the whole Secret
     optional: bool = False
 
 

@@ -143,11 +143,18 @@ def _infer_immutable(secret: Secret, sealed: SealedSecret) -> bool | None:
     if setter is None:
         # Every Secret has a type. If nobody holds that field, the record was reset and may lack this one too.
         return False if any("type" in write.fields for write in writes) else None
-    if setter.made_data and any(_changed_data_after(setter, other) for other in writes):
+    if _only_created(setter, secret) and any(_changed_data_after(setter, other) for other in writes):
         return False
     if sealed.template.immutable is False and setter.manager in status_managers(sealed):
         return False if _was_created_from_this_spec(secret, sealed) else None
     return True
+
+
+def _only_created(write: Write, secret: Secret) -> bool:
+    """Whether it filled the Secret at its creation, and so cannot have made it immutable after others changed it."""
+    # Once others have taken all of its keys, the API server lists the data map with no "." in it.
+    filled = write.made_data or ("data" in write.fields and not write.keys)
+    return filled and bool(write.time and secret.created_at and write.time <= secret.created_at)
 
 
 def _changed_data_after(creator: Write, other: Write) -> bool:

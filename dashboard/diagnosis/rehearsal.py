@@ -1,14 +1,16 @@
 """Plays the controller's part on a view, so that the usual diagnosis tells what applying a manifest would do."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from dashboard.diagnosis.bindings import own_binding
+from dashboard.diagnosis.chains import top_of
 from dashboard.diagnosis.evidence import Evidence
 from dashboard.diagnosis.findings.forecast import EditWillBeLost
+from dashboard.diagnosis.neighbours import POD, STATEFUL_SET, Workload
 from dashboard.diagnosis.predict import (
     Prediction,
     foreign_data_writes,
@@ -21,6 +23,7 @@ from dashboard.diagnosis.snapshot import (
     PATCH,
     Cause,
     Failure,
+    Key,
     SealedItem,
     SealedSecret,
     Secret,
@@ -121,6 +124,22 @@ def rehearse(
     report = Write(manager=min(now.managers), time=at, fields=("status",), made_status=True, holds_conditions=True)
     view.put(replace(sealed, status=status, writes=(*(sealed.writes or ()), report)))
     return rehearsed
+
+
+def roll_out(view: ClusterView, workload: Workload, sealed_keys: Container[Key]) -> None:
+    """Applies a workload that comes with the SealedSecrets, since one commit often renames a key in both."""
+    held = view.get(workload.kind, workload.key)
+    uses = {*workload.uses, *(held.uses if isinstance(held, Workload) else ())}
+    if not any(Key(workload.namespace, use.secret) in sealed_keys for use in uses):
+        return
+    if not isinstance(held, Workload):
+        view.put(replace(workload, uid=f"rehearsed {workload.kind} {workload.key}", controller=None))
+    elif held.uses != workload.uses:
+        view.put(replace(held, uses=workload.uses, rolling_out=workload.rolling_out))
+        if workload.rolling_out and workload.kind != STATEFUL_SET:  # the others replace even a Pod that is stuck
+            for pod in list(view.objects(POD, workload.namespace)):
+                if top_of(view, pod) == (workload.kind, workload.name):
+                    view.remove(POD, pod.key)
 
 
 def _reconcile(

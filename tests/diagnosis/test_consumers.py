@@ -52,6 +52,7 @@ def watched(*objects):
         (env(via="envFrom", keys=()), True),
         (env(via="subPath", keys=()), True),
         (env(via="volume", container="", keys=()), False),
+        (env(via="volume", keys=()), True),
         (env(via="imagePullSecrets", container="", keys=()), False),
     ],
 )
@@ -127,6 +128,33 @@ def test_a_change_is_noticed_whichever_stream_tells_of_it_first(order):
     assert scene.outcome() == "synced consumer-stale"
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("use", "expected"),
+    [
+        (env(via="envFrom", keys=()), "synced consumer-stale"),
+        (env("username", optional=True), "synced consumer-stale"),
+        (env("username"), "synced consumer-key-missing"),
+        (env(), "synced"),
+    ],
+)
+def test_a_container_keeps_a_key_that_is_no_longer_sealed(order, use, expected):
+    scene = watched(*deployment(use))
+    for obj in (sealed(generation=2, when=100, items=(item("password"),)), secret(when=100, keys=["password"]))[
+        ::order
+    ]:
+        scene.put(obj).look()
+    assert scene.outcome() == expected
+
+
+@pytest.mark.parametrize(("started", "expected"), [(10, "synced"), (60, "synced consumer-stale"), (201, "synced")])
+def test_a_container_keeps_a_key_that_was_added_by_hand_before_it_started(started, expected):
+    scene = watched()
+    scene.put(secret(write("kubectl-patch", 50, ["DEBUG"]), keys=(*KEYS, "DEBUG"))).look()
+    scene.put(*resynced()).look()
+    assert scene.put(pod(env(via="envFrom", keys=()), started=started)).outcome() == expected
+
+
 def test_a_random_template_changes_at_every_resync():
     template = {"data": (TemplateEntry(key="password", random=True, digest="d"),)}
     scene = Scene(sealed(template=template), secret(), *deployment(env()))
@@ -143,7 +171,7 @@ def test_a_required_key_is_missed_even_with_no_pod_running():
 def test_a_key_is_not_missed_by_what_does_not_need_it_any_more():
     assert outcome(sealed(), secret(), workload(env("token", optional=True))) == "synced"
     assert outcome(sealed(), secret(), workload(env("token"), kind=JOB, finished=True)) == "synced"
-    assert outcome(sealed(), secret(), *deployment(env("token")), workload(env())) == "synced"
+    assert outcome(sealed(), secret(), *deployment(env("token")), workload(env(), rolling_out=True)) == "synced"
     assert outcome(sealed(), secret(), pod(env("token"))) == "synced consumer-key-missing"
 
 

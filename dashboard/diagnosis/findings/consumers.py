@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Self
 
 from dashboard.diagnosis.case import Case
-from dashboard.diagnosis.chains import top_of
+from dashboard.diagnosis.chains import is_being_replaced, top_of
 from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
 from dashboard.diagnosis.findings.drift import known_keys
 from dashboard.diagnosis.kinds import operator_name
-from dashboard.diagnosis.neighbours import WORKLOADS, OperatorObject, Pod
+from dashboard.diagnosis.neighbours import POD, WORKLOADS, Consumer, OperatorObject, Pod
 from dashboard.diagnosis.snapshot import Frozen, Key, Snapshot
 from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.wording import Words, listed, note
@@ -160,43 +160,69 @@ class ConsumerKeyMissing(ObjectFinding, kw_only=True, tag="consumer-key-missing"
     """A workload requires a key that the Secret will not have."""
 
     title = "a workload needs a key that is not sealed"
-    parties: tuple[Party, ...]
+    parties: tuple[Party, ...]  # `pods` are those that need a key which their workload's template does not
+    stops_start: bool = True  # false if only subPath mounts need the keys
 
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
         available = _keys_to_come(case) if case.consumers else None
         if available is None:
             return
-        needs: dict[tuple[str, str], set[str]] = {}
+        needs: dict[tuple[str, str], list[tuple[Consumer, set[str]]]] = {}
+        stops_start = False
         for consumer in case.consumers:
-            required = [use for use in consumer.uses if use.secret == case.sealed.name and not use.optional]
-            if lacking := {key for use in required for key in use.keys} - available:
-                kind, name = top_of(case.view, consumer)
-                # A Pod of an old template is on its way out: its workload speaks for those to come.
-                spoken_for = kind in WORKLOADS and case.view.get(kind, Key(consumer.namespace, name))
-                if not (isinstance(consumer, Pod) and spoken_for):
-                    needs.setdefault((kind, name), set()).update(lacking)
+            uses = [use for use in consumer.uses if use.secret == case.sealed.name and not use.optional]
+            unmet = [use for use in uses if not available.issuperset(use.keys)]
+            # A StatefulSet's rollout waits for a stuck Pod, so that one is not on its way out.
+            is_stuck = isinstance(consumer, Pod) and case.sealed.name in consumer.waits_for
+            if unmet and (is_stuck or not is_being_replaced(case.view, consumer)):
+                lacking = {key for use in unmet for key in use.keys} - available
+                needs.setdefault(top_of(case.view, consumer), []).append((consumer, lacking))
+                stops_start |= any(use.via != "subPath" for use in unmet)
         if needs:
-            namespace = case.sealed.namespace
             yield cls(
-                parties=tuple(
-                    Party(kind=kind, namespace=namespace, name=name, keys=tuple(sorted(keys)))
-                    for (kind, name), keys in sorted(needs.items())
-                )
+                parties=tuple(_needy(case, *top, needs[top]) for top in sorted(needs)),
+                stops_start=stops_start,
             )
 
     def _keys(self) -> list[str]:
         return sorted({key for party in self.parties for key in party.keys})
 
     def summary(self, w: Words) -> str:
-        return f"{w.it} does not give {listed(self._keys())}, without which {names_of(self.parties, w)} cannot start."
+        harm = "cannot start" if self.stops_start else "cannot find the file"
+        return f"{w.it} does not give {listed(self._keys())}, without which {names_of(self.parties, w)} {harm}."
 
     def evidence(self, w: Words) -> Iterator[str]:
-        yield from (f"{party.named(w)} requires {listed(party.keys)}." for party in self.parties)
+        for party in self.parties:
+            who = f"Pod {listed(party.pods)} of {party.named(w)}" if party.pods else party.named(w)
+            yield f"{who} requires {listed(party.keys)}."
+        if not self.stops_start:
+            yield "The kubelet mounts an empty folder for a subPath that does not exist."
         yield f"The SealedSecret gives {listed(sorted(w.sealed.data_keys)) or 'no keys'}."
 
     def remedy(self, w: Words) -> list[str]:
-        return [note("Correct the key that the workload names, or add the item."), *w.reseal(self._keys())]
+        if all(party.pods for party in self.parties):
+            pods = listed(pod for party in self.parties for pod in party.pods)
+            advice = f"The workload's template does not name the key. Replace Pod {pods}, or add the item."
+        else:
+            advice = "Correct the key that the workload names, or add the item."
+        return [note(advice), *w.reseal(self._keys())]
+
+
+def _needy(case: Case, kind: str, name: str, needs: list[tuple[Consumer, set[str]]]) -> Party:
+    namespace = case.sealed.namespace
+    only_pods = (
+        kind in WORKLOADS
+        and case.view.get(kind, Key(namespace, name))
+        and all(consumer.kind == POD for consumer, _ in needs)
+    )
+    return Party(
+        kind=kind,
+        namespace=namespace,
+        name=name,
+        keys=tuple(sorted({key for _, keys in needs for key in keys})),
+        pods=tuple(consumer.name for consumer, _ in needs) if only_pods else (),
+    )
 
 
 def _keys_to_come(case: Case) -> frozenset[str] | None:

@@ -6,7 +6,7 @@ from typing import Self
 
 from dashboard.diagnosis.case import Case
 from dashboard.diagnosis.chains import top_of
-from dashboard.diagnosis.changes import has_other_value
+from dashboard.diagnosis.changes import has_other_value, is_removed
 from dashboard.diagnosis.findings.base import LIKELY, WARNING, ObjectFinding, certain_if
 from dashboard.diagnosis.findings.consumers import Party, names_of
 from dashboard.diagnosis.kinds import short_kind
@@ -22,7 +22,8 @@ _ONE_DEPLOY = timedelta(minutes=15)
 class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
     """A container took a value by `env`, `envFrom` or `subPath` before the data changed or an edit was reverted.
 
-    A volume counts too if the Secret was immutable and has been replaced, because the kubelet does not watch those.
+    A volume counts too if only init containers mount it, or if the Secret was immutable and has been replaced, because
+    the kubelet does not watch those.
     """
 
     title = "Pods have an old value"
@@ -91,6 +92,8 @@ def _missed(case: Case, pod: Pod) -> dict[str, KeyChange]:
         if use.secret == case.sealed.name and (read_at := _read_at(case, pod, use))
         for key in use.keys or case.changes
         if (change := case.changes.get(key)) and has_other_value(change, read_at)
+        # A restart would break a Pod that requires a removed key. `consumer-key-missing` reports that.
+        if not (is_removed(change) and use.keys and not use.optional)
     }
 
 
@@ -98,7 +101,7 @@ def _read_at(case: Case, pod: Pod, use: Use) -> datetime | None:
     """None for a use that follows the Secret's changes, and for a container that is not running."""
     if use.via in (*_READ_ONCE, "volume") and _has_replaced_secret(case, pod):
         return pod.mounted_at  # a container that restarts gets the kubelet's copy again
-    if use.via in _READ_ONCE:
+    if use.container:
         return next((each.started_at for each in pod.containers if each.name == use.container), None)
     return None
 

@@ -1,13 +1,13 @@
 """SealedSecrets as they are in Git, before any cluster has them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from dashboard.config.schema import DNS_LABEL
-from dashboard.diagnosis.neighbours import NAMESPACE
+from dashboard.diagnosis.neighbours import NAMESPACE, WORKLOADS, Workload
 from dashboard.diagnosis.snapshot import SEALED_SECRET, Key, SealedSecret
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.files import File, Found, label_of, objects_in, read_files
@@ -27,6 +27,7 @@ class Manifest(NamedTuple):
 class ManifestSet(NamedTuple):
     manifests: list[Manifest]
     namespaces: set[str]  # those that applying the same files creates
+    workloads: list[Workload]  # as they will be before their controllers have acted; namespaces are as in the files
 
 
 def is_valid(key: Key) -> bool:
@@ -38,7 +39,7 @@ def read_manifests(paths: Iterable[str], redactor: Redactor) -> list[Manifest]:
 
 
 def read_manifest_set(paths: Iterable[str], redactor: Redactor) -> ManifestSet:
-    read = ManifestSet([], set())
+    read = ManifestSet([], set(), [])
     for path in dict.fromkeys(paths):
         before = len(read.manifests)
         for file in read_files(path):
@@ -46,6 +47,7 @@ def read_manifest_set(paths: Iterable[str], redactor: Redactor) -> ManifestSet:
             read.manifests.extend(_manifests_among(objects, redactor))
             created = (at(each.raw, "metadata").get("name") for each in objects if each.kind == NAMESPACE and each.raw)
             read.namespaces.update(map(str, created))
+            read.workloads.extend(_workloads_among(objects, redactor))
         if len(read.manifests) == before:
             raise UsageError(f"{label_of(path)}: holds no SealedSecret")
     return read
@@ -66,6 +68,14 @@ def placed(manifests: Iterable[Manifest], default_namespace: str) -> dict[Key, M
 
 def manifests_in(file: File, redactor: Redactor) -> list[Manifest]:
     return _manifests_among(objects_in(file), redactor)
+
+
+def _workloads_among(objects: Iterable[Found], redactor: Redactor) -> Iterator[Workload]:
+    for found in objects:
+        if found.kind in WORKLOADS and found.raw:
+            unhandled = found.raw | {"metadata": {**at(found.raw, "metadata"), "generation": 1}, "status": {}}
+            if isinstance(workload := redactor.redact(found.kind, unhandled), Workload):
+                yield workload
 
 
 def _manifests_among(objects: Iterable[Found], redactor: Redactor) -> list[Manifest]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import Any
 
 from msgspec.structs import replace
@@ -40,7 +41,8 @@ def _is_rolling_out(raw: Raw) -> bool:
     if (number(status.get("observedGeneration")) or 0) < (number(at(raw, "metadata").get("generation")) or 0):
         return True
     pods = number(status.get("replicas") or status.get("currentNumberScheduled")) or 0
-    return (number(status.get("updatedReplicas") or status.get("updatedNumberScheduled")) or 0) < pods
+    held_back = number(at(spec, "updateStrategy", "rollingUpdate").get("partition")) or 0
+    return (number(status.get("updatedReplicas") or status.get("updatedNumberScheduled")) or 0) < pods - held_back
 
 
 def _ends_a_job(condition: Raw) -> bool:
@@ -120,8 +122,9 @@ def _listed(references: object, via: Via, field: str = "name") -> list[Use]:
 
 
 def _pod_uses(spec: Raw) -> tuple[Use, ...]:
-    volumes = [use for volume in mappings(spec.get("volumes")) for use in _volume_uses(volume)]
-    uses = [*volumes, *_listed(spec.get("imagePullSecrets"), "imagePullSecrets")]
+    volumes = mappings(spec.get("volumes"))
+    uses = [use for volume in volumes for use in _volume_uses(volume, spec)]
+    uses += _listed(spec.get("imagePullSecrets"), "imagePullSecrets")
     for group in ("initContainers", "containers", "ephemeralContainers"):
         for container in mappings(spec.get(group)):
             uses += _container_uses(container, volumes)
@@ -134,7 +137,7 @@ def _use(reference: Raw, via: Via, *, container: str = "", called: str = "", key
     return Use(secret=secret, via=via, container=container, name=called, keys=keys, optional=optional)
 
 
-def _container_uses(container: Raw, volumes: list[Use]) -> Iterator[Use]:
+def _container_uses(container: Raw, volumes: list[Raw]) -> Iterator[Use]:
     own = name(container.get("name"))
     for variable in mappings(container.get("env")):
         if "valueFrom" in variable and (reference := at(variable, "valueFrom", "secretKeyRef")):
@@ -144,14 +147,55 @@ def _container_uses(container: Raw, volumes: list[Use]) -> Iterator[Use]:
         yield _use(at(source, "secretRef"), "envFrom", container=own)
     for mount in mappings(container.get("volumeMounts")) if volumes else ():
         if mount.get("subPath") or mount.get("subPathExpr"):
-            yield from (replace(use, via="subPath", container=own) for use in volumes if use.name == mount.get("name"))
+            for volume in volumes:
+                if volume.get("name") == mount.get("name"):
+                    yield from _sub_path_uses(volume, mount.get("subPath"), own)
 
 
-def _volume_uses(volume: Raw) -> Iterator[Use]:
+def _sub_path_uses(volume: Raw, sub_path: object, container: str) -> Iterator[Use]:
+    """Such a mount takes only the files at its path. Where that is an expression, it could take any."""
+    path = PurePosixPath(sub_path if isinstance(sub_path, str) else "")
+    has_other_sources = len(mappings(at(volume, "projected").get("sources"))) > 1
+    for reference in _secrets_as_files(volume):
+        use = _use(reference, "subPath", container=container, called=name(volume.get("name")))
+        if items := mappings(reference.get("items")):
+            taken = [item for item in items if PurePosixPath(str(item.get("path"))).is_relative_to(path)]
+            if taken:
+                yield replace(use, keys=tuple(name(item.get("key")) for item in taken))
+        elif not path.name or path.name.startswith(".."):  # the kubelet's `..data` holds every file
+            yield use
+        else:
+            yield replace(use, keys=(name(path.name),), optional=use.optional or has_other_sources)
+
+
+def _secrets_as_files(volume: Raw) -> list[Raw]:
     projected = mappings(at(volume, "projected").get("sources"))
-    references = [at(volume, "secret"), at(volume, "azureFile"), *(at(source, "secret") for source in projected)]
-    for plugin in map(mapping, volume.values()):
-        references += (at(plugin, "secretRef"), at(plugin, "nodePublishSecretRef"))
-    for reference in filter(None, references):
+    return [each for each in (at(volume, "secret"), *(at(source, "secret") for source in projected)) if each]
+
+
+def _volume_uses(volume: Raw, spec: Raw) -> Iterator[Use]:
+    called = name(volume.get("name"))
+    for reference in _secrets_as_files(volume):
         keys = tuple(name(item.get("key")) for item in mappings(reference.get("items")))
-        yield _use(reference, "volume", called=name(volume.get("name")), keys=keys)
+        yield _use(reference, "volume", container=_only_reader(volume, spec), called=called, keys=keys)
+    credentials = [at(volume, "azureFile")]
+    for plugin in map(mapping, volume.values()):
+        credentials += (at(plugin, "secretRef"), at(plugin, "nodePublishSecretRef"))
+    yield from (_use(reference, "volume", called=called) for reference in credentials if reference)
+
+
+def _only_reader(volume: Raw, spec: Raw) -> str:
+    """The first init container that mounts all of the volume, unless a container that keeps running does too."""
+
+    def mounting(group: str) -> list[Raw]:
+        return [
+            container
+            for container in mappings(spec.get(group))
+            for mount in mappings(container.get("volumeMounts"))
+            if mount.get("name") == volume.get("name") and not (mount.get("subPath") or mount.get("subPathExpr"))
+        ]
+
+    readers = mounting("initContainers")
+    if not readers or mounting("containers") or any(each.get("restartPolicy") == "Always" for each in readers):
+        return ""
+    return name(readers[0].get("name"))

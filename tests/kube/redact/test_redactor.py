@@ -269,3 +269,40 @@ def test_a_finished_init_container_keeps_its_start_and_another_does_not():
     finished = {"state": {"terminated": {"startedAt": "2026-03-01T00:00:00Z"}}}
     raw["status"] |= {"initContainerStatuses": [finished], "containerStatuses": [finished]}
     assert [each.started_at is not None for each in redact(raw).containers] == [True, False]
+
+
+WHOLE = {"secret": {"secretName": "a"}}
+ITEMS = {"secret": {"secretName": "a", "items": [{"key": "k", "path": "tls/k"}, {"key": "j", "path": "j"}]}}
+
+
+@pytest.mark.parametrize(
+    ("volume", "mount", "expected"),
+    [
+        (WHOLE, {"subPath": "k"}, [(("k",), False)]),
+        (WHOLE, {"subPath": "..data"}, [((), False)]),
+        (WHOLE, {"subPathExpr": "$(KEY)"}, [((), False)]),
+        (ITEMS, {"subPath": "tls"}, [(("k",), False)]),
+        (ITEMS, {"subPath": "other"}, []),
+        (
+            {"projected": {"sources": [{"secret": {"name": "a"}}, {"configMap": {}}]}},
+            {"subPath": "k"},
+            [(("k",), True)],
+        ),
+        ({"csi": {"nodePublishSecretRef": {"name": "a"}}}, {"subPath": "k"}, []),
+    ],
+)
+def test_a_sub_path_takes_only_the_keys_at_its_path(volume, mount, expected):
+    raw = deployment("shop", "api", pod={"volumes": [{"name": "v"} | volume]}, volumeMounts=[{"name": "v"} | mount])
+    assert [(use.keys, use.optional) for use in redact(raw).uses if use.via == "subPath"] == expected
+
+
+@pytest.mark.parametrize(
+    ("init", "mounts", "reader"),
+    [({}, [], "init"), ({"restartPolicy": "Always"}, [], ""), ({}, [{"name": "v"}], "")],
+)
+def test_a_volume_is_read_once_if_only_init_containers_mount_it(init, mounts, reader):
+    pod = {
+        "volumes": [{"name": "v"} | WHOLE],
+        "initContainers": [{"name": "init", "volumeMounts": [{"name": "v"}]} | init],
+    }
+    assert [use.container for use in redact(deployment("shop", "api", pod=pod, volumeMounts=mounts)).uses] == [reader]
