@@ -153,7 +153,7 @@ class Kubeconfig:
     def __init__(self, path: Path | None) -> None:
         self._files = {each.absolute(): _read_file(each) for each in kubeconfig_paths(path)}
         if not self._files:
-            raise UsageError(f"{path}: no such kubeconfig" if path else "there is no kubeconfig")
+            raise UsageError(f"{path}: no such kubeconfig, or it is empty" if path else "there is no kubeconfig")
         self.label = os.pathsep.join(map(str, kubeconfig_paths(path)))
         self.contexts = list(self._entries("contexts"))
         self.current_context = next((each.current_context for each in self._files.values() if each.current_context), "")
