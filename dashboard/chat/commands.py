@@ -47,7 +47,7 @@ def answer(command: SlashCommand) -> Message:
 
 
 def _check_rights(command: SlashCommand) -> None:
-    if command.team not in command.service.teams:
+    if not command.service.serves(command.team):
         where = f"chat.{command.vendor}.teams"
         raise NoAnswerError(
             Text("Sealboard does not serve this team. Its admin can add the team's id to the settings:"),

@@ -45,7 +45,7 @@ class SlashCommand:
     def principal(self) -> Principal:
         key = f"chat:{self.vendor}:{self.user}"
         name = "".join(filter(str.isprintable, f"{self.form.get('user_name', '')} ({self.vendor} {self.user})"))
-        grants = settings.SEALBOARD.chat_grants(key) if self.team in self.service.teams else ()
+        grants = settings.SEALBOARD.chat_grants(key) if self.service.serves(self.team) else ()
         return Principal.configured(name.strip(), "chat", grants, key)
 
     @property

@@ -16,6 +16,10 @@ from dashboard.config.chat import ChatService, MattermostConfig, SlackConfig
 from dashboard.notify.markup import FORMATS
 
 MAX_BODY_BYTES = 64 * 1024
+_NOT_GENUINE = {
+    "slack": "The signature is wrong, or the request is over 5 minutes old.",
+    "mattermost": "The token is not this team's. Each team's command has its own: add it to chat.mattermost.tokens.",
+}
 
 
 @csrf_exempt
@@ -31,7 +35,7 @@ def slash_command(request: HttpRequest, vendor: str) -> HttpResponse:
         return problem(413, f"A slash command may take at most {MAX_BODY_BYTES} bytes.")
     form = dict(parse_qsl(body.decode(errors="replace")))
     if not _is_genuine(service, request, body, form):
-        return problem(401, "The signature or token is wrong, or the request is over 5 minutes old.")
+        return problem(401, _NOT_GENUINE[vendor])
     return JsonResponse(FORMATS[vendor](answer(SlashCommand(vendor, service, form))))
 
 
@@ -42,6 +46,7 @@ def _is_genuine(service: ChatService, request: HttpRequest, body: bytes, form: d
             return verifier.is_valid_request(body, dict(request.headers))
         except (ValueError, TypeError, OverflowError):  # it trusts the headers to be well-formed
             return False
-    return isinstance(service, MattermostConfig) and constant_time_compare(
-        form.get("token", ""), service.token.get_secret_value()
+    token = (
+        service.tokens.get(form.get("team_id", ""), service.token) if isinstance(service, MattermostConfig) else None
     )
+    return token is not None and constant_time_compare(form.get("token", ""), token.get_secret_value())

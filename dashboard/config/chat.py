@@ -1,8 +1,8 @@
 """Slash commands. docs/chat.md describes them for users."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from dashboard.config.access import GrantConfig
 from dashboard.config.addresses import origin_of
@@ -31,6 +31,9 @@ class ChatService(Section):
     teams: Names = Field(min_length=1)
     grants: tuple[ChatGrantConfig, ...] = ()
 
+    def serves(self, team: str) -> bool:
+        return team in self.teams
+
 
 class SlackConfig(ChatService):
     url: WebAddress = "https://hooks.slack.com"
@@ -38,7 +41,22 @@ class SlackConfig(ChatService):
 
 
 class MattermostConfig(ChatService):
-    token: Credential
+    """A slash command belongs to one team, and Mattermost makes a token for each command."""
+
+    tokens: dict[str, Credential] = Field(default_factory=dict)  # by team id
+    teams: Names = ()
+    token: Credential | None = None  # for those of `teams` that have none in `tokens`
+
+    def serves(self, team: str) -> bool:
+        return team in self.tokens or team in self.teams
+
+    @model_validator(mode="after")
+    def _has_a_token_for_each_team(self) -> Self:
+        if not self.tokens and not self.teams:
+            raise ValueError("give chat.mattermost.tokens, or a token and chat.mattermost.teams")
+        if self.token is None and (without := [team for team in self.teams if team not in self.tokens]):
+            raise ValueError(f"chat.mattermost.tokens has no token for the team {without[0]}")
+        return self
 
 
 class ChatConfig(Section):

@@ -14,10 +14,11 @@ from dashboard.models.job import Job, JobQuerySet
 from dashboard.models.sealed import SealedSecret
 
 FLAPPING = "flapping"
+SECRET_MISSING = "secret-missing"
 _BATCH = 900
 _CHANGING = (
     *("state", "conditions", "last_conditions", "findings", "told", "news_at"),
-    *("announced", "flipped_at", "breaks", "flapping"),
+    *("announced", "flipped_at", "breaks", "flapping", "secret_lost", "incidents"),
 )
 
 
@@ -59,6 +60,8 @@ class Alert(models.Model):
     findings = models.TextField(blank=True, help_text="Its codes when it was last wrong, for silences")
     told = models.TextField(blank=True, help_text="The conditions announced since its last recovery was")
     news_at = models.DateTimeField(null=True, blank=True, help_text="Since when there is something to tell")
+    secret_lost = models.BooleanField(default=False, help_text="Its Secret is missing, and not because it failed")
+    incidents = models.TextField(blank=True, help_text="The keys of the incidents that stay open until it is mended")
 
     announced = models.BooleanField(default=False)
     flipped_at = models.DateTimeField(help_text="When it last broke or mended")
@@ -98,6 +101,9 @@ class Alert(models.Model):
             # Blips that nobody heard of get one more chance than a fault that was announced.
             self.flapping |= bool(conditions) and self.breaks >= (2 if self.announced else 3)
             self.news_at = self.news_at if self.flapping else None
+        before, after = set(self.conditions.split()), set(conditions.split())
+        went_missing = "failed" not in after or ("failed" in before and SECRET_MISSING not in before)
+        self.secret_lost = SECRET_MISSING in after and (self.secret_lost or went_missing)
         self.conditions, self.last_conditions = conditions, conditions or self.last_conditions
         self._look_for_news(now)
 
@@ -105,14 +111,16 @@ class Alert(models.Model):
         self.flapping, self.breaks = False, 0
         self._look_for_news(now)
 
-    def tell(self) -> None:
+    def tell(self, held: Collection[str] = ()) -> None:
+        """What a silence has `held` back stays news, for when the silence ends."""
         told, conditions = set(self.told.split()), set(self.conditions.split())
+        unsaid = set(held) - told
         if self.flapping:  # it may be between two faults now, and the next is no news
             told |= {FLAPPING, *self.last_conditions.split()}
         else:
             told = told | conditions if conditions and FLAPPING not in told else conditions
-        self.told = " ".join(sorted(told))
-        self.announced, self.news_at = True, None
+        self.told = " ".join(sorted(told - unsaid))
+        self.announced, self.news_at = True, self.news_at if self.untold else None
 
     def _look_for_news(self, now: datetime) -> None:
         ended = not self.flapping and (FLAPPING in self.told.split() or bool(self.told and not self.conditions))
@@ -133,6 +141,7 @@ class Delivery(Outgoing):
     route = models.CharField(max_length=63)
     destination = models.CharField(max_length=20, help_text="webhook, or apprise and the URL's place in the list")
     message_json = models.TextField()
+    incident = models.CharField(max_length=32, blank=True, help_text="The key of the one that it opens or resolves")
 
     objects = JobQuerySet["Delivery"].as_manager()
 

@@ -16,6 +16,7 @@ from dashboard.queries.scope import Scope
 
 Status = Literal["firing", "flapping", "unknown", "recovered", "deleted"]
 _ORDER: tuple[Status, ...] = ("firing", "flapping", "unknown", "recovered", "deleted")
+News = dict[Alert, frozenset[str]]  # each with the codes that silences hold back
 MAX_GROUPS = 50
 MAX_OBJECTS = 1000  # in a group
 MAX_FINDINGS = 10
@@ -58,12 +59,12 @@ class Digest:
     groups: list[Group]
 
 
-def digest_of(news: list[Alert], scope: Scope, now: datetime) -> Digest:
+def digest_of(news: News, scope: Scope, now: datetime) -> Digest:
     alike: defaultdict[tuple[object, ...], list[Alert]] = defaultdict(list)
-    for alert in news:
-        alike[_likeness(alert)].append(alert)
+    for alert, held in news.items():
+        alike[_likeness(alert), held].append(alert)
     worst_first = sorted(alike.values(), key=_rank)
-    groups = [_group(alerts, scope, now) for alerts in worst_first[:MAX_GROUPS]]
+    groups = [_group(alerts, news[alerts[0]], scope, now) for alerts in worst_first[:MAX_GROUPS]]
     counts = Counter(_status(alert) for alerts in worst_first for alert in alerts)
     title = groups[0].title if len(groups) == 1 else _overall_title(news, counts, scope)
 
@@ -97,7 +98,7 @@ def _rank(alerts: list[Alert]) -> tuple[int, bool, int, int]:
     return _ORDER.index(_status(alerts[0])), row is not None, -row.urgency if row else 0, -len(alerts)
 
 
-def _overall_title(news: list[Alert], counts: Counter[Status], scope: Scope) -> str:
+def _overall_title(news: News, counts: Counter[Status], scope: Scope) -> str:
     clusters = {scope.clusters[alert.cluster_id].slug for alert in news}
     where = clusters.pop() if len(clusters) == 1 else f"{len(clusters)} clusters"
     title = f"{where}: " + ", ".join(f"{count} {status}" for status, count in counts.items())
@@ -105,9 +106,9 @@ def _overall_title(news: list[Alert], counts: Counter[Status], scope: Scope) -> 
     return title if all(row.secret_checked for row in recovered) else f"{title} (not every Secret was checked)"
 
 
-def _group(alerts: list[Alert], scope: Scope, now: datetime) -> Group:
+def _group(alerts: list[Alert], held: frozenset[str], scope: Scope, now: datetime) -> Group:
     rows = sorted((alert.sealed_secret for alert in alerts if alert.sealed_secret), key=lambda row: row.key)
-    return _of_objects(alerts[0], rows, scope) if rows else _of_cluster(alerts, scope, now)
+    return _of_objects(alerts[0], held, rows, scope) if rows else _of_cluster(alerts, scope, now)
 
 
 def _of_cluster(alerts: list[Alert], scope: Scope, now: datetime) -> Group:
@@ -133,14 +134,15 @@ def _of_cluster(alerts: list[Alert], scope: Scope, now: datetime) -> Group:
     )
 
 
-def _of_objects(alert: Alert, rows: list[SealedSecret], scope: Scope) -> Group:
+def _of_objects(alert: Alert, held: frozenset[str], rows: list[SealedSecret], scope: Scope) -> Group:
     first, status = rows[0], _status(alert)
     cluster = first.cluster = scope.clusters[alert.cluster_id]
     troubled = status in ("firing", "flapping") and not first.deleted_at
     findings = queries.item(scope.principal, first).findings if troubled else []
     # What the route has not heard yet comes first, and otherwise the root cause.
     findings = sorted(
-        (each for each in findings if each.severity != Severity.INFO), key=lambda each: each.code not in alert.untold
+        (each for each in findings if each.severity != Severity.INFO and each.code not in held),
+        key=lambda each: each.code not in alert.untold,
     )
     who = str(first.key) if len(rows) == 1 else f"{len(rows)} SealedSecrets"
     cause = f": {findings[0].title}" if findings else ""

@@ -17,14 +17,14 @@ from dashboard.access.principal import Principal
 from dashboard.diagnosis.findings import ClusterUnreachable
 from dashboard.diagnosis.report import FindingReport, cluster_findings
 from dashboard.diagnosis.states import Severity, State, urgency
-from dashboard.models import Alert, AlertRoute, Cluster, SealedSecret
+from dashboard.models import Alert, AlertRoute, Cluster, SealedSecret, Silence
 from dashboard.notify.endings import has_ended
+from dashboard.notify.holding import NEIGHBOURS_FINDINGS, OLD_VALUE
+from dashboard.notify.restarts import RestartGrace
 from dashboard.queries.scope import Scope
 
 ALARMING = urgency(State.SYNCED, Severity.ERROR)  # from here up: an error finding, drifted, failed
 _EXPLAIN_STALENESS = ("cluster-identity-changed", "cluster-left-out", "access-denied", "crd-missing")
-OLD_VALUE = "consumer-stale"  # raises no alert by itself, but an announced fault is not over while it lasts
-_NEIGHBOURS_FINDINGS = ("consumer-key-missing", "label-missing", "name-reserved", "owner-conflict", OLD_VALUE)
 _OBJECT = ("sealed_secret_id",)
 _FINDING = ("code", "namespace", "name")  # the last two are empty unless it is about one Secret
 _MOST_COUNTED = 50
@@ -62,9 +62,10 @@ def _is_alarming(report: FindingReport) -> bool:
 
 
 class Observer:
-    def __init__(self, route: AlertRoute, scope: Scope, now: datetime) -> None:
+    def __init__(self, route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]], now: datetime) -> None:
         config = settings.SEALBOARD.alerts
-        self.route, self.scope, self.now = route, scope, now
+        self.route, self.scope, self.silences, self.now = route, scope, silences, now
+        self.group_wait = timedelta(seconds=config.group_wait)
         self.wants_cluster_findings = config.routes[route.name].cluster_findings
         self.flap_window = timedelta(seconds=config.flap_window)
         self.overdue = Q(state=State.PENDING, state_since__lte=now - timedelta(seconds=config.pending_after))
@@ -77,19 +78,26 @@ class Observer:
             self._forget_what_is_out_of_reach()
             self.route.seen = {}
         overdue = dict(self.scope.rows().filter(self.overdue).values_list("cluster").annotate(Count("pk")))
-        seen = {"limits": limits}
+        restart = RestartGrace(self.route.seen.get("restarts", {}), self.now)
+        seen = {"limits": limits, "restarts": restart.waits}
         for cluster in self.clusters:
             stale = cluster.pk in self.scope.stale
             found = findings_to_alert(cluster, self.scope.principal, self.now)
+            if stale and found and restart.covers(cluster):
+                continue
             reports = [report for report in found if report.secret or self.wants_cluster_findings]
             codes = sorted({report.code for report in reports})
-            seen[str(cluster.pk)] = version = repr((cluster.revision, stale, overdue.get(cluster.pk), codes))
+            silences = [each.pk for each in self._silences_of_old_values(cluster)]
+            seen[str(cluster.pk)] = version = repr((cluster.revision, stale, overdue.get(cluster.pk), codes, silences))
             if version != self.route.seen.get(str(cluster.pk)):
                 self._observe_findings(cluster, reports, stale)
                 if not stale:
                     self._observe_objects(cluster)
         self.route.seen = seen
         self._let_time_pass()
+
+    def _silences_of_old_values(self, cluster: Cluster) -> list[Silence]:
+        return [each for each in self.silences.get(cluster.pk, ()) if each.finding == OLD_VALUE]
 
     def _forget_what_is_out_of_reach(self) -> None:
         """A cluster or namespace that a route no longer covers has not recovered."""
@@ -112,12 +120,19 @@ class Observer:
         rows = self.scope.rows().filter(cluster=cluster)
         alerts = self.route.alerts.filter(cluster=cluster, sealed_secret__isnull=False)
         announced = rows.filter(pk__in=alerts.exclude(told="").values("sealed_secret"))
-        lingering = announced.filter(state=State.SYNCED, findings__code=OLD_VALUE).values("pk")
+        with_old_values = announced.filter(state=State.SYNCED, findings__code=OLD_VALUE)
+        # Silenced, it must not put off the recovery, or the next failure would pass for the one already announced.
+        silences = self._silences_of_old_values(cluster)
+        lingering = [
+            pk
+            for pk, namespace, name in with_old_values.values_list("pk", "namespace", "name")
+            if not any(each.matches(namespace, name, [OLD_VALUE]) for each in silences)
+        ]
         troubles = _troubles(rows.filter(Q(urgency__gte=ALARMING) | self.overdue | Q(pk__in=lingering)), self.overdue)
         # A new generation that nobody has handled yet mends nothing.
         waiting = set(rows.filter(state=State.PENDING).values_list("pk", flat=True))
         # Nor does a workload or an operator's object that can no longer be read.
-        blamed = alerts.filter(any_of(Q(conditions__contains=code) for code in _NEIGHBOURS_FINDINGS))
+        blamed = alerts.filter(any_of(Q(conditions__contains=code) for code in NEIGHBOURS_FINDINGS))
         for row in (
             rows.filter(pk__in=blamed.values("sealed_secret")).filter(urgency__lt=ALARMING).select_related("evidence")
         ):
@@ -152,7 +167,10 @@ class Observer:
         Alert.objects.save_all(self._changed(alert, differing[alert.pk]) for alert in changed)
 
     def _changed(self, alert: Alert, trouble: Trouble | None) -> Alert:
+        untold = alert.untold
         alert.observe(trouble.conditions if trouble else "", self.now, self.flap_window)
+        if alert.untold - untold and alert.news_at and alert.news_at <= self.now - self.group_wait:
+            alert.news_at = self.now  # the older news is silenced, and this has yet to wait for others like it
         alert.state, alert.findings = (trouble.state, trouble.findings) if trouble else ("", alert.findings)
         return alert
 
@@ -162,7 +180,7 @@ class Observer:
         for alert in calmed:
             alert.steady(self.now)
         Alert.objects.save_all(calmed)
-        steady.filter(conditions="", told="").delete()
+        steady.filter(conditions="", told="", incidents="").delete()
 
 
 def _troubles(rows: QuerySet[SealedSecret], overdue: Q) -> dict[int, Trouble]:

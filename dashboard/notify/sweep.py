@@ -2,8 +2,9 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 import msgspec
 from django.conf import settings
@@ -15,12 +16,20 @@ from dashboard.access.principal import Principal, Role, Rule
 from dashboard.config.alerts import RouteConfig
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Alert, AlertRoute, Delivery, Silence
+from dashboard.models.alert import FLAPPING
 from dashboard.notify.channels import destinations
-from dashboard.notify.digests import digest_of
-from dashboard.notify.observing import ALARMING, OLD_VALUE, Observer
+from dashboard.notify.digests import News, digest_of
+from dashboard.notify.holding import OLD_VALUE, held_back, silenced_findings
+from dashboard.notify.observing import ALARMING, Observer
 from dashboard.queries.scope import Scope
 
 log = logging.getLogger(__name__)
+
+
+class _Waiting(NamedTuple):
+    pk: int
+    at: datetime
+    held: frozenset[str]
 
 
 def queue_alerts() -> None:
@@ -38,56 +47,74 @@ def queue_alerts() -> None:
 def _sweep(route: AlertRoute, config: RouteConfig) -> None:
     scope = Scope(Principal(route.name, "api", (Rule(Role.VIEWER, config.clusters, config.namespaces),)))
     now, seen = timezone.now(), route.seen
-    Observer(route, scope, now).run()
-    if news := _ripe_news(route, scope, now):
+    silences: defaultdict[int, list[Silence]] = defaultdict(list)
+    for silence in Silence.objects.active():
+        silences[silence.cluster_id].append(silence)
+    Observer(route, scope, silences, now).run()
+    if news := _ripe_news(route, scope, silences, now):
         message = msgspec.json.encode(digest_of(news, scope, now)).decode()
         Delivery.objects.bulk_create(
             Delivery(route=route.name, destination=each, message_json=message) for each in destinations(config)
         )
-        for alert in news:
-            alert.tell()
+        for alert, held in news.items():
+            alert.tell(held)
         Alert.objects.save_all(news)
         route.sent_at = now
     if news or route.seen != seen:
         route.save()
 
 
-def _ripe_news(route: AlertRoute, scope: Scope, now: datetime) -> list[Alert]:
+def _ripe_news(route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]], now: datetime) -> News:
     """News of one kind in one cluster is a wave, which is told once it has passed."""
     config = settings.SEALBOARD.alerts
     quiet_since = now - timedelta(seconds=config.group_wait)
     held_since = now - timedelta(seconds=config.group_limit)
     if route.sent_at and route.sent_at > quiet_since:
-        return []
-    ripe = [
-        pk
-        for wave in _waves(route, scope)
-        if max(wave.values()) <= quiet_since or min(wave.values()) <= held_since
-        for pk in wave
-    ]
+        return {}
+    ripe = {
+        each.pk: each.held
+        for wave in _waves(route, scope, silences)
+        if max(each.at for each in wave) <= quiet_since or min(each.at for each in wave) <= held_since
+        for each in wave
+    }
     alerts = Alert.objects.select_related("sealed_secret").in_bulk(ripe)
-    return [alert for _, alert in sorted(alerts.items()) if _still_holds(alert)]
+    return {alert: ripe[pk] for pk, alert in sorted(alerts.items()) if _still_holds(alert)}
 
 
-def _waves(route: AlertRoute, scope: Scope) -> Iterable[dict[int, datetime]]:
-    """When each alert's news came. Plain rows, since thousands may wait here for as long as a silence lasts."""
-    silences: defaultdict[int, list[Silence]] = defaultdict(list)
-    for silence in Silence.objects.active():
-        silences[silence.cluster_id].append(silence)
-    news = route.alerts.filter(news_at__isnull=False).values_list(
-        *("pk", "news_at", "cluster", "state", "code", "conditions", "flapping", "findings"),
-        Coalesce("sealed_secret__namespace", "namespace"),
-        Coalesce("sealed_secret__name", "name"),
+def _waves(route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]]) -> Iterable[list[_Waiting]]:
+    """Plain rows, since thousands may wait here for as long as a silence lasts."""
+    news = (
+        route.alerts.filter(news_at__isnull=False)
+        .annotate(in_namespace=Coalesce("sealed_secret__namespace", "namespace"))
+        .annotate(named=Coalesce("sealed_secret__name", "name"))
+        .values_list(
+            *("pk", "news_at", "cluster", "state", "code", "in_namespace", "named"),
+            *("conditions", "last_conditions", "told", "flapping", "findings", "secret_lost"),
+            named=True,
+        )
     )
-    waves: defaultdict[tuple[int, str, str], dict[int, datetime]] = defaultdict(dict)
-    for pk, at, cluster, state, code, conditions, flapping, findings, namespace, name in news:
-        if conditions or flapping:
-            held = any(each.matches(namespace, name, findings.split()) for each in silences[cluster])
+    waves: defaultdict[tuple[int, str, str], list[_Waiting]] = defaultdict(list)
+    for row in news:
+        if row.conditions or row.flapping:
+            held = _held_of_news(row, silences.get(row.cluster, ()))
         else:  # somebody was told of this fault, so no silence hides its end
-            held = cluster in scope.stale
-        if not held:
-            waves[cluster, state, code][pk] = at
+            held = None if row.cluster in scope.stale else frozenset()
+        if held is not None and row.news_at:
+            waves[row.cluster, row.state, row.code].append(_Waiting(row.pk, row.news_at, held))
     return waves.values()
+
+
+def _held_of_news(row: Any, silences: Iterable[Silence]) -> frozenset[str] | None:
+    """What to leave out of the news of a fault. None when the silences leave nothing of it."""
+    findings, wrong, told = (set(words.split()) for words in (row.findings, row.last_conditions, row.told))
+    silenced = silenced_findings(silences, row.in_namespace, row.named, findings)
+    if not silenced:
+        return frozenset()
+    if "" in silenced or row.code:  # a cluster's alert is about a single finding
+        return None
+    held = held_back(silenced, wrong, findings, row.secret_lost)
+    began_or_ended_flapping = row.flapping != (FLAPPING in told)
+    return frozenset(held) if wrong - held - (set() if began_or_ended_flapping else told) else None
 
 
 def _gave_way_to_an_error(alert: Alert) -> bool:

@@ -6,6 +6,7 @@ import yaml
 from django.urls import reverse
 
 from dashboard.chat.commands import USAGE
+from dashboard.config.chat import ChatConfig
 from dashboard.models import Action, AuditEntry
 from tests.support.alerting import poll
 
@@ -18,6 +19,21 @@ def test_a_route_does_not_exist_until_it_is_configured(client, vendor, method):
 
 def test_a_wrong_secret_is_refused(any_chat):
     assert any_chat.post(*any_chat.command("help", secret="not-the-right-one-at-all")).status_code == 401
+
+
+@pytest.mark.parametrize("older", [{}, {"teams": ["T1"], "token": "1" * 26}])
+def test_each_mattermost_team_is_served_with_its_own_token_only(chat_with, settings, older):
+    chat = chat_with("mattermost")
+    service = {"url": chat.server.url, "grants": [{"users": ["U1"], "role": "viewer"}]}
+    service |= older | {"tokens": {"T2": "2" * 26, "T3": "3" * 26}}
+    settings.SEALBOARD = settings.SEALBOARD.model_copy(update={"chat": ChatConfig(mattermost=service)})
+    served = {
+        (team, token)
+        for team in "1234"
+        for token in "123"
+        if b"this list" in chat.post(*chat.command("help", team=f"T{team}", secret=token * 26)).content
+    }
+    assert served == {("2", "2"), ("3", "3"), *([("1", "1")] if older else [])}
 
 
 @pytest.mark.parametrize("body", [b"", b"token=", b"\xff\xfe=%ff", b"token=%C3%A9", b"a=1&" * 5000])

@@ -163,7 +163,7 @@ def test_a_dead_poller_is_announced_and_so_is_its_return(alerts):
 
 def test_a_cluster_that_no_poller_ever_took_is_announced(alerts):
     Cluster.objects.create(slug="prod")
-    assert alerts.told() == [[("firing", "cluster-unreachable")]]
+    assert alerts.told(240) == [[("firing", "cluster-unreachable")]]
 
 
 def test_a_recovery_waits_while_the_cluster_is_stale(alerts):

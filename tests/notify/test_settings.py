@@ -33,6 +33,8 @@ def load(tmp_path):
         ("[chat.slack]\nsigning_secret = 'CANARY-long-enough-for-it'", "chat.slack.teams"),
         (MATTERMOST + "teams = ['t']", "chat.mattermost.url"),
         (MATTERMOST + "teams = []\nurl = 'https://chat.example.com'", "chat.mattermost.teams"),
+        ("[chat.mattermost]\nurl = 'https://chat.example.com'\nteams = ['t']", "no token for the team t"),
+        (MATTERMOST + "url = 'https://chat.example.com'\ntokens.t = 'CANARY'", "at least 16"),
         (MATTERMOST + "teams = ['t']\nurl = 'https://a:CANARY@chat.example.com'", "without a user name"),
     ],
 )
@@ -51,6 +53,14 @@ def test_secrets_can_come_from_variables_as_files_leave_them(load, monkeypatch):
     assert route.signing_key == b"CANARY" * 4
     assert [url.get_secret_value() for url in route.apprise] == ["json://a/?to=CANARY,b", "json://c"]
     assert loaded.chat.slack.signing_secret.get_secret_value() == "CANARY" * 4
+    assert "CANARY" not in repr(loaded)
+
+
+def test_a_teams_token_can_come_from_a_variable(load, monkeypatch):
+    monkeypatch.setenv("SEALBOARD_CHAT__MATTERMOST__TOKENS__RDC9BGRIK", "CANARY" * 4 + "\n")
+    loaded = load(f"[chat.mattermost]\nurl = 'https://chat.example.com'\ntokens.other = '{'o' * 26}'")
+    tokens = {team: token.get_secret_value() for team, token in loaded.chat.mattermost.tokens.items()}
+    assert tokens == {"other": "o" * 26, "rdc9bgrik": "CANARY" * 4}
     assert "CANARY" not in repr(loaded)
 
 

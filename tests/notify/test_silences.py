@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from dashboard.models import AuditEntry, SealedSecret, Silence
 from dashboard.notify import silences
-from tests.support.alerting import poll
+from tests.support.alerting import placed, poll
 from tests.support.principals import principal
-from tests.support.stored import make_stale
+from tests.support.stored import make_stale, store_objects
 
 FAILED, HEALTHY = {"shop/db": "foreign-key"}, {"shop/db": "healthy"}
 FIRING = [[("firing", "shop/db")]]
@@ -45,6 +45,80 @@ def test_a_silence_holds_back_what_it_matches_and_changes_no_state(alerts, match
     row = SealedSecret.objects.get(cluster__slug="prod")
     assert row.state == "failed"
     assert silences.covering(OPERATOR, row) == ([made] if holds else [])
+
+
+def with_workloads(recording, workloads_of):
+    """One recording's SealedSecret and Secret, beside another's Pods and Deployments."""
+    workloads = [each for each in placed(workloads_of) if each["kind"] in ("Pod", "ReplicaSet", "Deployment")]
+    store_objects(placed(recording) + workloads)
+    return {finding.code for finding in SealedSecret.objects.get().verdict.findings}
+
+
+def codes_told(alerts):
+    groups = [group for request in alerts.run(62) for group in request.json["groups"]]
+    return [[finding["code"] for finding in group["findings"]] for group in groups]
+
+
+def test_a_silenced_finding_does_not_hide_a_failure_beside_it_and_is_told_when_the_silence_ends(alerts):
+    poll({"shop/db": "consumer-wants-other-key"})
+    made = silence(finding="consumer-key-missing")
+    assert alerts.told(620) == []
+    assert with_workloads("foreign-key", "consumer-wants-other-key") == {"decrypt-failed", "consumer-key-missing"}
+    assert alerts.told(0) == []
+    assert codes_told(alerts) == [["decrypt-failed"]]
+    assert alerts.told(310) == []
+    silences.end(OPERATOR, made.pk)
+    assert codes_told(alerts) == [["consumer-key-missing", "decrypt-failed"]]
+
+
+def test_a_silenced_failure_does_not_repeat_what_was_told(alerts):
+    poll({"shop/db": "consumer-wants-other-key"})
+    assert alerts.told() == FIRING
+    silence(finding="decrypt-failed")
+    with_workloads("foreign-key", "consumer-wants-other-key")
+    assert alerts.told() == []
+
+
+def test_with_stale_pods_silenced_a_failure_and_its_recovery_are_both_told(alerts):
+    poll({"shop/db": "pod-has-old-value"})
+    silence(finding="consumer-stale")
+    objects = placed("pod-has-old-value")
+    [sealed] = [each for each in objects if each["kind"] == "SealedSecret"]
+    [failed] = [each for each in placed("foreign-key") if each["kind"] == "SealedSecret"]
+    sealed["status"]["conditions"] = failed["status"]["conditions"]
+    store_objects([each for each in objects if each["kind"] != "Event"])
+    assert "consumer-stale" in {finding.code for finding in SealedSecret.objects.get().verdict.findings}
+    assert codes_told(alerts) == [["decrypt-failed"]]
+    poll({"shop/db": "pod-has-old-value"})
+    assert alerts.told() == [[("recovered", "shop/db")]]
+
+
+@pytest.mark.parametrize(
+    ("recording", "finding", "told"),
+    [
+        ("item-copied", "item-copied", []),
+        ("item-copied", "decrypt-failed", []),
+        ("quota", "write-denied", []),
+        ("secret-replaced", "secret-edited", []),
+        ("never-processed", "generation-not-observed", []),
+        ("quota", "secret-missing", [["write-denied"]]),
+        ("secret-replaced", "ownership-lost", [["secret-edited"]]),
+        ("template-error-quotes-value", "template-error", [["value-exposed"]]),
+        ("rabbitmq-default-user", "name-reserved", [["secret-owned-by-other"]]),
+    ],
+)
+def test_a_silence_covers_what_follows_from_its_finding_and_nothing_else(alerts, recording, finding, told):
+    poll({"shop/db": recording})
+    silence(finding=finding)
+    assert codes_told(alerts) == told
+
+
+def test_a_secret_that_is_deleted_under_a_silenced_failure_is_news(alerts):
+    poll(FAILED)
+    silence(finding="decrypt-failed")
+    assert alerts.told() == []
+    store_objects([each for each in placed("foreign-key") if each["kind"] != "Secret"] + placed("healthy", "bank"))
+    assert codes_told(alerts) == [["secret-missing"]]
 
 
 @pytest.mark.parametrize("early", [True, False])
