@@ -2,9 +2,8 @@
 
 import base64
 import hmac
-import logging
 import time
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
 import msgspec
 from django.conf import settings
@@ -12,18 +11,11 @@ from django.conf import settings
 from dashboard.config.alerts import AlertsConfig, RouteConfig
 from dashboard.errors import UsageError
 from dashboard.models import Delivery
+from dashboard.notify import apprise_urls
 from dashboard.notify.http import SendError, post_json
-
-if TYPE_CHECKING:
-    from apprise import Apprise
+from dashboard.notify.payload import Digest
 
 WEBHOOK = "webhook"
-
-
-class _Words(msgspec.Struct):
-    title: str
-    text: str
-    counts: dict[str, int]
 
 
 def destinations(route: RouteConfig) -> dict[str, str]:
@@ -38,22 +30,34 @@ def check_destinations(config: AlertsConfig) -> None:
         for destination, url in destinations(route).items():
             try:
                 if destination != WEBHOOK:
-                    _apprise(url, config.timeout)
+                    apprise_urls.service_at(url, config.timeout)
             except SendError as error:
                 raise UsageError(f"setting alerts.routes.{name}, {destination}: {error}") from None
 
 
-def send(delivery: Delivery) -> None:
+def incident_destinations(route: RouteConfig) -> dict[str, bool]:
+    """Those that take a message for each incident instead of the digest, and whether one can be resolved there."""
+    found = {}
+    for name, url in destinations(route).items():
+        if name != WEBHOOK:
+            with suppress(SendError):  # its delivery fails with that cause, and the other destinations go on
+                service = apprise_urls.service_at(url, settings.SEALBOARD.alerts.timeout)
+                if apprise_urls.opens_incidents(service):
+                    found[name] = apprise_urls.can_resolve(service)
+    return found
+
+
+def send(delivery: Delivery, digest: Digest) -> None:
     config = settings.SEALBOARD.alerts
     route = config.routes.get(delivery.route)
     url = destinations(route).get(delivery.destination) if route else None
     if route is None or url is None:
         raise SendError("it is no longer in the settings", final=True)
     if delivery.destination == WEBHOOK:
-        body = delivery.message_json.encode()
+        body = msgspec.json.encode(digest)
         post_json(url, body, config.timeout, signed(route.signing_key, str(delivery.pk), int(time.time()), body))
     else:
-        _notify(_apprise(url, config.timeout), msgspec.json.decode(delivery.message_json, type=_Words))
+        apprise_urls.send(apprise_urls.service_at(url, config.timeout), digest, delivery.incident or delivery.pk.hex)
 
 
 def signed(key: bytes, message_id: str, timestamp: int, body: bytes) -> dict[str, str]:
@@ -64,26 +68,3 @@ def signed(key: bytes, message_id: str, timestamp: int, body: bytes) -> dict[str
         "webhook-timestamp": str(timestamp),
         "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
-
-
-def _apprise(url: str, timeout: float) -> "Apprise":
-    try:
-        from apprise import Apprise, AppriseAsset
-    except ImportError:
-        raise SendError("Apprise is not installed: pip install 'sealboard[apprise]'") from None
-    logging.getLogger("apprise").disabled = True  # its messages quote URLs
-    service = Apprise.instantiate(url, AppriseAsset(app_id="Sealboard", app_desc="Sealboard", async_mode=False))
-    if service is None:
-        raise SendError("Apprise does not understand the URL")
-    service.socket_connect_timeout = service.socket_read_timeout = timeout
-    notifier = Apprise()
-    notifier.add(service)
-    return notifier
-
-
-def _notify(notifier: "Apprise", words: _Words) -> None:
-    troubled = words.counts.keys() - {"recovered", "deleted"}
-    kind = "failure" if "firing" in troubled else "warning" if troubled else "success"
-    body = words.text.removeprefix(words.title).strip()
-    if not notifier.notify(body, words.title, notify_type=kind, body_format="text"):
-        raise SendError("Apprise could not deliver it; try the URL with `apprise -vv`")

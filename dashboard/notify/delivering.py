@@ -4,8 +4,10 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from http import HTTPStatus
 from typing import Any, TypeVar
 
+import msgspec
 from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
@@ -15,11 +17,14 @@ from dashboard.models import ChatReply, Delivery
 from dashboard.models.alert import Outgoing
 from dashboard.models.job import ClaimLostError
 from dashboard.notify import channels, replies
-from dashboard.notify.http import SendError
+from dashboard.notify.http import REFUSES_THE_MESSAGE, SendError
+from dashboard.notify.payload import Digest
+from dashboard.notify.wording import stand_ins, with_missed
 
 log = logging.getLogger(__name__)
 Message = TypeVar("Message", bound=Outgoing)
 LONGEST_PAUSE = 600
+_TRIES_BEFORE_DOUBT = 3
 
 
 def wake_senders() -> None:
@@ -34,12 +39,50 @@ def wake_senders() -> None:
 
 def deliver_alert(pk: str) -> None:
     if _next_in_line().filter(pk=pk).exists() and (delivery := Delivery.objects.claim(pk, _claim_seconds())):
-        _attempt(delivery, channels.send, timedelta(seconds=settings.SEALBOARD.alerts.give_up_after))
+        _attempt(delivery, _send_alert, timedelta(seconds=settings.SEALBOARD.alerts.give_up_after))
 
 
 def deliver_reply(pk: str) -> None:
     if reply := ChatReply.objects.claim(pk, _claim_seconds()):
         _attempt(reply, replies.send, replies.LIFETIME, path="")
+
+
+def _send_alert(delivery: Delivery) -> None:
+    digest = with_missed(msgspec.json.decode(delivery.message_json, type=Digest), _missed_before(delivery))
+    try:
+        channels.send(delivery, digest)
+    except SendError as error:
+        if not _may_be_the_messages_fault(delivery, error):
+            raise
+        for stand_in in stand_ins(digest):
+            try:
+                channels.send(delivery, stand_in)
+            except SendError as further:
+                if error.final and not further.final:
+                    raise  # the short form is not refused, so another try may get it through
+            else:
+                log.warning("The %s went in short form, because %s", delivery, str(error))
+                return
+        raise
+
+
+def _may_be_the_messages_fault(delivery: Delivery, error: SendError) -> bool:
+    """A service may also fail on one message with a 500, a 403 or no status. A short one shows whether it is up."""
+    if error.final:
+        return error.status in REFUSES_THE_MESSAGE
+    if error.status == HTTPStatus.TOO_MANY_REQUESTS or error.retry_after or delivery.attempts < _TRIES_BEFORE_DOUBT:
+        return False
+    return _to_the_same_destination(delivery).filter(created_at__gt=delivery.created_at).exists()
+
+
+def _missed_before(delivery: Delivery) -> int:
+    earlier = _to_the_same_destination(delivery).filter(created_at__lt=delivery.created_at)
+    arrived = earlier.filter(error="").order_by("-created_at").values_list("created_at", flat=True).first()
+    return (earlier.filter(created_at__gt=arrived) if arrived else earlier).count()
+
+
+def _to_the_same_destination(delivery: Delivery) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(route=delivery.route, destination=delivery.destination)
 
 
 def _next_in_line() -> QuerySet[Delivery]:
@@ -72,10 +115,10 @@ def _attempt(message: Message, send: Callable[[Message], None], lifetime: timede
         if error is None:
             message.finish(error="", **when_done)
         elif error.final or timezone.now() - message.created_at >= lifetime:
-            log.error("Gave up on the %s, because %s", message, error)
+            log.error("Gave up on the %s, because %s", message, str(error))
             message.finish(error=str(error), **when_done)
         else:
             backoff = settings.SEALBOARD.alerts.retry * 2 ** min(message.attempts - 1, 20)
             pause = min(max(backoff, error.retry_after), LONGEST_PAUSE)
-            log.warning("The %s is tried again in %.0f s, because %s", message, pause, error)
+            log.warning("The %s is tried again in %.0f s, because %s", message, pause, str(error))
             message.hold(pause, error=str(error))

@@ -1,79 +1,40 @@
 """Words a route's news as one message, naming only what that route may see."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 from dashboard import queries
-from dashboard.diagnosis.report import FINDING_TITLES, FindingReport
-from dashboard.diagnosis.states import Confidence, Severity, State
+from dashboard.diagnosis.report import FINDING_TITLES
+from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Alert, SealedSecret
 from dashboard.notify.links import page_url
-from dashboard.notify.markup import Link, Part, Text, as_plain, inert
+from dashboard.notify.markup import inert
 from dashboard.notify.observing import findings_to_alert, subject_of
+from dashboard.notify.payload import Digest, Group, Named, Status
+from dashboard.notify.wording import full_text
 from dashboard.queries.scope import Scope
 
-Status = Literal["firing", "flapping", "unknown", "recovered", "deleted"]
 _ORDER: tuple[Status, ...] = ("firing", "flapping", "unknown", "recovered", "deleted")
 News = dict[Alert, frozenset[str]]  # each with the codes that silences hold back
 MAX_GROUPS = 50
 MAX_OBJECTS = 1000  # in a group
 MAX_FINDINGS = 10
-_GROUPS_IN_TEXT = 8
-_NAMES_IN_TEXT = 5
-_FINDINGS_IN_TEXT = 2
-
-
-@dataclass(frozen=True)
-class Named:
-    namespace: str
-    name: str
-
-
-@dataclass(frozen=True)
-class Group:
-    """Objects that share a cause or, with no state, a finding of the cluster with the Secrets that it is about."""
-
-    status: Status
-    cluster: str
-    state: str | None
-    code: str | None
-    count: int
-    objects: list[Named]
-    findings: list[FindingReport]  # of the first object
-    title: str
-    url: str
-    secret_checked: bool | None = None  # whether every object's Secret was; None for a finding of the cluster
-
-
-@dataclass(frozen=True)
-class Digest:
-    """The webhook's body, which users program against."""
-
-    title: str
-    text: str
-    at: datetime
-    count: int
-    counts: dict[Status, int]
-    groups: list[Group]
 
 
 def digest_of(news: News, scope: Scope, now: datetime) -> Digest:
+    causes = by_cause(news)
+    groups = [_group(alerts, news[alerts[0]], scope, now) for alerts in causes[:MAX_GROUPS]]
+    counts = Counter(_status(alert) for alerts in causes for alert in alerts)
+    title = inert(groups[0].title if len(groups) == 1 else _overall_title(news, counts, scope))
+    return Digest(title, full_text(title, groups, len(news)), now, len(news), dict(counts), groups)
+
+
+def by_cause(news: News) -> list[list[Alert]]:
+    """The worst first."""
     alike: defaultdict[tuple[object, ...], list[Alert]] = defaultdict(list)
     for alert, held in news.items():
         alike[_likeness(alert), held].append(alert)
-    worst_first = sorted(alike.values(), key=_rank)
-    groups = [_group(alerts, news[alerts[0]], scope, now) for alerts in worst_first[:MAX_GROUPS]]
-    counts = Counter(_status(alert) for alerts in worst_first for alert in alerts)
-    title = groups[0].title if len(groups) == 1 else _overall_title(news, counts, scope)
-
-    parts: list[Part] = [] if len(groups) == 1 else [Text(title)]
-    for group in groups[:_GROUPS_IN_TEXT]:
-        parts += [*([Text("")] if parts else []), *_described(group)]
-    if rest := len(news) - sum(group.count for group in groups[:_GROUPS_IN_TEXT]):
-        parts += [Text(""), Text(f"And {rest} more."), Link(page_url("overview"))]
-    return Digest(inert(title), as_plain(parts), now, len(news), dict(counts), groups)
+    return sorted(alike.values(), key=_rank)
 
 
 def _status(alert: Alert) -> Status:
@@ -186,17 +147,3 @@ def _caveat(status: Status, rows: list[SealedSecret]) -> str:
     if all(row.secret_checked for row in rows):
         return ""
     return " (its Secret was not fully checked)" if len(rows) == 1 else " (not every Secret was fully checked)"
-
-
-def _described(group: Group) -> list[Part]:
-    parts: list[Part] = [Text(group.title)]
-    if group.count > 1:
-        names = ", ".join(f"{each.namespace}/{each.name}" for each in group.objects[:_NAMES_IN_TEXT])
-        parts.append(
-            Text(names + (f" and {group.count - _NAMES_IN_TEXT} more" if group.count > _NAMES_IN_TEXT else ""))
-        )
-    example = f"{group.objects[0].namespace}/{group.objects[0].name}: " if group.count > 1 and group.state else ""
-    for finding in group.findings[:_FINDINGS_IN_TEXT]:
-        parts.append(Text(example + finding.summary + (" (likely)" if finding.confidence == Confidence.LIKELY else "")))
-        parts += [] if group.state else map(Text, finding.evidence[:1])  # a cluster's summary does not say why
-    return [*parts, Link(group.url)]

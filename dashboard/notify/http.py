@@ -10,15 +10,21 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from dashboard import __version__
 
-_REJECTS_THE_MESSAGE = (400, 410, 413, 422)
+REFUSES_THE_MESSAGE = (400, 413, 414, 422)
+_GONE = 410
 
 
 class SendError(Exception):
-    """The message is safe to store and log."""
+    """The message is safe to store and log. Log it with str(), since the log shows only an exception's type."""
 
-    def __init__(self, reason: str, *, final: bool = False, retry_after: int = 0) -> None:
+    def __init__(self, reason: str, *, final: bool = False, status: int = 0, retry_after: int = 0) -> None:
         super().__init__(reason)
-        self.final, self.retry_after = final, retry_after
+        self.final, self.status, self.retry_after = final, status, retry_after
+
+
+def answered(status: int, retry_after: int = 0) -> SendError:
+    final = status in (*REFUSES_THE_MESSAGE, _GONE)
+    return SendError(f"it answered {status}", final=final, status=status, retry_after=retry_after)
 
 
 class _NoRedirects(HTTPRedirectHandler):
@@ -38,11 +44,7 @@ def post_json(url: str, body: bytes, timeout: float, headers: dict[str, str] | N
     except HTTPError as error:
         error.close()
         wait = error.headers.get("Retry-After", "")
-        raise SendError(
-            f"it answered {error.code}",
-            final=error.code in _REJECTS_THE_MESSAGE,
-            retry_after=int(wait) if wait.isdecimal() and len(wait) < 10 else 0,
-        ) from None
+        raise answered(error.code, int(wait) if wait.isdecimal() and len(wait) < 10 else 0) from None
     except (OSError, HTTPException, UnicodeError) as error:
         raise SendError(_reason(error.reason if isinstance(error, URLError) else error)) from None
 

@@ -1,12 +1,17 @@
 """One message in each vendor's markup, such that no text in it can mention anyone or form a link."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 MAX_PART = 1500
-MAX_MESSAGE = 10_000  # Mattermost splits a post at 16,383 characters, which could cut a code block open
+# Mattermost splits a post at 16,383 characters, which could cut a code block open.
+# Slack refuses blocks from about 13,000.
+MAX_MESSAGE = 10_000
+_CLOSING_LINES = 6
 DOT = "\N{ONE DOT LEADER}"
 
 # Chat services have no escape for a mention or a bare address, so look-alikes take the characters' place.
@@ -66,33 +71,48 @@ def as_plain(message: Message) -> str:
 
 def for_slack(message: Message) -> dict[str, Any]:
     """Rich text is data, not markup. `text` is what a notification shows."""
+    parts = _fitted(message, lambda part: len(json.dumps(_rich_text(part))) + 2)
     return {
         "response_type": "ephemeral",
         "text": as_plain(message[:1]),
         "mrkdwn": False,
-        "blocks": [{"type": "rich_text", "elements": [_rich_text(part) for part in _fitted(message)]}],
+        "blocks": [{"type": "rich_text", "elements": [_rich_text(part) for part in parts]}],
     }
 
 
 def for_mattermost(message: Message) -> dict[str, Any]:
     """Its Slack parsing would turn <!channel> into a mention even inside a code block."""
-    text = "\n\n".join(_markdown(part) for part in _fitted(message))
+    text = "\n\n".join(_markdown(part) for part in _fitted(message, lambda part: len(_markdown(part)) + 2))
     return {"response_type": "ephemeral", "text": text, "skip_slack_parsing": True}
 
 
 FORMATS: dict[str, Callable[[Message], dict[str, Any]]] = {"slack": for_slack, "mattermost": for_mattermost}
 
 
-def _fitted(message: Message) -> list[Part]:
+def _fitted(message: Message, size: Callable[[Part], int]) -> list[Part]:
+    """Long prose gives way first, so that the remedy, the caveats and the link at the end are kept."""
+    parts = [part for part in message if part.text.strip()]
+    for longest_code, longest_text in product((MAX_MESSAGE, MAX_MESSAGE // 4), (MAX_PART, 500, 150)):
+        shorter = [_shortened(part, longest_code, longest_text) for part in parts]
+        if sum(map(size, shorter)) <= MAX_MESSAGE:
+            return shorter
+    # Only a long list is left to cut. It has its worst entries first, and the closing lines after it.
+    start, end = shorter[:-_CLOSING_LINES], [Text("More is in Sealboard."), *shorter[-_CLOSING_LINES:]]
+    while sum(map(size, start + end)) > MAX_MESSAGE:
+        if start:
+            start.pop()
+        else:
+            end.remove(max(end[:-1], key=size))
+    return start + end
+
+
+def _shortened(part: Part, longest_code: int, longest_text: int) -> Part:
     """A command is left out rather than cut short, since half of one may do something else."""
-    parts: list[Part] = []
-    room = MAX_MESSAGE
-    for part in message:
-        if (size := len(_markdown(part)) + 2) > room:
-            return [*parts, Text("The rest is too long for chat."), *(x for x in message[-1:] if isinstance(x, Link))]
-        parts.append(part)
-        room -= size
-    return [part for part in parts if part.text.strip()]
+    if isinstance(part, Code) and len(part.text) > longest_code:
+        return Text("This command is too long for chat. It is in Sealboard.")
+    if isinstance(part, Text) and len(part.text) > longest_text:
+        return Text(part.text[: longest_text - 1] + "…", part.bold)
+    return part
 
 
 def _rich_text(part: Part) -> dict[str, Any]:

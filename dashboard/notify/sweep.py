@@ -17,10 +17,12 @@ from dashboard.config.alerts import RouteConfig
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Alert, AlertRoute, Delivery, Silence
 from dashboard.models.alert import FLAPPING
-from dashboard.notify.channels import destinations
+from dashboard.notify import incidents
+from dashboard.notify.channels import destinations, incident_destinations
 from dashboard.notify.digests import News, digest_of
 from dashboard.notify.holding import OLD_VALUE, held_back, silenced_findings
 from dashboard.notify.observing import ALARMING, Observer
+from dashboard.notify.payload import Digest
 from dashboard.queries.scope import Scope
 
 log = logging.getLogger(__name__)
@@ -52,16 +54,26 @@ def _sweep(route: AlertRoute, config: RouteConfig) -> None:
         silences[silence.cluster_id].append(silence)
     Observer(route, scope, silences, now).run()
     if news := _ripe_news(route, scope, silences, now):
-        message = msgspec.json.encode(digest_of(news, scope, now)).decode()
-        Delivery.objects.bulk_create(
-            Delivery(route=route.name, destination=each, message_json=message) for each in destinations(config)
-        )
+        for_incidents = incident_destinations(config)
+        if others := [each for each in destinations(config) if each not in for_incidents]:
+            _queue(route, others, digest_of(news, scope, now))
+        for key, digest in incidents.opened(news, scope, now) if for_incidents else ():
+            _queue(route, for_incidents, digest, key)
         for alert, held in news.items():
             alert.tell(held)
         Alert.objects.save_all(news)
         route.sent_at = now
+    for key, digest in incidents.resolved(route, scope, now):
+        _queue(route, [each for each, resolves in incident_destinations(config).items() if resolves], digest, key)
     if news or route.seen != seen:
         route.save()
+
+
+def _queue(route: AlertRoute, to: Iterable[str], digest: Digest, incident: str = "") -> None:
+    message = msgspec.json.encode(digest).decode()
+    Delivery.objects.bulk_create(
+        Delivery(route=route.name, destination=each, message_json=message, incident=incident) for each in to
+    )
 
 
 def _ripe_news(route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]], now: datetime) -> News:

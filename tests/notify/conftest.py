@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.alerting import Alerting, Clock
 from tests.support.receivers import Receiver
+from tests.support.services import Services
 
 
 @pytest.fixture
@@ -16,3 +17,9 @@ def alerts(db, settings, monkeypatch, receiver, caplog):
     yield Alerting(Clock(monkeypatch), receiver)
     assert not [record for record in caplog.get_records("call") if record.exc_info]
     assert not any(b"CANARY" in request.body for request in receiver.requests)
+
+
+@pytest.fixture
+def services(monkeypatch):
+    with Services(monkeypatch) as server:
+        yield server

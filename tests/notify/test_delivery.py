@@ -1,4 +1,5 @@
 import base64
+import json
 import logging
 from io import StringIO
 
@@ -7,6 +8,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from dashboard.config.alerts import RouteConfig
+from dashboard.logs import TextFormatter
 from dashboard.models import Delivery
 from dashboard.notify import channels, sweep
 from tests.support.alerting import poll
@@ -66,12 +68,48 @@ def test_a_redirect_is_not_followed(alerts, queued):
     assert Delivery.objects.get().error == "it answered 307"
 
 
-@pytest.mark.parametrize(("answers", "tries"), [([400], 1), ([500] * 9, 3)])
+@pytest.mark.parametrize(("answers", "tries"), [([410], 1), ([400] * 3, 3), ([500] * 9, 3)])
 def test_it_gives_up_on_a_rejected_message_and_on_an_old_one(alerts, queued, answers, tries):
     alerts.configure(give_up_after=60)
     queued(*answers)
     assert len(alerts.run(310)) == tries
     assert Delivery.objects.get(due_at=None).error == f"it answered {answers[0]}"
+
+
+@pytest.mark.parametrize("status", [400, 413, 422])
+def test_a_refused_message_is_replaced_by_its_title_and_link(alerts, queued, caplog, status):
+    queued(status)
+    full, short = (request.json for request in alerts.run(62))
+    assert (short["title"], short["counts"], short["groups"]) == (full["title"], {"firing": 1}, [])
+    assert short["text"].endswith(f"not accepted.\n{full['groups'][0]['url']}")
+    assert f"went in short form, because it answered {status}" in caplog.text
+
+
+def test_a_message_that_is_lost_is_logged_and_mentioned_once_in_the_next(alerts, queued, caplog, monkeypatch):
+    monkeypatch.setattr(caplog.handler, "formatter", TextFormatter())
+    queued(400, 400, 400)
+    alerts.sweep()
+    assert "Gave up on the alert to webhook of route ops, because it answered 400" in caplog.text
+    poll(HEALTHY)
+    [request] = alerts.run(62)
+    assert request.json["missed"] == 1
+    assert request.json["text"].endswith("1 earlier message could not be delivered.")
+    poll({"shop/api": "foreign-key"})
+    assert [request.json["missed"] for request in alerts.run(62)] == [0]
+
+
+def test_a_refused_message_is_not_lost_to_an_outage_that_follows(alerts, queued):
+    queued(413, 503, 413)
+    assert [bool(request.json["groups"]) for request in alerts.run(62)] == [True, False, True, False]
+    assert Delivery.objects.get(due_at=None).error == ""
+
+
+def test_a_message_that_is_queued_in_the_released_format_is_delivered(alerts, queued):
+    stored = json.loads(queued().message_json)
+    del stored["missed"], stored["test"], stored["groups"][0]["secret_checked"]
+    del stored["groups"][0]["findings"][0]["secret"]
+    Delivery.objects.update(message_json=json.dumps(stored))
+    assert [request.json["text"] for request in alerts.run()] == [stored["text"]]
 
 
 def test_a_recovery_never_overtakes_the_failure_that_is_being_retried(alerts, queued):

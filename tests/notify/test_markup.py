@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -7,6 +8,7 @@ from markdown_it import MarkdownIt
 from slack_sdk.models.blocks import Block
 
 from dashboard.notify.markup import MAX_MESSAGE, Code, Link, Text, as_plain, for_mattermost, for_slack, inert
+from tests.support.receivers import shown
 
 OURS = "https://sealboard.example.com/"
 TRICKS = [
@@ -98,3 +100,13 @@ def test_a_command_that_is_too_long_is_left_out_whole_and_the_link_is_kept(rende
 
 def test_plain_text_keeps_only_our_address():
     assert re.findall(r"\w+://\S+", as_plain([Text("see https://evil.example"), Link(OURS)])) == [OURS]
+
+
+@pytest.mark.parametrize("render", [for_slack, for_mattermost])
+@pytest.mark.parametrize("lines", [12, 80])
+@pytest.mark.parametrize("filler", ["x", "_", "@"])
+def test_a_long_reply_keeps_its_heading_caveat_command_and_link(render, lines, filler):
+    end = [Text("There is no current evidence from prod."), Code("kubectl get secret db"), Link(OURS)]
+    reply = render([Text("9 failing"), *[Text(filler * 2000)] * lines, *end])
+    assert len(json.dumps(reply["blocks"]) if "blocks" in reply else reply["text"]) < MAX_MESSAGE + 100
+    assert all(each in shown(reply) for each in ("9 failing", end[0].text, end[1].text, OURS))

@@ -117,7 +117,7 @@ def test_a_secret_that_is_deleted_under_a_silenced_failure_is_news(alerts):
     poll(FAILED)
     silence(finding="decrypt-failed")
     assert alerts.told() == []
-    store_objects([each for each in placed("foreign-key") if each["kind"] != "Secret"] + placed("healthy", "bank"))
+    store_objects([each for each in placed("foreign-key") if each["kind"] != "Secret"] + placed("healthy", name="api"))
     assert codes_told(alerts) == [["secret-missing"]]
 
 

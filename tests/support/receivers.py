@@ -36,8 +36,8 @@ class Received:
 class Receiver(ThreadingHTTPServer):
     """Records every request. `answers` holds the next replies, each a status, (status, headers) or "hang"."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or _Handler)
         self.address = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.address}"
         self.requests, self.answers, self.closing = [], [], threading.Event()

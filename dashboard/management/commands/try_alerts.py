@@ -1,18 +1,16 @@
 from typing import Any
 
-import msgspec
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.utils import timezone
 
 from dashboard.models import Delivery
 from dashboard.notify import channels
-from dashboard.notify.digests import Digest
 from dashboard.notify.http import SendError
+from dashboard.notify.trial import trial_digest
 
 
 class Command(BaseCommand):
-    help = "Sends a test message to each destination of these alert routes, or of all."
+    help = "Sends a test alert of a real one's size to each destination of these alert routes, or of all."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("routes", nargs="*", metavar="ROUTE")
@@ -30,12 +28,17 @@ class Command(BaseCommand):
             raise CommandError("Not every test message arrived.")
 
     def _try(self, route: str, destination: str) -> bool:
-        digest = Digest("Sealboard test", f"This tests the alert route {route}.", timezone.now(), 0, {}, [])
-        delivery = Delivery(route=route, destination=destination, message_json=msgspec.json.encode(digest).decode())
+        delivery = Delivery(route=route, destination=destination)
+        resolves = channels.incident_destinations(settings.SEALBOARD.alerts.routes[route]).get(destination)
+        outcome = "failed"
         try:
-            channels.send(delivery)
+            channels.send(delivery, trial_digest(route, "firing"))
+            if resolves:
+                outcome = "opened an incident and failed to resolve it"
+                channels.send(delivery, trial_digest(route, "recovered"))
         except SendError as error:
-            self.stdout.write(f"{route}, {destination}: failed, because {error}")
+            self.stdout.write(f"{route}, {destination}: {outcome}, because {error}")
             return False
-        self.stdout.write(f"{route}, {destination}: sent")
+        incident = {None: "", True: ", and its incident resolved", False: "; resolve its incident by hand"}[resolves]
+        self.stdout.write(f"{route}, {destination}: sent{incident}")
         return True
