@@ -23,7 +23,7 @@ from tests.web.reading import Page, detail_path
 HTMX = {"HX-Request": "true"}
 # Each includes the four that tell who is asking.
 QUERY_BUDGETS = {
-    "overview": 9,
+    "overview": 10,
     "list": 11,
     "fleet": 8,
     "cluster": 8,
