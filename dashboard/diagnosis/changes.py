@@ -17,7 +17,7 @@ from dashboard.diagnosis.snapshot import SEALBOARD_MANAGER, SealedSecret, Secret
 _EDITED = "edited"
 _LACKING = f"{_EDITED} out"  # the recipe of a sealed key that the Secret does not have
 _UNSEALED = "not sealed"  # the recipe of a key that someone else added
-_REMOVED = "removed"  # the recipe of a key that the controller has taken out of the Secret
+_REMOVED = "removed"  # the recipe of a key that is neither sealed nor in the Secret any more
 _MAX_PERIODS = 5
 _MAX_REMOVED = 20
 _STATUS_SKEW = timedelta(seconds=5)  # the controller writes the Secret before the status, but by another clock
@@ -51,7 +51,7 @@ def key_changes(evidence: Evidence, edits: Iterable[Edit], now: datetime) -> dic
             key: replace(change, at=repaired_at, certain=False) if (change.at or NEVER) < repaired_at else change
             for key, change in changes.items()
         }
-    return _other_keys(evidence, secret, written if watched else {}) | changes | edited
+    return _other_keys(evidence, secret, watched, now) | changes | edited
 
 
 def is_removed(change: KeyChange) -> bool:
@@ -82,11 +82,15 @@ def immutability(evidence: Evidence) -> Immutability:
     )
 
 
-def _other_keys(evidence: Evidence, secret: Secret, added_at: dict[str, datetime]) -> dict[str, KeyChange]:
+def _other_keys(evidence: Evidence, secret: Secret, watched: bool, now: datetime) -> dict[str, KeyChange]:
     """Keys that are not sealed, or no longer. A Pod that took the whole Secret keeps them once they are removed."""
     known, sealed_keys, written_at = evidence.memory.changes, evidence.sealed.data_keys, evidence.written_at
     if not _names_every_key(secret):
         return {}
+    added_at = _written(evidence, secret) if watched else {}
+    # A write that only removes keys does not move its manager's time.
+    reported_at = min(evidence.word.at, now) if evidence.word and evidence.word.at else None
+    unsealed_at = latest((written_at, evidence.spec_at, reported_at))
     held, removed = {}, {}
     for key in set(secret.keys or ()) - sealed_keys:
         if key in known and not is_removed(known[key]):
@@ -94,13 +98,17 @@ def _other_keys(evidence: Evidence, secret: Secret, added_at: dict[str, datetime
         else:
             held[key] = KeyChange(recipe=_UNSEALED, unedited=((NEVER, added_at[key]),) if key in added_at else ())
     for key in known.keys() - held.keys() - sealed_keys:
-        if is_removed(known[key]):
-            removed[key] = known[key]
-        elif known[key].recipe == _LACKING:  # the Secret's update can arrive before the spec that caused it
-            removed[key] = KeyChange(recipe=_REMOVED, at=written_at)
-        elif written_at and written_at > (evidence.memory.edit_log.written_at or written_at):
-            lacked = known[key].unedited if known[key].recipe == _UNSEALED else ()
-            removed[key] = KeyChange(recipe=_REMOVED, at=written_at, certain=True, unedited=lacked)
+        change = known[key]
+        if is_removed(change):
+            removed[key] = change
+        elif change.recipe == _UNSEALED:
+            seen_at = latest(until for _, until in change.unedited) or evidence.memory.edit_log.written_at
+            if unsealed_at and seen_at and unsealed_at > seen_at:
+                removed[key] = replace(change, recipe=_REMOVED, at=unsealed_at, certain=True)
+            elif watched:  # by hand, or by a restart of the controller
+                removed[key] = replace(change, recipe=_REMOVED, at=now)
+        elif change.at:  # otherwise the Secret never had it
+            removed[key] = KeyChange(recipe=_REMOVED, at=unsealed_at, certain=not _is_edited(change))
     newest = sorted(removed, key=lambda key: (removed[key].at or NEVER, key))[-_MAX_REMOVED:]
     return dict(sorted(held.items())) | {key: removed[key] for key in newest}
 

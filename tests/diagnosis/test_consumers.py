@@ -147,6 +147,16 @@ def test_a_container_keeps_a_key_that_is_no_longer_sealed(order, use, expected):
     assert scene.outcome() == expected
 
 
+def test_a_removal_counts_when_the_secret_is_written_in_the_second_of_the_spec_and_before_the_status():
+    scene, dropped = (
+        watched(*deployment(env(via="envFrom", keys=()))),
+        sealed(generation=2, when=100, items=(item("password"),)),
+    )
+    scene.put(replace(dropped, status=status())).look()
+    scene.put(secret(when=100, keys=["password"])).look()
+    assert scene.put(dropped).outcome() == "synced consumer-stale"
+
+
 @pytest.mark.parametrize(("started", "expected"), [(10, "synced"), (60, "synced consumer-stale"), (201, "synced")])
 def test_a_container_keeps_a_key_that_was_added_by_hand_before_it_started(started, expected):
     scene = watched()

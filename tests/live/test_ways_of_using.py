@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.support.commands import sealboard
-from tests.support.manifests import canaries, deployment, env_from_key, secret
+from tests.support.manifests import canaries, deployment, encoded, env_from_key, secret
 from tests.support.polled import cluster_settings
+from tests.support.served import Served
 from tests.support.waiting import eventually, next_second
 
 
@@ -101,3 +102,32 @@ def test_a_secret_whose_every_value_was_replaced_is_mutable_unless_its_maker_wro
         ["secret-immutable"] * frozen_later,
         not frozen_later,
     )
+
+
+def test_the_server_knows_which_pods_keep_a_key_that_was_removed(cluster, namespace):
+    def stale_in(name):
+        item = served.item_in_state("synced", namespace, name)
+        return [finding["summary"] for finding in item["findings"] if finding["code"] == "consumer-stale"]
+
+    def deploy(name, secret_name):
+        cluster.deploy(namespace, name, envFrom=[{"secretRef": {"name": secret_name}}])
+        next_second()
+
+    cluster.sync(sealed := cluster.seal(namespace, "dropped"))
+    cluster.sync(cluster.seal(namespace, "added"))
+    deploy("api", "dropped")
+    deploy("early", "added")
+    with Served(cluster) as served:
+        assert stale_in("dropped") == stale_in("added") == []
+        del sealed["spec"]["encryptedData"]["username"]
+        cluster.sync(sealed)
+        [summary] = eventually(lambda: stale_in("dropped"))
+        assert "Deployment api" in summary
+        assert "username" not in cluster.values(namespace, "dropped")
+
+        cluster.patch("Secret", namespace, "added", {"data": encoded({"DEBUG": "CANARY"})})
+        served.item_in_state("drifted", namespace, "added")
+        deploy("late", "added")
+        cluster.controller.restart()
+        [summary] = eventually(lambda: stale_in("added"))
+        assert ("Deployment late" in summary, "early" in summary) == (True, False)
