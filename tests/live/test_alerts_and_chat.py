@@ -6,6 +6,22 @@ from tests.support.served import Served
 from tests.support.waiting import eventually, next_second
 
 
+def test_a_restart_alerts_nobody_however_short_the_wait(cluster, namespace):
+    cluster.sync(cluster.seal(namespace, "db", canaries(1)))
+    with Receiver() as hook:
+        route = {"webhook_url": hook.url, "webhook_secret": WEBHOOK_SECRET, "namespaces": [namespace]}
+        alerts = {"routes": {"ops": route}, "group_wait": 0.01}
+        with Served(cluster, alerts=alerts) as served:
+            served.item_in_state("synced", namespace)
+            served.restart()
+            served.item_in_state("synced", namespace)
+            next_second()
+            cluster.patch("Secret", namespace, "db", {"data": encoded({"password": "CANARY-edited"})})
+            # Messages arrive in order, so this one comes after any about the restart.
+            eventually(lambda: [each for each in hook.requests if b"secret-edited" in each.body])
+    assert not [each for each in hook.requests if b"cluster-unreachable" in each.body]
+
+
 def test_a_hand_edit_is_announced_and_then_repaired_from_chat(cluster, namespace):
     sealed = canaries(1)
     cluster.sync(cluster.seal(namespace, "db", sealed))
