@@ -119,7 +119,9 @@ def _parse_yaml(text: str, first_line: int) -> list[tuple[int, Any]]:
         raise BadSyntaxError(first_line + (mark.line if mark else 0), reason) from None
     except yaml.reader.ReaderError as error:
         line = first_line + text.count("\n", 0, max(text.find(chr(error.character)), 0))
-        raise BadSyntaxError(line, "not valid YAML (it holds a control character)") from None
+        raise BadSyntaxError(
+            line, "not valid YAML (it holds a control character, or is UTF-16 without a byte-order mark)"
+        ) from None
     except (LookupError, ValueError):
         raise BadSyntaxError(first_line, "not valid YAML (a value does not fit its !!bool or !!int tag)") from None
 
