@@ -48,6 +48,7 @@ class Forbidden:
 @dataclass(frozen=True)
 class Refused:
     text: str
+    plan: Plan | BulkPlan | None = None  # when the plan itself refuses, since it holds the way out
 
 
 Outcome = Accepted[ActionReport] | Planned[Plan] | NeedsConfirm[Plan] | SwitchedOff[Plan] | Forbidden | Refused

@@ -59,7 +59,7 @@ def hold_back(
 ) -> Refused | Planned[P] | SwitchedOff[P] | NeedsConfirm[P] | None:
     """The last gate before a write, for one object or many."""
     if plan.refusal:
-        return Refused(plan.text)
+        return Refused(plan.text, plan)
     if dry_run:
         return Planned(plan.text, plan)
     if plan.switched_off:

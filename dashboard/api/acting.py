@@ -201,7 +201,7 @@ def _answer(outcome: outcomes.Outcome | outcomes.BulkOutcome, response: HttpResp
             return Status(200, {"plan": plan, "text": outcome.text})
         case outcomes.NeedsConfirm(plan=plan):
             return problem(409, outcome.text, plan=asdict(plan))
-        case outcomes.SwitchedOff(plan=plan):
+        case outcomes.SwitchedOff(plan=plan) | outcomes.Refused(plan=Plan() | BulkPlan() as plan):
             return problem(422, outcome.text, plan=asdict(plan))
         case outcomes.Forbidden():
             return problem(403, outcome.text)

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from dashboard.actions import worker
-from dashboard.models import Action, AuditEntry, Refresh
+from dashboard.models import Action, AuditEntry, Refresh, SealedSecret
 from tests.actions.helpers import configure
 from tests.support.estate import DRIFTED, FAILED, HEALTHY, api_path, store_estate
 from tests.support.principals import token_client
@@ -54,6 +54,17 @@ def test_an_action_that_is_switched_off_says_how_to_do_it_by_hand(bot):
     assert answer.status_code == 422
     assert "--allow-actions" in answer.json()["detail"]
     assert "kubectl" in answer.json()["plan"]["commands"]
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_refusal_comes_with_its_way_out(dry_run):
+    store_recordings("immutable", cluster="staging")
+    path = api_path(
+        SealedSecret.objects.get(cluster__slug="staging", state="failed").namespace, "/actions", cluster="staging"
+    )
+    answer = post(token_client("admin", name="root"), path, type="release", dry_run=dry_run)
+    assert answer.status_code == 422
+    assert answer.json()["plan"]["instead"] == "recreate"
 
 
 def test_an_attempt_outside_the_grant_or_of_an_unknown_action_is_audited(bot):
