@@ -9,7 +9,6 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urljoin
 
-import oidc_provider_mock
 import pytest
 import requests
 
@@ -20,6 +19,7 @@ from tests.support.deployed import Deployed
 from tests.support.intervals import QUICK
 from tests.support.processes import free_port
 from tests.support.programs import program
+from tests.support.provider import Provider
 from tests.support.scenarios import play
 from tests.support.waiting import eventually
 
@@ -27,13 +27,13 @@ pytestmark = [pytest.mark.live, pytest.mark.filterwarnings("ignore::DeprecationW
 
 
 @pytest.fixture(scope="module")
-def issuer():
-    with oidc_provider_mock.run_server_in_thread() as server:
-        yield f"http://localhost:{server.server_port}"
+def provider():
+    with Provider() as provider:
+        yield provider
 
 
 @pytest.fixture(scope="module")
-def deployed(postgres_server, cluster, issuer):
+def deployed(postgres_server, cluster, provider):
     port = free_port()
     public_url = f"https://localhost:{port}/ops/sealboard"
     deployed = Deployed(
@@ -47,7 +47,7 @@ def deployed(postgres_server, cluster, issuer):
         allow_actions="resync",
         log_format="json",
         public_url=public_url,
-        oidc={"issuer": issuer, "client_id": "sealboard", "client_secret": "s3cret"},
+        oidc=provider.settings,
         grants=[{"group": "shop", "role": "viewer", "clusters": ["dev"]}],
     )
     with deployed, tls_proxy(port, "/ops/sealboard/", deployed.url) as certificate:
@@ -136,10 +136,11 @@ def test_the_first_admin_signs_in_by_a_link_and_every_address_keeps_the_prefix(d
     assert {address: browser.get(address).status_code for address in addresses} == dict.fromkeys(addresses, 200)
 
 
-def test_a_providers_group_becomes_a_grant(deployed, browser, issuer):
-    browser.put(f"{issuer}/users/ann", json={"groups": ["shop"]}).raise_for_status()
-    consent = browser.get(f"{deployed.public_url}/sign-in/oidc")
-    assert browser.post(consent.url, data={"sub": "ann"}).url == f"{deployed.public_url}/"
+def test_a_providers_group_becomes_a_grant(deployed, browser, provider):
+    provider.claims = {"sub": "ann", "groups": ["shop"]}
+    provider.redirect_uri = f"{deployed.public_url}/sign-in/oidc/callback"
+    onward = browser.get(f"{deployed.public_url}/sign-in/oidc", allow_redirects=False).headers["Location"]
+    assert browser.get(provider.authorize(onward)).url == f"{deployed.public_url}/"
     seen = browser.get(f"{deployed.public_url}/api/v1/summary").json()["clusters"]
     assert [each["name"] for each in seen] == ["dev"]
 

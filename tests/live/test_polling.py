@@ -37,7 +37,7 @@ def test_a_row_follows_its_object_from_creation_to_deletion(cluster, namespace):
         cluster.delete("SealedSecret", namespace, "db")
         eventually(lambda: not SealedSecret.objects.filter(pk=row.pk).exists())
     states = [each.state or each.kind for each in row.transitions.order_by("pk") if each.state != "pending"]
-    assert list(dict.fromkeys(states)) == ["synced", "drifted", "failed", "deleted"]
+    assert list(dict.fromkeys(states)) == ["synced", "edited", "drifted", "failed", "deleted"]
 
 
 def test_ordinary_updates_are_never_recorded_as_drift(cluster, namespace):

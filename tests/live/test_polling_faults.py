@@ -262,8 +262,8 @@ def test_revoked_access_is_noticed_although_watches_outlive_it(cluster, namespac
         spoil_a_green_row(cluster, namespace)
         account.restore()
         assert_caught_up(cluster, namespace)
-    states = Transition.objects.exclude(sealed_secret=None).values_list("state", flat=True)
-    assert sorted(states) == ["drifted", "synced", "synced"]
+    entries = [each.state or each.kind for each in Transition.objects.exclude(sealed_secret=None)]
+    assert sorted(entries) == ["drifted", "edited", "synced", "synced"]
 
 
 def test_a_deleted_crd_is_named_and_its_return_is_noticed(private_cluster):
