@@ -103,7 +103,8 @@ class _Reading:
         elif not write.keys or (write.guessed and self.now - (entry.time or NEVER) > _WATCH_DELAY):
             return  # encrypting etcd anew gives every Secret a new version, but a new value would have moved the time
         elif entry.is_merged:
-            self.doubt = Doubt(cause=DoubtCause.MERGED, manager=entry.manager, at=entry.time, version=write.version)
+            merged = Doubt(cause=DoubtCause.MERGED, manager=entry.manager, at=entry.time, version=write.version)
+            self.doubt = max(merged, self.doubt or merged, key=lambda doubt: doubt.at or NEVER)
         else:
             self._add(_edit(entry, write.keys, write.version))
 
@@ -261,14 +262,19 @@ class _Reading:
         return reported - at > _REPORT_ROUNDING
 
     def _add(self, edit: Edit, *, supersedes: bool = True) -> None:
-        """Keeps one edit for each writer, and blames each key on the last to write it."""
-        kept, keys = [], set(edit.keys)
+        """Keeps one edit for each writer, and blames each key on the last to write it.
+
+        An entry with an older time never takes the place of a newer edit, which would then pass for undone.
+        """
+        kept, keys, newest = [], set(edit.keys), edit
         for other in self.edits:
+            is_newer = _time_of(other) > _time_of(edit)
             if other.manager == edit.manager:
                 keys.update(other.keys)
-            elif left := tuple(key for key in other.keys if not supersedes or key not in edit.keys):
+                newest = other if is_newer else edit
+            elif left := tuple(key for key in other.keys if is_newer or not supersedes or key not in edit.keys):
                 kept.append(replace(other, keys=left))
-        self.edits = [*kept, replace(edit, keys=tuple(sorted(keys)))]
+        self.edits = [*kept, replace(newest, keys=tuple(sorted(keys)))]
 
     def _drop(self, undone: list[Edit]) -> None:
         sealed_keys = self.evidence.sealed.data_keys
@@ -280,6 +286,10 @@ class _Reading:
 def _edit(entry: Write, keys: tuple[str, ...], version: int) -> Edit:
     holds_metadata = "labels" in entry.fields or "annotations" in entry.fields
     return Edit(manager=entry.manager, keys=keys, at=entry.time, holds_metadata=holds_metadata, version=version)
+
+
+def _time_of(edit: Edit) -> datetime:
+    return edit.at or edit.seen_at or NEVER
 
 
 def _checksum(entry: Write) -> int:

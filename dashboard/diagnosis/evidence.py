@@ -50,9 +50,10 @@ class Evidence:
         # Generations with one spec are one to the controller, so the first of them stands for all.
         self.same_generation = self.memory.generation == sealed.generation or self._spec_is_unchanged()
         remembered = self.memory if self.same_generation else Memory()
-        self.generation = remembered.first_generation or remembered.generation or sealed.generation
+        watched_generation = sealed.spec_generation or sealed.generation
+        self.generation = remembered.first_generation or remembered.generation or watched_generation
         self.spec_version = remembered.spec_version or (
-            sealed.spec_version if self.generation == sealed.generation else 0
+            sealed.spec_version if self.generation == watched_generation else 0
         )
         self.drifted_stamps = (
             [name for name, value in sealed.template.stamps.items() if secret.stamps.get(name) != value]
@@ -67,7 +68,7 @@ class Evidence:
         self.status_writer = self._other_status_writer()
         # Anyone may report a failure, but only the controller's own success counts.
         reported = None if self.status_writer and self.status_word and self.status_word.ok else self.status_word
-        words = [reported, self._event_word(), self._secret_word()]
+        words = [None if self._was_retried(reported) else reported, self._event_word(), self._secret_word()]
         if remembered.word and (remembered.word.source != "status" or self.status_writer):
             words.append(remembered.word)
         self.successes = [word for word in words if word and word.ok]
@@ -116,11 +117,11 @@ class Evidence:
         # A tool that restores an object writes its status, but unlike the controller it writes the rest too.
         authors = {write.manager for write in sealed.writes or () if write.applied or "status" not in write.fields}
         reporters = set(status_managers(sealed)) - authors
-        first = reporters.intersection(write.manager for write in sealed.writes or () if write.made_status) or reporters
+        first = reporters.intersection(write.manager for write in sealed.writes or () if write.made_status)
         if known := self.event_managers | (reporters & {USUAL_MANAGER}):
             return known | (first & makers)  # an earlier controller may have had another name
-        if first:
-            return first
+        if reporters:
+            return first or reporters
         if any(write.manager == USUAL_MANAGER for write in writes):
             return {USUAL_MANAGER}
         owning = {
@@ -138,7 +139,7 @@ class Evidence:
         sealed, memory = self.sealed, self.memory
         if not sealed.spec_checksum or sealed.spec_checksum != memory.spec_checksum:
             return False
-        if sealed.generation == memory.generation + 1:
+        if sealed.generation == memory.generation + 1 or 0 < sealed.spec_generation <= memory.generation:
             return True
         # Another spec may have come and gone in between. That matters only if the controller acted on it.
         observed = sealed.status.observed_generation if sealed.status else None
@@ -177,6 +178,13 @@ class Evidence:
             return None
         failures = () if status.synced else status.failures
         return Word(source="status", ok=status.synced, at=status.updated_at or status.flipped_at, failures=failures)
+
+    def _was_retried(self, status: Word | None) -> bool:
+        """A retry can succeed within the second of a passing failure, and then fail to write status."""
+        if status is None or {failure.cause for failure in status.failures} != {Cause.TRANSIENT}:
+            return False
+        reasons = [event.reason for event in self.events if event.last_at == status.at]
+        return len(reasons) > 1 and reasons[-1] == UNSEALED and reasons[0] != UNSEALED
 
     def _is_current(self, at: datetime) -> bool:
         """Whether something that the controller did at that time was about this generation."""

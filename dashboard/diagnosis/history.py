@@ -20,7 +20,7 @@ def followed(previous: Snapshot | None, current: Snapshot) -> Snapshot:
     if isinstance(current, Secret):
         return replace(current, history=_extended(previous if isinstance(previous, Secret) else None, current))
     if isinstance(current, SealedSecret) and not _has_same_spec(previous, current):
-        return replace(current, spec_version=current.version)
+        return replace(current, spec_version=current.version, spec_generation=current.generation)
     return read_ahead(previous, current)
 
 
@@ -29,15 +29,15 @@ def read_ahead(watched: Snapshot | None, read: Snapshot) -> Snapshot:
     if isinstance(read, Secret) and isinstance(watched, Secret) and watched.uid == read.uid:
         return replace(read, history=watched.history or History(since=watched.version, through=watched.version))
     if isinstance(read, SealedSecret) and isinstance(watched, SealedSecret) and _has_same_spec(watched, read):
-        return replace(read, spec_version=watched.spec_version)
+        return replace(read, spec_version=watched.spec_version, spec_generation=watched.spec_generation)
     return read
 
 
 def _has_same_spec(previous: Snapshot | None, current: SealedSecret) -> bool:
-    return isinstance(previous, SealedSecret) and (previous.uid, previous.generation) == (
-        current.uid,
-        current.generation,
-    )
+    if not isinstance(previous, SealedSecret) or previous.uid != current.uid:
+        return False
+    is_reapplied = bool(current.spec_checksum) and previous.spec_checksum == current.spec_checksum
+    return current.generation == previous.generation or (current.generation == previous.generation + 1 and is_reapplied)
 
 
 def _extended(previous: Secret | None, current: Secret) -> History:

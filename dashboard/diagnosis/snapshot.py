@@ -236,7 +236,9 @@ class SealedSecret(Snapshot, kw_only=True):
     # Empty when the spec holds no ciphertext, since a digest would then let a value in the clear be guessed.
     spec_digests: tuple[str, ...] = ()
     spec_checksum: str = ""  # equal when the controller sees no change; empty when `spec_digests` is
-    spec_version: int = 0  # the resource version of the write that made this generation, if a watch saw it
+    # The resource version and the generation of the write that first gave it this spec, if a watch saw that.
+    spec_version: int = 0
+    spec_generation: int = 0
     status: Status | None = None  # None when it is missing or empty
     writes: tuple[Write, ...] | None = None  # None without managedFields
     # Where it holds a Secret's data in the clear: "spec.template.metadata.annotations[NAME]" for a copy of a Secret.
