@@ -3,16 +3,19 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 COMMAND_LINE_TESTS := tests/cli tests/config tests/kube $(addprefix tests/live/test_,connection.py kubeconfigs.py wait.py)
 
+# The tests start hundreds of Python processes, and each takes four times as long to start without cached bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-newest lint lab bench lock
 
 run: .venv/.run  ## Serve kubectl's current context, or the example fleet when there is none
 	@$(BIN)/sealboard serve --example-if-unconfigured $(ARGS)
 
 test: .venv/.dev  ## Run the tests; ARGS goes to pytest
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
 
 test-newest: .venv/newest/.dev  ## Run the command line's tests on the newest Python
-	.venv/newest/bin/pytest --numprocesses 2 --dist loadfile $(COMMAND_LINE_TESTS) $(ARGS)
+	.venv/newest/bin/pytest $(COMMAND_LINE_TESTS) $(ARGS)
 
 lint: .venv/.dev  ## Check style, types, layers and migrations
 	$(BIN)/ruff check .

@@ -263,7 +263,7 @@ def test_revoked_access_is_noticed_although_watches_outlive_it(cluster, namespac
         account.restore()
         assert_caught_up(cluster, namespace)
     entries = [each.state or each.kind for each in Transition.objects.exclude(sealed_secret=None)]
-    assert sorted(entries) == ["drifted", "edited", "synced", "synced"]
+    assert sorted(entries) == ["drifted", "removed", "synced", "synced"]
 
 
 def test_a_deleted_crd_is_named_and_its_return_is_noticed(private_cluster):

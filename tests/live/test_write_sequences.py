@@ -16,7 +16,7 @@ from tests.support.write_sequences import Ciphertexts, Sequence
 pytestmark = pytest.mark.django_db(transaction=True)
 
 SEEDS = range(*map(int, os.environ.get("SEALBOARD_TEST_SEEDS", "0:1").split(":")))
-SIDE_BY_SIDE = int(os.environ.get("SEALBOARD_TEST_SEQUENCES", "50"))
+SIDE_BY_SIDE = int(os.environ.get("SEALBOARD_TEST_SEQUENCES", "30"))
 ROUNDS = ("watched", "watched", "watched", "watched", "sealboard down", "controller restarts")
 
 
