@@ -78,3 +78,10 @@ def test_a_namespace_filter_is_removed_without_losing_the_search(page):
     expect(page.get_by_role("searchbox")).to_have_value("e")
     page.get_by_role("link", name="Clear filters").click()
     expect(page.get_by_role("searchbox")).to_have_value("")
+
+
+@pytest.mark.parametrize("screen", [DESKTOP])
+def test_the_overviews_causes_are_not_cut_to_the_width_of_a_fleet_cell(large_page):
+    large_page.goto("/")
+    summary = large_page.locator(".cause .why").first
+    assert summary.evaluate("each => each.offsetWidth === each.parentElement.offsetWidth")
