@@ -3,10 +3,10 @@
 import gc
 import os
 import shlex
-import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 
 from celery.beat import Service
@@ -35,8 +35,7 @@ def serve(config: Config, listener: socket.socket) -> int:
     registry.register(sources)
     if config.database_url is None:
         registry.evict_pollers()
-    for signum in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(signum, lambda *_: liveness.STOPPING.set())
+    signals = liveness.collect_stop_signals()
 
     worker = app.WorkController(
         queues=list(QUEUES),
@@ -56,8 +55,9 @@ def serve(config: Config, listener: socket.socket) -> int:
     _start("web", http_server(config, listener).run)
     gc.freeze()  # or every full collection walks all of Django again
 
-    while not liveness.STOPPING.wait(0.5):
-        pass
+    while not signals:
+        time.sleep(0.2)
+    liveness.STOPPING.set()
     print("\nStopping.", file=sys.stderr)
     # An action that is still waiting for its controller is a row, and goes on after the next start.
     last_resort = threading.Timer(STOP_SECONDS, os._exit, [0])

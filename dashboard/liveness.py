@@ -1,9 +1,18 @@
 """What the threads of one process need to know of each other."""
 
+import signal
 import threading
 
 STOPPING = threading.Event()  # long tasks end when it is set
 _parts: list[threading.Thread] = []
+
+
+def collect_stop_signals() -> list[int]:
+    """A list that gains each one. Setting an Event in the handler could deadlock with the code that it interrupted."""
+    received: list[int] = []
+    for signum in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signum, lambda number, _: received.append(number))
+    return received
 
 
 def watch(thread: threading.Thread) -> None:

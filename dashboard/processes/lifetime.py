@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-import signal
 import threading
 import time
 from collections.abc import Callable
@@ -18,10 +17,7 @@ Parts = dict[str, Callable[[], object]]  # each runs in a thread of its name, an
 
 def supervise(description: str, parts: Parts, stop: Callable[[], object]) -> int:
     """Runs until a signal comes, or until a part ends: then the exit code has the process started again."""
-    signalled: list[int] = []
-    for signum in (signal.SIGINT, signal.SIGTERM):
-        # Setting an Event here could deadlock with the thread that was interrupted.
-        signal.signal(signum, lambda received, _: signalled.append(received))
+    signalled = liveness.collect_stop_signals()
     for name, target in parts.items():
         thread = threading.Thread(target=target, name=name, daemon=True)
         thread.start()

@@ -49,7 +49,9 @@ def test_ctrl_c_stops_it_cleanly_even_while_a_cluster_hangs(cluster, namespace):
         tables = {"dev": {"kubeconfig": cluster.kubeconfig}, "hanging": {"kubeconfig": relay.kubeconfig}}
         with Served(clusters=tables) as served:
             served.item_in_state("synced", namespace)
-            os.kill(served.pid, signal.SIGINT)
+            # make passes a signal on, so a second one can arrive while the first is being handled.
+            for signum in (signal.SIGINT, signal.SIGTERM) * 20:
+                os.kill(served.pid, signum)
             assert served.wait() == 0
     assert "Traceback" not in served.log.read_text()
     with closing(sqlite3.connect(served.data_dir / "sealboard.sqlite3")) as database:
