@@ -13,7 +13,7 @@ from tests.actions.helpers import ago, ask, changed, person
 from tests.actions.live import finished, generation, held, play_all, row_of, watching
 from tests.live.test_actions_faults import Killed, kill, states
 from tests.support.stored import make_stale
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, next_second
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -67,8 +67,10 @@ def test_an_adoption_that_was_killed_after_its_second_write_reads_as_it_turned_o
             kill(ask(row_of(handle), repair), 1, "made", "before")
             for handle, repair in zip(handles, ("adopt own", "adopt keep", "adopt own"), strict=True)
         ]
-    cluster.controller.restart()
+    # The controller must have finished, or it would revert the edit.
     eventually(lambda: all(held(each) == each.values for each in handles))
+    eventually(lambda: edited.sealed_secret()["status"]["observedGeneration"] == generation(edited))
+    next_second()
     edited.patch_secret({"stringData": {"password": "CANARY-edited-meanwhile"}})
     be_down_for(seconds)
 
@@ -79,6 +81,7 @@ def test_an_adoption_that_was_killed_after_its_second_write_reads_as_it_turned_o
     with watching(cluster):
         assert [finished(action).status for action in actions] == ["succeeded", "succeeded", "failed"]
 
+    assert held(edited) != edited.values
     assert states(actions[1]) == ["made", "made", last_write]
     assert "kubectl-patch has written to the Secret since" in actions[2].result
     assert ["ownerReferences" in each.secret()["metadata"] for each in (owned, kept)] == [True, False]
