@@ -1,7 +1,6 @@
 """`sealboard cluster`: the clusters that a server's database holds."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
-from pathlib import Path
+from argparse import ArgumentParser, Namespace
 
 from dashboard.cli import options
 from dashboard.cli.django_setup import open_database
@@ -20,8 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     retire.set_defaults(handler=_retire)
 
     for command in (listing, retire):
-        options.add_data_dir(command)
-        command.add_argument("--config", type=Path, metavar="FILE", default=SUPPRESS, help="settings in TOML")
+        options.add_database(command)
 
 
 def run(args: Namespace, config: Config) -> int:

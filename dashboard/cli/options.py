@@ -1,6 +1,6 @@
 """Flags that several commands share. One whose dest is a Config field overrides that setting; None leaves it alone."""
 
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 
 
@@ -24,6 +24,12 @@ def add_manifests(parser: ArgumentParser, help: str) -> None:
 
 def add_output(parser: ArgumentParser, default: str) -> None:
     parser.add_argument("-o", "--output", choices=(default, "json"), default=default, help=f"default: {default}")
+
+
+def add_database(parser: ArgumentParser) -> None:
+    """For a subcommand that needs only to find the server's database."""
+    add_data_dir(parser)
+    parser.add_argument("--config", type=Path, metavar="FILE", default=SUPPRESS, help="settings in TOML")
 
 
 def add_data_dir(parser: ArgumentParser) -> None:

@@ -4,7 +4,6 @@ import re
 import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import get_args
 
 from django.db import transaction
@@ -50,8 +49,7 @@ def configure(parser: ArgumentParser) -> None:
     link.set_defaults(handler=_link)
 
     for command in (create, listing, revoke, link):
-        options.add_data_dir(command)
-        command.add_argument("--config", type=Path, metavar="FILE", default=SUPPRESS, help="settings in TOML")
+        options.add_database(command)
 
 
 def run(args: Namespace, config: Config) -> int:
