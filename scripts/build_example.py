@@ -16,8 +16,8 @@ from uuid import NAMESPACE_URL, uuid5
 from msgspec.structs import replace
 
 from dashboard.config import Config
-from dashboard.diagnosis.controllers import Certificate
-from dashboard.diagnosis.snapshot import Key
+from dashboard.diagnosis.cluster.controllers import Certificate
+from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.kube.dumps.contents import ControllerNotes, Coverage, diagnosed_kinds
 from dashboard.kube.dumps.files import Found, kind_of
 from dashboard.kube.dumps.kubectl import Export

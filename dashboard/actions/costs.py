@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from dashboard.actions.reports import Cost
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, Secret
 from dashboard.diagnosis.predict import (
     foreign_data_writes,
     is_deleted_with,
@@ -14,9 +15,8 @@ from dashboard.diagnosis.predict import (
 from dashboard.diagnosis.repairs import Recreate, Repair
 from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES
 from dashboard.diagnosis.repairs.writes import deletes_secret
-from dashboard.diagnosis.report import describe_failure
-from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, Cause, Secret
-from dashboard.diagnosis.wording import printable
+from dashboard.diagnosis.reports.report import describe_failure
+from dashboard.diagnosis.reports.wording import printable
 
 MOST_NAMES = 20
 _BOOKKEEPING = (ANNOTATION_PREFIX, "sealboard/", "kubectl.kubernetes.io/last-applied-configuration")

@@ -10,17 +10,17 @@ from django.conf import settings
 from dashboard.access.principal import Principal, Role
 from dashboard.actions.costs import costs_of
 from dashboard.actions.reports import Cost, Plan, ValueLength
-from dashboard.diagnosis.delivery import PAUSES
-from dashboard.diagnosis.kinds import kind_name
+from dashboard.diagnosis.objects.delivery import PAUSES
+from dashboard.diagnosis.objects.kinds import kind_name
+from dashboard.diagnosis.objects.snapshot import Secret
 from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.adopt import POLICIES
 from dashboard.diagnosis.repairs.base import Refusal
 from dashboard.diagnosis.repairs.commands import Commands
 from dashboard.diagnosis.repairs.writes import PlannedWrite, git_lines
-from dashboard.diagnosis.report import describe_failure
-from dashboard.diagnosis.snapshot import Secret
+from dashboard.diagnosis.reports.report import describe_failure
+from dashboard.diagnosis.reports.wording import CanSee, printable, see_all
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.diagnosis.wording import CanSee, printable, see_all
 from dashboard.models import Cluster, SealedSecret
 
 Target = SealedSecret | Cluster

@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 
 from dashboard.actions.reports import Plan
+from dashboard.diagnosis.objects.snapshot import Frozen, Secret
 from dashboard.diagnosis.repairs.writes import PlannedWrite
-from dashboard.diagnosis.snapshot import Frozen, Secret
 from dashboard.diagnosis.waiting import Unconfirmed
 from dashboard.models import Action
 

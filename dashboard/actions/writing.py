@@ -7,6 +7,7 @@ from dashboard.actions.clusters import Clusters
 from dashboard.actions.journal import Journal, StopError
 from dashboard.actions.planning import fingerprint
 from dashboard.actions.starting import TOO_LATE, check_still_allowed
+from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, Key, SealedSecret, Secret
 from dashboard.diagnosis.predict import foreign_data_writes, is_owned
 from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.writes import (
@@ -18,8 +19,7 @@ from dashboard.diagnosis.repairs.writes import (
     marks_repair,
     patch_template,
 )
-from dashboard.diagnosis.snapshot import GENERATION_STAMP, Key, SealedSecret, Secret
-from dashboard.diagnosis.wording import listed, printable
+from dashboard.diagnosis.reports.wording import listed, printable
 from dashboard.kube.connection import KubeError
 from dashboard.kube.writes import Writer
 

@@ -11,9 +11,9 @@ from pydantic import Field
 from dashboard import queries
 from dashboard.access.principal import principal_of
 from dashboard.api.schemas import OBJECT, Page, Paging, Selection, Text
-from dashboard.diagnosis.graph import Presence, Relation
-from dashboard.diagnosis.report import DetailReport, ItemReport
-from dashboard.diagnosis.wording import counted
+from dashboard.diagnosis.reports.graph import Presence, Relation
+from dashboard.diagnosis.reports.report import DetailReport, ItemReport
+from dashboard.diagnosis.reports.wording import counted
 from dashboard.queries.filters import any_values
 
 router = Router(tags=["Reading"])

@@ -8,9 +8,9 @@ from dashboard.access.principal import Principal
 from dashboard.chat.lookup import NoAnswerError, check_cluster, find, full_name
 from dashboard.chat.request import SlashCommand
 from dashboard.chat.resync import audit_refusal, resync
-from dashboard.diagnosis.report import FindingReport, ItemReport, cluster_findings
+from dashboard.diagnosis.reports.report import FindingReport, ItemReport, cluster_findings
+from dashboard.diagnosis.reports.wording import counted
 from dashboard.diagnosis.states import Severity, State
-from dashboard.diagnosis.wording import counted
 from dashboard.models import Cluster
 from dashboard.notify.links import page_url
 from dashboard.notify.markup import Code, Link, Message, Part, Text

@@ -13,8 +13,8 @@ from dashboard.cli.check_report import ClusterResult, Explained, Result, cluster
 from dashboard.cli.surveying import Surveyed, diagnose_all, manifests_for, parse_name, survey_all
 from dashboard.cli.terminal import complain, print_json
 from dashboard.config import Config
-from dashboard.diagnosis.report import ItemReport, detail_report, graph_report, item_report
-from dashboard.diagnosis.snapshot import SEALED_SECRET, Key
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key
+from dashboard.diagnosis.reports.report import ItemReport, detail_report, graph_report, item_report
 from dashboard.diagnosis.states import Severity, urgency
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.errors import UsageError

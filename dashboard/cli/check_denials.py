@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from dashboard.cli.surveying import Surveyed
-from dashboard.diagnosis.evidence import Evidence
+from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.evidence.unchecked import Unchecked
+from dashboard.diagnosis.evidence.unseal import Evidence
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key, SealedSecret
 from dashboard.diagnosis.predict import predict
-from dashboard.diagnosis.snapshot import Cause, Failure, Key, SealedSecret
-from dashboard.diagnosis.unchecked import Unchecked
-from dashboard.diagnosis.view import ClusterView
 
 _DENIERS = {Cause.RBAC: "RBAC", Cause.ADMISSION: "an admission policy"}
 

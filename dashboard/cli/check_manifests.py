@@ -11,17 +11,17 @@ from msgspec.structs import replace
 
 from dashboard.cli.check_denials import foresee_denials
 from dashboard.cli.surveying import PROBE_BUDGET, Surveyed, at_once, default_namespace, manifests_for
-from dashboard.diagnosis.controllers import Controller
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.cluster.fleet import NO_FLEET, Fleet, fleet_of
+from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.fleet import NO_FLEET, Fleet, fleet_of
-from dashboard.diagnosis.neighbours import DEPLOYMENT
+from dashboard.diagnosis.forecast import Change, Rehearsed, change_in, known_to_decrypt, rehearse, roll_out
+from dashboard.diagnosis.objects.neighbours import DEPLOYMENT
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key, SealedSecret
 from dashboard.diagnosis.probes import Probe
-from dashboard.diagnosis.rehearsal import Change, Rehearsed, change_in, known_to_decrypt, rehearse, roll_out
-from dashboard.diagnosis.report import ItemReport, item_report
-from dashboard.diagnosis.snapshot import Cause, Failure, Key, SealedSecret
+from dashboard.diagnosis.reports.report import ItemReport, item_report
 from dashboard.diagnosis.states import RANK, Confidence, State
 from dashboard.diagnosis.verdict import Unchecked, Verdict
-from dashboard.diagnosis.view import ClusterView
 from dashboard.kube.dumps.manifests import Manifest, ManifestSet
 from dashboard.kube.redact.fields import at, name
 from dashboard.kube.redact.gotemplate import read_template

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from dashboard.cli.surveying import Surveyed, at_once, manifests_for
 from dashboard.diagnosis.findings.base import error_if
-from dashboard.diagnosis.findings.sources import NamespaceAbsent, namespace_exists
+from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent, namespace_exists
 from dashboard.kube.dumps.manifests import ManifestSet
 
 

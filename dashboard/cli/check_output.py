@@ -8,11 +8,11 @@ from dataclasses import replace
 from dashboard.cli.check_manifests import Forecast
 from dashboard.cli.check_report import ClusterResult, Difference, Explained, Result, is_mere_absence
 from dashboard.cli.terminal import Part, Style, Terminal
-from dashboard.diagnosis.kinds import kind_name
-from dashboard.diagnosis.report import FindingReport, ItemReport
+from dashboard.diagnosis.objects.kinds import kind_name
+from dashboard.diagnosis.reports.report import FindingReport, ItemReport
+from dashboard.diagnosis.reports.tree import Branch, chain_tree
+from dashboard.diagnosis.reports.wording import counted, printable, when
 from dashboard.diagnosis.states import Confidence, Severity, State
-from dashboard.diagnosis.tree import Branch, chain_tree
-from dashboard.diagnosis.wording import counted, printable, when
 
 MAX_DIFFERENCES = 20
 MAX_EVENTS = 5

@@ -8,16 +8,22 @@ from uuid import UUID
 
 from dashboard.cli.check_namespaces import Namespaces
 from dashboard.cli.surveying import Surveyed
-from dashboard.diagnosis.absences import unchecked_absences
+from dashboard.diagnosis.cluster.absences import unchecked_absences
+from dashboard.diagnosis.cluster.sealing_keys import unchecked_keys
 from dashboard.diagnosis.diagnose import diagnose_cluster
 from dashboard.diagnosis.findings.base import ClusterFinding
-from dashboard.diagnosis.findings.sources import NamespaceAbsent
-from dashboard.diagnosis.graph import Graph
-from dashboard.diagnosis.report import DetailReport, FindingReport, ItemReport, UncheckedReport, cluster_findings
-from dashboard.diagnosis.sealing_keys import unchecked_keys
-from dashboard.diagnosis.snapshot import SEALED_SECRET, Key
+from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key
+from dashboard.diagnosis.reports.graph import Graph
+from dashboard.diagnosis.reports.report import (
+    DetailReport,
+    FindingReport,
+    ItemReport,
+    UncheckedReport,
+    cluster_findings,
+)
+from dashboard.diagnosis.reports.wording import listed
 from dashboard.diagnosis.states import Severity
-from dashboard.diagnosis.wording import listed
 from dashboard.identity import fleet_id
 
 

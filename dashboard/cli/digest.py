@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from dashboard.config import Config
-from dashboard.diagnosis.wording import printable
+from dashboard.diagnosis.reports.wording import printable
 from dashboard.kube.dumps.manifests import read_manifests
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.spec import spec_digest

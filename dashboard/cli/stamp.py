@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dashboard.config import Config
-from dashboard.diagnosis.wording import printable
+from dashboard.diagnosis.reports.wording import printable
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.files import STDIN, File, read_files
 from dashboard.kube.dumps.manifests import Manifest, manifests_in

@@ -8,11 +8,11 @@ from typing import TypeVar
 from msgspec import structs
 
 from dashboard.config import Config
+from dashboard.diagnosis.cluster.fleet import Fleet, fleet_of
+from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.fleet import Fleet, fleet_of
-from dashboard.diagnosis.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.diagnosis.view import ClusterView
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.files import SUFFIXES
 from dashboard.kube.dumps.manifests import Manifest, is_valid, placed

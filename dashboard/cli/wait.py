@@ -18,10 +18,10 @@ from dashboard.cli.surveying import parse_name
 from dashboard.cli.terminal import Style, Terminal, print_json
 from dashboard.cli.wait_watch import LONGEST_PAUSE, Progress, Watch
 from dashboard.config import Config
-from dashboard.diagnosis.report import item_report
-from dashboard.diagnosis.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.reports.report import item_report
+from dashboard.diagnosis.reports.wording import listed, printable
 from dashboard.diagnosis.waiting import Outcome, answer
-from dashboard.diagnosis.wording import listed, printable
 from dashboard.errors import UsageError
 from dashboard.identity import fleet_id, object_id
 from dashboard.kube.dumps.manifests import read_manifests

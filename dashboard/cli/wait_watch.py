@@ -10,13 +10,13 @@ from msgspec import structs
 
 from dashboard.cli.surveying import Surveyed, default_namespace, manifests_for
 from dashboard.config import Config
+from dashboard.diagnosis.cluster.fleet import NO_FLEET
+from dashboard.diagnosis.cluster.view import ClusterInfo, ClusterView
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.fleet import NO_FLEET
-from dashboard.diagnosis.snapshot import Key, SealedSecret
+from dashboard.diagnosis.objects.snapshot import Key, SealedSecret
+from dashboard.diagnosis.reports.wording import listed
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.diagnosis.view import ClusterInfo, ClusterView
 from dashboard.diagnosis.waiting import Answer, Outcome, Unconfirmed, answer, confirm
-from dashboard.diagnosis.wording import listed
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.manifests import Manifest
 from dashboard.kube.redact.fields import at, mappings

@@ -6,21 +6,21 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.cache import ClusterCache
-from dashboard.diagnosis.case import Case
-from dashboard.diagnosis.chains import dependants
-from dashboard.diagnosis.cluster_case import ClusterCase, ClusterMemory
-from dashboard.diagnosis.delivery import deliveries
-from dashboard.diagnosis.evidence import latest
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.cluster_case import ClusterCase, ClusterMemory
+from dashboard.diagnosis.cluster.fleet import Fleet
+from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.chains import dependants
+from dashboard.diagnosis.evidence.memory import Memory
+from dashboard.diagnosis.evidence.unchecked import Unchecked, unchecked
+from dashboard.diagnosis.evidence.unseal import latest
 from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES, AnyClusterFinding, AnyObjectFinding
-from dashboard.diagnosis.findings.progress import GenerationNotObserved, NotWatched
-from dashboard.diagnosis.fleet import Fleet
-from dashboard.diagnosis.graph import Graph, Node, Presence
-from dashboard.diagnosis.graphing import draw
-from dashboard.diagnosis.memory import Memory
-from dashboard.diagnosis.snapshot import SEALED_SECRET, Key, SealedSecret
+from dashboard.diagnosis.findings.sealed_secret.progress import GenerationNotObserved, NotWatched
+from dashboard.diagnosis.objects.delivery import deliveries
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, SealedSecret
+from dashboard.diagnosis.reports.graph import Graph, Node, Presence
+from dashboard.diagnosis.reports.graphing import draw
 from dashboard.diagnosis.states import RANK, State
-from dashboard.diagnosis.unchecked import Unchecked, unchecked
 from dashboard.diagnosis.verdict import ClusterVerdict, Verdict
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.controllers import USUAL_MANAGER, ControllerSummary, Feature
-from dashboard.diagnosis.snapshot import (
+from dashboard.diagnosis.cluster.controllers import USUAL_MANAGER, ControllerSummary, Feature
+from dashboard.diagnosis.cluster.store import status_managers
+from dashboard.diagnosis.objects.snapshot import (
     ANNOTATION_PREFIX,
     MANAGED,
     PATCH,
@@ -25,7 +26,6 @@ from dashboard.diagnosis.snapshot import (
     Secret,
     Write,
 )
-from dashboard.diagnosis.store import status_managers
 
 _TOKEN_TYPE = "kubernetes.io/service-account-token"
 _TOKEN_KEYS = frozenset({"token", "namespace", "ca.crt"})

@@ -2,12 +2,12 @@
 
 from difflib import get_close_matches
 
-from dashboard.diagnosis.bindings import Binding, Probe, bind, own_binding, template_binding
-from dashboard.diagnosis.controllers import Controller
-from dashboard.diagnosis.neighbours import NAMESPACE
-from dashboard.diagnosis.snapshot import SEALED_SECRET, Frozen, Key, Scope, SealedItem, SealedSecret
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.objects.bindings import Binding, Probe, bind, own_binding, template_binding
+from dashboard.diagnosis.objects.neighbours import NAMESPACE
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Frozen, Key, Scope, SealedItem, SealedSecret
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.diagnosis.view import ClusterView
 
 __all__ = ["Binding", "Probe", "ProbeRequest", "candidates", "wanted_probes"]
 

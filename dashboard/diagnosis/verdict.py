@@ -3,19 +3,19 @@
 from datetime import datetime
 from zlib import crc32
 
-from dashboard.diagnosis.bindings import Probe
-from dashboard.diagnosis.chains import Dependant
-from dashboard.diagnosis.cluster_case import ClusterMemory
-from dashboard.diagnosis.controllers import Controller, ControllerSummary
-from dashboard.diagnosis.coverage import KindGap
-from dashboard.diagnosis.delivery import Delivery
+from dashboard.diagnosis.cluster.cluster_case import ClusterMemory
+from dashboard.diagnosis.cluster.controllers import Controller, ControllerSummary
+from dashboard.diagnosis.cluster.coverage import KindGap
+from dashboard.diagnosis.evidence.chains import Dependant
+from dashboard.diagnosis.evidence.memory import Edit, Memory, Word
+from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.findings import AnyClusterFinding, AnyObjectFinding
-from dashboard.diagnosis.findings.drift import SecretEdited
-from dashboard.diagnosis.graph import Graph, Presence
-from dashboard.diagnosis.memory import Edit, Memory, Word
-from dashboard.diagnosis.snapshot import Event, Failure, Frozen, SealedSecret, Secret
+from dashboard.diagnosis.findings.sealed_secret.drift import SecretEdited
+from dashboard.diagnosis.objects.bindings import Probe
+from dashboard.diagnosis.objects.delivery import Delivery
+from dashboard.diagnosis.objects.snapshot import Event, Failure, Frozen, SealedSecret, Secret
+from dashboard.diagnosis.reports.graph import Graph, Presence
 from dashboard.diagnosis.states import Severity, State, worst
-from dashboard.diagnosis.unchecked import Unchecked
 
 __all__ = ["ClusterVerdict", "Memory", "Unchecked", "Verdict"]
 

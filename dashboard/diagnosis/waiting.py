@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-from dashboard.diagnosis.findings.items import NoItems
-from dashboard.diagnosis.findings.manifest import FeatureUnsupported, TemplateInputMissing
-from dashboard.diagnosis.snapshot import Cause, Frozen
+from dashboard.diagnosis.findings.sealed_secret.items import NoItems
+from dashboard.diagnosis.findings.sealed_secret.manifest import FeatureUnsupported, TemplateInputMissing
+from dashboard.diagnosis.objects.snapshot import Cause, Frozen
 from dashboard.diagnosis.states import Severity, State
 from dashboard.diagnosis.verdict import Verdict
 

@@ -12,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 
 from dashboard.config.schema import Intervals
-from dashboard.diagnosis.controllers import Certificate, Controller
+from dashboard.diagnosis.cluster.controllers import Certificate, Controller
 from dashboard.kube.connection import Connection
 from dashboard.kube.errors import KubeError, network_fault, refusal
 from dashboard.kube.redact.fields import at, mappings, name

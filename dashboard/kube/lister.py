@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from dashboard.diagnosis.snapshot import Key, OwnerRef, Snapshot
+from dashboard.diagnosis.objects.snapshot import Key, OwnerRef, Snapshot
 from dashboard.kube.connection import JSON, METADATA_LIST, METADATA_ONLY, TABLE, Connection
 from dashboard.kube.errands import Errands
 from dashboard.kube.errors import KubeError, refusal

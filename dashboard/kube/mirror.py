@@ -3,9 +3,9 @@
 from msgspec import Struct, structs
 
 from dashboard.config import Config
-from dashboard.diagnosis.history import followed, read_ahead
-from dashboard.diagnosis.snapshot import EVENT, SECRET, Key, Snapshot
-from dashboard.diagnosis.view import ClusterInfo, ClusterView, Gap
+from dashboard.diagnosis.cluster.view import ClusterInfo, ClusterView, Gap
+from dashboard.diagnosis.objects.history import followed, read_ahead
+from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Key, Snapshot
 from dashboard.kube.errors import KubeError
 from dashboard.kube.lister import Changed, Listed
 from dashboard.kube.resources import Listing

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dashboard.config import Config
+from dashboard.diagnosis.cluster.view import ClusterView, Gap
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, Scope, SealedSecret
 from dashboard.diagnosis.probes import Binding, Probe, ProbeRequest, wanted_probes
-from dashboard.diagnosis.snapshot import SEALED_SECRET, Key, Scope, SealedSecret
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.diagnosis.view import ClusterView, Gap
 from dashboard.kube.connection import Connection, KubeError
 from dashboard.kube.controller_api import ControllerApi
 from dashboard.kube.lister import find_raw

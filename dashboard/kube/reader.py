@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from dashboard.config import Config
-from dashboard.diagnosis.controllers import Certificate, Controller
-from dashboard.diagnosis.snapshot import EVENT, SEALED_SECRET, SECRET, Key, OwnerRef, Snapshot
-from dashboard.diagnosis.view import Gap
+from dashboard.diagnosis.cluster.controllers import Certificate, Controller
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key, OwnerRef, Snapshot
 from dashboard.kube.connection import Connection, KubeError
 from dashboard.kube.discovery import Discovery
 from dashboard.kube.errands import Errands

@@ -6,9 +6,9 @@ from urllib.parse import quote
 from msgspec import Struct, structs
 
 from dashboard.config import Config
-from dashboard.diagnosis import neighbours
-from dashboard.diagnosis.operators import operators
-from dashboard.diagnosis.snapshot import EVENT, SEALED_SECRET, SECRET
+from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects.operators import operators
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET
 from dashboard.kube.sources import Source
 
 USUAL_CONTROLLER_NAMESPACES = ("kube-system", "sealed-secrets")

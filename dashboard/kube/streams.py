@@ -13,7 +13,7 @@ from itertools import chain, repeat
 from msgspec import Struct, structs
 
 from dashboard.config.schema import Intervals
-from dashboard.diagnosis.snapshot import SEALED_SECRET
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
 from dashboard.kube.discovery import Discovery
 from dashboard.kube.errors import KubeError
 from dashboard.kube.lister import ANY_VERSION, Changed, Listed, Lister

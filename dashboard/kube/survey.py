@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from dashboard.config import Config
-from dashboard.diagnosis.view import ClusterView
+from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.errors import UsageError
 from dashboard.kube.dumps import read_dump
 from dashboard.kube.sources import Source

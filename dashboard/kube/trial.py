@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dashboard.diagnosis.controllers import Controller
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, Failure, Scope
 from dashboard.diagnosis.probes import Probe, candidates
-from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, Cause, Failure, Scope
-from dashboard.diagnosis.view import ClusterView
 from dashboard.kube.connection import Connection
 from dashboard.kube.controller_api import ControllerApi
 from dashboard.kube.dumps.manifests import Manifest

@@ -3,9 +3,17 @@
 from typing import Any, cast
 
 from dashboard.config import Config
-from dashboard.diagnosis.controllers import Controller
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.objects.snapshot import (
+    SEALBOARD_MANAGER,
+    SEALED_SECRET,
+    SECRET,
+    Key,
+    SealedSecret,
+    Secret,
+    Snapshot,
+)
 from dashboard.diagnosis.repairs.writes import Annotations, annotation_patch
-from dashboard.diagnosis.snapshot import SEALBOARD_MANAGER, SEALED_SECRET, SECRET, Key, SealedSecret, Secret, Snapshot
 from dashboard.kube.connection import METADATA_LIST, METADATA_ONLY, Connection, KubeError
 from dashboard.kube.controller_api import ControllerApi
 from dashboard.kube.lister import find_raw

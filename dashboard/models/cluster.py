@@ -6,10 +6,10 @@ import msgspec
 from django.db import models
 from django.utils import timezone
 
+from dashboard.diagnosis.cluster.view import ClusterInfo
 from dashboard.diagnosis.findings import AnyFinding, ClusterIdentityChanged, ClusterUnreachable
-from dashboard.diagnosis.findings.sources import ClusterLeftOut
+from dashboard.diagnosis.findings.cluster.sources import ClusterLeftOut
 from dashboard.diagnosis.verdict import ClusterVerdict
-from dashboard.diagnosis.view import ClusterInfo
 
 SILENT_POLLER = "Sealboard's poller has stopped reporting on this cluster"
 LEFT_OUT = "Sealboard was started without this cluster, and no longer reads it"

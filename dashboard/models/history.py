@@ -1,7 +1,7 @@
 import msgspec
 from django.db import models
 
-from dashboard.diagnosis.snapshot import Event
+from dashboard.diagnosis.objects.snapshot import Event
 from dashboard.models.cluster import Cluster
 from dashboard.models.sealed import STATES, SealedSecret
 

@@ -3,7 +3,7 @@ from functools import cached_property
 import msgspec
 from django.db import models
 
-from dashboard.diagnosis.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.states import Severity, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models.cluster import Cluster

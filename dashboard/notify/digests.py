@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 
 from dashboard import queries
-from dashboard.diagnosis.report import FINDING_TITLES
+from dashboard.diagnosis.reports.report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Alert, SealedSecret
 from dashboard.notify.links import page_url

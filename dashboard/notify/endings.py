@@ -3,7 +3,7 @@
 A finding also disappears when it turns into a worse one, or when what it rests on goes out of sight.
 """
 
-from dashboard.diagnosis.neighbours import CRD
+from dashboard.diagnosis.objects.neighbours import CRD
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster
 

@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from dashboard.diagnosis.report import FindingReport
+from dashboard.diagnosis.reports.report import FindingReport
 from dashboard.diagnosis.states import Confidence, Severity, State
 from dashboard.notify.links import page_url
 from dashboard.notify.payload import Digest, Group, Named, Status

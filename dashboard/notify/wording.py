@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 
+from dashboard.diagnosis.reports.wording import counted
 from dashboard.diagnosis.states import Confidence
-from dashboard.diagnosis.wording import counted
 from dashboard.notify.links import page_url
 from dashboard.notify.markup import inert
 from dashboard.notify.payload import Digest, Group

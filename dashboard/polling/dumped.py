@@ -7,7 +7,7 @@ from pathlib import Path
 from django.utils import timezone
 
 from dashboard.config import Config
-from dashboard.diagnosis.view import ClusterView
+from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.errors import UsageError
 from dashboard.kube.dumps import read_dump
 from dashboard.kube.dumps.files import STDIN, files_under

@@ -6,9 +6,9 @@ import msgspec
 from django.db.models import Count, Max, QuerySet
 
 from dashboard import models
-from dashboard.diagnosis.fleet import ItemUse
-from dashboard.diagnosis.neighbours import Application
-from dashboard.diagnosis.snapshot import Snapshot
+from dashboard.diagnosis.cluster.fleet import ItemUse
+from dashboard.diagnosis.objects.neighbours import Application
+from dashboard.diagnosis.objects.snapshot import Snapshot
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import as_json
 

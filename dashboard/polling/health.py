@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from dashboard.config.schema import Intervals
-from dashboard.diagnosis.snapshot import SEALED_SECRET
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
 from dashboard.kube.errors import KubeError
 from dashboard.kube.reader import why_unreadable
 from dashboard.kube.resources import Listing

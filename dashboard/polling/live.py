@@ -8,8 +8,8 @@ from functools import partial
 
 from django.utils import timezone
 
-from dashboard.diagnosis.neighbours import APPLICATION, Pod
-from dashboard.diagnosis.snapshot import Key
+from dashboard.diagnosis.objects.neighbours import APPLICATION, Pod
+from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.kube.errands import Errands
 from dashboard.kube.errors import KubeError
 from dashboard.kube.lister import Changed, Listed

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from dashboard.diagnosis.controllers import Certificate, Controller
+from dashboard.diagnosis.cluster.controllers import Certificate, Controller
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.snapshot import Key, OwnerRef, Snapshot
 from dashboard.diagnosis.probes import Probe, wanted_probes
-from dashboard.diagnosis.snapshot import Key, OwnerRef, Snapshot
 from dashboard.diagnosis.verdict import ClusterVerdict
-from dashboard.diagnosis.view import Gap
 from dashboard.kube.discovery import Discovery
 from dashboard.kube.errands import Errands
 from dashboard.kube.probing import SWITCHED_OFF, probe_object

@@ -9,12 +9,12 @@ from typing import NamedTuple, cast
 import msgspec
 from django.utils import timezone
 
+from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
-from dashboard.diagnosis.neighbours import APPLICATION
-from dashboard.diagnosis.snapshot import Key
+from dashboard.diagnosis.objects.neighbours import APPLICATION
+from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.states import State
 from dashboard.diagnosis.verdict import Memory, Verdict
-from dashboard.diagnosis.view import ClusterView
 from dashboard.models import SealedSecret
 from dashboard.polling.fleet import StoredFleet
 from dashboard.polling.lease import Lease

@@ -6,7 +6,7 @@ from collections import defaultdict
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.diagnosis.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.models import Cluster, Refresh
 
 EVERYTHING = Key("", "")

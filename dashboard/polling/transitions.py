@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from django.db.models import Max
 
+from dashboard.diagnosis.evidence.memory import Edit
 from dashboard.diagnosis.findings import AnyFinding
 from dashboard.diagnosis.findings.base import ClusterFinding
-from dashboard.diagnosis.findings.drift import SecretKeysDiffer, known_keys
-from dashboard.diagnosis.memory import Edit
+from dashboard.diagnosis.findings.sealed_secret.drift import SecretKeysDiffer, known_keys
 from dashboard.diagnosis.states import RANK, Severity, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import Cluster, Transition

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from django.db.models import Count, QuerySet
 
+from dashboard.diagnosis.reports.wording import counted
 from dashboard.diagnosis.states import State
-from dashboard.diagnosis.wording import counted
 from dashboard.models import SealedSecret
 from dashboard.queries import states
 from dashboard.queries.scope import Scope

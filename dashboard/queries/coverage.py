@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from dashboard.access.patterns import matches, matching
-from dashboard.diagnosis.snapshot import SEALED_SECRET
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
 from dashboard.queries.scope import Scope
 
 

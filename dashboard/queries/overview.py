@@ -9,10 +9,10 @@ from functools import partial
 from msgspec import structs
 
 from dashboard.access.principal import Principal
-from dashboard.diagnosis.controllers import Controller
-from dashboard.diagnosis.coverage import KindGap
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.cluster.coverage import KindGap
 from dashboard.diagnosis.findings.base import ClusterFinding
-from dashboard.diagnosis.report import FindingReport, cluster_findings
+from dashboard.diagnosis.reports.report import FindingReport, cluster_findings
 from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster, SealedSecret

@@ -1,8 +1,8 @@
 """A stored verdict in the words that one principal may read."""
 
 from dashboard.access.principal import Principal
-from dashboard.diagnosis.graph import Graph
-from dashboard.diagnosis.report import DetailReport, ItemReport, detail_report, graph_report, item_report
+from dashboard.diagnosis.reports.graph import Graph
+from dashboard.diagnosis.reports.report import DetailReport, ItemReport, detail_report, graph_report, item_report
 from dashboard.models import SealedSecret
 
 

@@ -12,8 +12,8 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from dashboard.diagnosis.details import KeyReport
-from dashboard.diagnosis.report import FindingReport
+from dashboard.diagnosis.reports.details import KeyReport
+from dashboard.diagnosis.reports.report import FindingReport
 from dashboard.queries import Counts
 from dashboard.queries.counts import SEGMENTS
 from dashboard.web import links

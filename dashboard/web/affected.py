@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from dashboard.diagnosis.graph import Graph
-from dashboard.diagnosis.kinds import kind_name
-from dashboard.diagnosis.report import FINDING_TITLES, DetailReport
+from dashboard.diagnosis.objects.kinds import kind_name
+from dashboard.diagnosis.reports.graph import Graph
+from dashboard.diagnosis.reports.report import FINDING_TITLES, DetailReport
 
 
 @dataclass(frozen=True)

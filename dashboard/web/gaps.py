@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from dashboard.diagnosis import neighbours
-from dashboard.diagnosis.coverage import Gap, KindGap
-from dashboard.diagnosis.kinds import short_kind
-from dashboard.diagnosis.snapshot import EVENT, SEALED_SECRET, SECRET
+from dashboard.diagnosis.cluster.coverage import Gap, KindGap
+from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects.kinds import short_kind
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET
 
 _USERS = "Which of them use a Secret, and whether they ask for a key that it lacks"
 _ORIGIN = "The repository and revision that a SealedSecret comes from"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from dashboard.diagnosis.details import StampReport
-from dashboard.diagnosis.report import DetailReport
+from dashboard.diagnosis.reports.details import StampReport
+from dashboard.diagnosis.reports.report import DetailReport
 from dashboard.diagnosis.states import State
 
 

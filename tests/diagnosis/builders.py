@@ -6,9 +6,10 @@ import msgspec
 from msgspec.structs import replace
 
 from dashboard.config import Config
+from dashboard.diagnosis.cluster.fleet import NO_FLEET
+from dashboard.diagnosis.cluster.view import ClusterInfo, ClusterView
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
-from dashboard.diagnosis.fleet import NO_FLEET
-from dashboard.diagnosis.neighbours import (
+from dashboard.diagnosis.objects.neighbours import (
     DEPLOYMENT,
     NEIGHBOUR_KINDS,
     POD,
@@ -20,9 +21,7 @@ from dashboard.diagnosis.neighbours import (
     Use,
     Workload,
 )
-from dashboard.diagnosis.probes import Probe
-from dashboard.diagnosis.report import cluster_findings, detail_report
-from dashboard.diagnosis.snapshot import (
+from dashboard.diagnosis.objects.snapshot import (
     EVENT,
     SEALED_SECRET,
     SECRET,
@@ -39,8 +38,9 @@ from dashboard.diagnosis.snapshot import (
     Template,
     Write,
 )
+from dashboard.diagnosis.probes import Probe
+from dashboard.diagnosis.reports.report import cluster_findings, detail_report
 from dashboard.diagnosis.verdict import ClusterVerdict, Verdict
-from dashboard.diagnosis.view import ClusterInfo, ClusterView
 
 CONFIG = Config()
 DB = Key("shop", "db")

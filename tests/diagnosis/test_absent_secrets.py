@@ -3,11 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.absences import unchecked_absences
-from dashboard.diagnosis.neighbours import CRON_JOB, DEPLOYMENT, INGRESS, JOB, POD, Consumer, Link
-from dashboard.diagnosis.report import cluster_findings
-from dashboard.diagnosis.snapshot import SEALED_SECRET, SECRET
-from dashboard.diagnosis.view import Gap
+from dashboard.diagnosis.cluster.absences import unchecked_absences
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.neighbours import CRON_JOB, DEPLOYMENT, INGRESS, JOB, POD, Consumer, Link
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET
+from dashboard.diagnosis.reports.report import cluster_findings
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,

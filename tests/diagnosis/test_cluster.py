@@ -4,10 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.config.schema import ControllerConfig
-from dashboard.diagnosis.controllers import Certificate
+from dashboard.diagnosis.cluster.controllers import Certificate
+from dashboard.diagnosis.cluster.view import Gap
 from dashboard.diagnosis.findings import ClusterIdentityChanged, ClusterUnreachable
-from dashboard.diagnosis.labels import selects
-from dashboard.diagnosis.neighbours import (
+from dashboard.diagnosis.objects.labels import selects
+from dashboard.diagnosis.objects.neighbours import (
     CRD,
     CRD_NAME,
     DEPLOYMENT,
@@ -21,9 +22,8 @@ from dashboard.diagnosis.neighbours import (
     Port,
     Service,
 )
-from dashboard.diagnosis.report import cluster_findings
-from dashboard.diagnosis.snapshot import SEALED_SECRET, SECRET, Key
-from dashboard.diagnosis.view import Gap
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Key
+from dashboard.diagnosis.reports.report import cluster_findings
 from tests.diagnosis.builders import (
     Scene,
     at,

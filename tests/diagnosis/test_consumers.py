@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.neighbours import CRON_JOB, JOB, Link
-from dashboard.diagnosis.snapshot import SECRET, TemplateEntry
-from dashboard.diagnosis.view import Gap
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.neighbours import CRON_JOB, JOB, Link
+from dashboard.diagnosis.objects.snapshot import SECRET, TemplateEntry
 from tests.diagnosis.builders import (
     KEYS,
     Scene,

@@ -1,10 +1,10 @@
 import pytest
 
-from dashboard.diagnosis.fleet import fleet_of
-from dashboard.diagnosis.neighbours import NAMESPACE
+from dashboard.diagnosis.cluster.fleet import fleet_of
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.neighbours import NAMESPACE
+from dashboard.diagnosis.objects.snapshot import Cause, Defect, Failure, Scope, SealedItem
 from dashboard.diagnosis.probes import Binding, wanted_probes
-from dashboard.diagnosis.snapshot import Cause, Defect, Failure, Scope, SealedItem
-from dashboard.diagnosis.view import Gap
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,

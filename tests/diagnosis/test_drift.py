@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.snapshot import Write
+from dashboard.diagnosis.objects.snapshot import Write
 from tests.diagnosis.builders import (
     KEYS,
     Scene,

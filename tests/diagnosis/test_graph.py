@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.fleet import fleet_of
-from dashboard.diagnosis.neighbours import (
+from dashboard.diagnosis.cluster.fleet import fleet_of
+from dashboard.diagnosis.objects.neighbours import (
     APPLICATION,
     CRON_JOB,
     GIT_REPOSITORY,
@@ -20,8 +20,8 @@ from dashboard.diagnosis.neighbours import (
     Origin,
     Use,
 )
-from dashboard.diagnosis.snapshot import Mark
-from dashboard.diagnosis.tree import chain_tree
+from dashboard.diagnosis.objects.snapshot import Mark
+from dashboard.diagnosis.reports.tree import chain_tree
 from tests.diagnosis.builders import (
     DB,
     NOT_MANAGED,

@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.diagnosis.snapshot import Cause, Failure, TemplateEntry
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, TemplateEntry
 from tests.diagnosis.builders import (
     KEYS,
     NOT_MANAGED,

@@ -5,9 +5,9 @@ import pytest
 from pydantic import ValidationError
 
 from dashboard.config import Config
-from dashboard.diagnosis.neighbours import Link
-from dashboard.diagnosis.operators import operator_links, operators
-from dashboard.diagnosis.report import detail_report
+from dashboard.diagnosis.objects.neighbours import Link
+from dashboard.diagnosis.objects.operators import operator_links, operators
+from dashboard.diagnosis.reports.report import detail_report
 from dashboard.kube.redact import Redactor
 from tests.diagnosis.builders import CONFIG, Scene, operator_object, sealed, secret
 

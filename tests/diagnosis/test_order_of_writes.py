@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.history import followed
-from dashboard.diagnosis.snapshot import Cause, Failure, Write
+from dashboard.diagnosis.objects.history import followed
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, Write
 from tests.diagnosis.builders import Scene, at, event, sealed, secret, status, with_writes, write
 
 

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.neighbours import NAMESPACE
-from dashboard.diagnosis.snapshot import SECRET, Cause, Failure
-from dashboard.diagnosis.view import Gap
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.neighbours import NAMESPACE
+from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure
 from tests.diagnosis.builders import (
     NOT_MANAGED,
     Scene,

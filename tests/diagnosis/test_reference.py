@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from dashboard.diagnosis.reference import reference
+from dashboard.diagnosis.findings.reference import reference
 
 
 def test_the_findings_page_is_what_the_rules_generate():

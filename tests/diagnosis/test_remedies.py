@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from dashboard.config import Config
+from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.fleet import NO_FLEET
-from dashboard.diagnosis.report import item_report
-from dashboard.diagnosis.snapshot import Cause, Failure, Key
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key
+from dashboard.diagnosis.reports.report import item_report
 from dashboard.kube.sources import resolve_sources
 from dashboard.kube.survey import survey
 from tests.diagnosis.builders import KEYS, NOT_MANAGED, Scene, foreign_secret, sealed, secret, write

@@ -7,12 +7,12 @@ import subprocess
 import msgspec
 import pytest
 
-from dashboard.diagnosis.fleet import fleet_of
-from dashboard.diagnosis.neighbours import APPLICATION, Application, Link, Origin
+from dashboard.diagnosis.cluster.fleet import fleet_of
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.neighbours import APPLICATION, Application, Link, Origin
+from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure, Mark, Scope
 from dashboard.diagnosis.probes import Binding
-from dashboard.diagnosis.report import cluster_findings, detail_report, graph_report
-from dashboard.diagnosis.snapshot import SECRET, Cause, Failure, Mark, Scope
-from dashboard.diagnosis.view import Gap
+from dashboard.diagnosis.reports.report import cluster_findings, detail_report, graph_report
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.sealing_keys import unchecked_keys
+from dashboard.diagnosis.cluster.sealing_keys import unchecked_keys
 from tests.diagnosis.builders import DECRYPT, Scene, at, controller, sealed, sealing_key, secret, status, write
 
 OLD, NEW = sealing_key(), sealing_key("key-b", created=100)

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.neighbours import CRD, CRD_NAME, DEPLOYMENT, Definition
-from dashboard.diagnosis.snapshot import EVENT, SECRET, Cause, Failure, Status
-from dashboard.diagnosis.view import Gap
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.neighbours import CRD, CRD_NAME, DEPLOYMENT, Definition
+from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Cause, Failure, Status
 from tests.diagnosis.builders import (
     DECRYPT,
     KEYS,

@@ -5,9 +5,10 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
+from dashboard.diagnosis.cluster.fleet import NO_FLEET
+from dashboard.diagnosis.cluster.view import Gap
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.fleet import NO_FLEET
-from dashboard.diagnosis.neighbours import (
+from dashboard.diagnosis.objects.neighbours import (
     APPLICATION,
     CRD,
     CRD_NAME,
@@ -20,8 +21,7 @@ from dashboard.diagnosis.neighbours import (
     Link,
     Use,
 )
-from dashboard.diagnosis.snapshot import EVENT, SEALED_SECRET, SECRET, Key, Mark
-from dashboard.diagnosis.view import Gap
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key, Mark
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,

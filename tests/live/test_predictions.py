@@ -7,13 +7,13 @@ from itertools import product
 from typing import NamedTuple
 
 from dashboard.config import Config
+from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.fleet import NO_FLEET
+from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.predict import is_owned
 from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.writes import annotation_patch, annotations_of
-from dashboard.diagnosis.report import item_report
-from dashboard.diagnosis.snapshot import Key
+from dashboard.diagnosis.reports.report import item_report
 from dashboard.kube.sources import resolve_sources
 from dashboard.kube.survey import survey
 from tests.live.test_check import settings

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from dashboard.config import load
+from dashboard.diagnosis.objects.snapshot import Scope
 from dashboard.diagnosis.probes import Binding
-from dashboard.diagnosis.snapshot import Scope
 from dashboard.kube.connection import Connection
 from dashboard.kube.controller_api import ControllerApi
 from dashboard.kube.reader import Reader

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from dashboard import queries
 from dashboard.access.principal import Principal, Role, Rule
-from dashboard.diagnosis.coverage import KindGap
-from dashboard.diagnosis.snapshot import SEALED_SECRET
+from dashboard.diagnosis.cluster.coverage import KindGap
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
 from dashboard.diagnosis.verdict import ClusterVerdict
-from dashboard.diagnosis.view import Gap
 from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.store import as_json
 from dashboard.queries import Counts, Filters

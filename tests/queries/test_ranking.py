@@ -11,7 +11,7 @@ from django.utils import timezone
 from msgspec import structs
 
 from dashboard import queries
-from dashboard.diagnosis.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import Store, as_json

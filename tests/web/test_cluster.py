@@ -1,9 +1,9 @@
 import msgspec
 import pytest
 
-from dashboard.diagnosis import neighbours
-from dashboard.diagnosis.coverage import Gap, KindGap
-from dashboard.diagnosis.snapshot import SECRET
+from dashboard.diagnosis.cluster.coverage import Gap, KindGap
+from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects.snapshot import SECRET
 from dashboard.models import Action, AuditEntry, Cluster
 from dashboard.web.gaps import blind_spots
 from tests.support.principals import browser_client

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from dashboard import queries
-from dashboard.diagnosis.coverage import Gap
-from dashboard.diagnosis.snapshot import SECRET
+from dashboard.diagnosis.cluster.coverage import Gap
+from dashboard.diagnosis.objects.snapshot import SECRET
 from dashboard.models import Cluster, SealedSecret
 from tests.actions.helpers import ask
 from tests.diagnosis import builders as b

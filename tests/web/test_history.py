@@ -6,9 +6,9 @@ import pytest
 from django.utils import timezone
 from msgspec.structs import replace
 
-from dashboard.diagnosis.coverage import Gap
-from dashboard.diagnosis.neighbours import STATEFUL_SET
-from dashboard.diagnosis.snapshot import SECRET
+from dashboard.diagnosis.cluster.coverage import Gap
+from dashboard.diagnosis.objects.neighbours import STATEFUL_SET
+from dashboard.diagnosis.objects.snapshot import SECRET
 from dashboard.models import SealedSecret
 from tests.diagnosis import builders as b
 from tests.support.principals import token_client

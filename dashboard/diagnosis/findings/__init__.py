@@ -2,25 +2,21 @@
 
 from typing import get_args
 
-from dashboard.diagnosis.findings import (
-    absent,
-    cluster,
+from dashboard.diagnosis.findings.base import ClusterFinding, Finding, ObjectFinding
+from dashboard.diagnosis.findings.cluster import absent, controller, installation, keys, sources
+from dashboard.diagnosis.findings.cluster.installation import ClusterIdentityChanged, ClusterUnreachable
+from dashboard.diagnosis.findings.sealed_secret import (
     consumers,
-    controller,
     decryption,
     drift,
     forecast,
     items,
-    keys,
     manifest,
     ownership,
     progress,
     refusals,
-    sources,
     stale,
 )
-from dashboard.diagnosis.findings.base import ClusterFinding, Finding, ObjectFinding
-from dashboard.diagnosis.findings.cluster import ClusterIdentityChanged, ClusterUnreachable
 
 __all__ = [
     "CLUSTER_RULES",
@@ -78,11 +74,11 @@ AnyObjectFinding = (
     | progress.StatusAbsent
 )
 AnyClusterFinding = (
-    cluster.ClusterUnreachable
+    installation.ClusterUnreachable
     | sources.ClusterLeftOut
-    | cluster.ClusterIdentityChanged
-    | cluster.CrdMissing
-    | cluster.AccessDenied
+    | installation.ClusterIdentityChanged
+    | installation.CrdMissing
+    | installation.AccessDenied
     | sources.NamespaceAbsent
     | controller.ControllerMissing
     | controller.ControllerDown
@@ -93,9 +89,9 @@ AnyClusterFinding = (
     | controller.ControllersOverlap
     | controller.ControllerBacklog
     | controller.ControllerOutdated
-    | cluster.CrdOutdated
+    | installation.CrdOutdated
     | keys.SealingKeyNew
-    | cluster.SecretOrphaned
+    | installation.SecretOrphaned
 )
 AnyFinding = AnyObjectFinding | AnyClusterFinding
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from dashboard.diagnosis.snapshot import Frozen, Key
+from dashboard.diagnosis.objects.snapshot import Frozen, Key
 from dashboard.diagnosis.states import Confidence, Severity
 
 if TYPE_CHECKING:
-    from dashboard.diagnosis.case import Case
-    from dashboard.diagnosis.cluster_case import ClusterCase
-    from dashboard.diagnosis.wording import Viewer, Words
+    from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+    from dashboard.diagnosis.evidence.case import Case
+    from dashboard.diagnosis.reports.wording import Viewer, Words
 
 ERROR, WARNING, INFO = Severity.ERROR, Severity.WARNING, Severity.INFO
 CERTAIN, LIKELY = Confidence.CERTAIN, Confidence.LIKELY

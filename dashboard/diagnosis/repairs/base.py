@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.controllers import Feature
-from dashboard.diagnosis.kinds import kind_name
+from dashboard.diagnosis.cluster.controllers import Feature
+from dashboard.diagnosis.objects.kinds import kind_name
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Cause, Failure, Secret
 from dashboard.diagnosis.predict import (
     Prediction,
     keys_added_by_kubernetes,
@@ -16,7 +17,6 @@ from dashboard.diagnosis.predict import (
     with_immutability,
 )
 from dashboard.diagnosis.repairs.writes import PlannedWrite, after_writes, deletes_secret
-from dashboard.diagnosis.snapshot import SEALED_SECRET, Cause, Failure, Secret
 from dashboard.diagnosis.states import State
 
 if TYPE_CHECKING:

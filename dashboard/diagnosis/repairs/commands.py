@@ -10,8 +10,9 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from dashboard.diagnosis.controllers import ControllerSummary
-from dashboard.diagnosis.coverage import ClusterInfo
+from dashboard.diagnosis.cluster.controllers import ControllerSummary
+from dashboard.diagnosis.cluster.coverage import ClusterInfo
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, GENERATION_STAMP, MANAGED, SEALBOARD_MANAGER, Scope
 from dashboard.diagnosis.predict import VALID_KEY
 from dashboard.diagnosis.repairs.base import Refusal, Repair
 from dashboard.diagnosis.repairs.kubectl import chained, kubectl, saved_as_backup
@@ -23,7 +24,6 @@ from dashboard.diagnosis.repairs.writes import (
     annotations_of,
     deletes_secret,
 )
-from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, GENERATION_STAMP, MANAGED, SEALBOARD_MANAGER, Scope
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.verdict import Verdict

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from dashboard.diagnosis.coverage import ClusterInfo
+from dashboard.diagnosis.cluster.coverage import ClusterInfo
 
 _LONGEST_FILE_NAME = 200
 

@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from dashboard.diagnosis.controllers import ControllerSummary, Proxy
-from dashboard.diagnosis.coverage import ClusterInfo
+from dashboard.diagnosis.cluster.controllers import ControllerSummary, Proxy
+from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.repairs.kubectl import context_option, kubectl
 
 _FORWARDED_PORT = 18080

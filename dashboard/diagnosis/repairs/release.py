@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
+from dashboard.diagnosis.objects.snapshot import MANAGED, SKIP_OWNER, Secret
 from dashboard.diagnosis.predict import is_owned
 from dashboard.diagnosis.repairs.base import Refusal
 from dashboard.diagnosis.repairs.update import OwnershipChange
 from dashboard.diagnosis.repairs.writes import PlannedWrite, flag_changes, patch_template
-from dashboard.diagnosis.snapshot import MANAGED, SKIP_OWNER, Secret
 
 
 class Release(OwnershipChange):

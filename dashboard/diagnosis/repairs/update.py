@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from dashboard.diagnosis.objects.snapshot import Cause
 from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES, Refusal, Repair
 from dashboard.diagnosis.repairs.recreate import Recreate
-from dashboard.diagnosis.snapshot import Cause
 
 
 class OwnershipChange(Repair):

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.snapshot import (
+from dashboard.diagnosis.objects.snapshot import (
     ANNOTATION_PREFIX,
     GENERATION_STAMP,
     REPAIRED,

@@ -5,9 +5,10 @@ from datetime import datetime
 from msgspec import field
 
 from dashboard.config.schema import Config, ControllerConfig
-from dashboard.diagnosis.bindings import Probe
-from dashboard.diagnosis.chains import unanswered_owners
-from dashboard.diagnosis.neighbours import (
+from dashboard.diagnosis.cluster.view import Certificate, ClusterInfo, ClusterView, Gap
+from dashboard.diagnosis.evidence.chains import unanswered_owners
+from dashboard.diagnosis.objects.bindings import Probe
+from dashboard.diagnosis.objects.neighbours import (
     APPLICATION,
     FLUX_SOURCES,
     KUSTOMIZATION,
@@ -16,9 +17,8 @@ from dashboard.diagnosis.neighbours import (
     Pod,
     Workload,
 )
-from dashboard.diagnosis.operators import operators
-from dashboard.diagnosis.snapshot import EVENT, SEALED_SECRET, SECRET, Frozen, Key, Secret, Snapshot
-from dashboard.diagnosis.view import Certificate, ClusterInfo, ClusterView, Gap
+from dashboard.diagnosis.objects.operators import operators
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Frozen, Key, Secret, Snapshot
 
 _NOT_IN_DUMP = Gap(reason="not-in-dump")
 _DELIVERY_KINDS = (APPLICATION, KUSTOMIZATION, *FLUX_SOURCES)

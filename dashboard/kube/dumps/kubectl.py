@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from dashboard.config import Config
-from dashboard.diagnosis.neighbours import NAMESPACE, Pod
-from dashboard.diagnosis.snapshot import (
+from dashboard.diagnosis.objects.neighbours import NAMESPACE, Pod
+from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
     SECRET,
     SKIP_OWNER,

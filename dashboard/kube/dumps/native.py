@@ -7,8 +7,8 @@ import msgspec
 from msgspec import structs
 
 from dashboard.config.selectors import parse_field_selector
-from dashboard.diagnosis import neighbours
-from dashboard.diagnosis.snapshot import EVENT, SEALED_SECRET, SECRET, Event, SealedSecret, Secret, Snapshot
+from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Event, SealedSecret, Secret, Snapshot
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.contents import Contents
 from dashboard.kube.redact.fields import Raw

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from dashboard.config import Config
-from dashboard.diagnosis.view import ClusterView
+from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.errors import UsageError
 from dashboard.kube.dumps import native
 from dashboard.kube.dumps.contents import Contents, view_of

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from dashboard.diagnosis.snapshot import SEALED_SECRET
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
 from dashboard.errors import UsageError
 from dashboard.kube.dumps.files import File, objects_in
 from dashboard.kube.dumps.syntax import parse_parts

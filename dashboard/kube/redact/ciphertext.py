@@ -4,7 +4,7 @@ import binascii
 import hashlib
 import re
 
-from dashboard.diagnosis.snapshot import Defect, SealedItem
+from dashboard.diagnosis.objects.snapshot import Defect, SealedItem
 
 _TAG_BYTES = 16
 _RSA_BYTES = range(128, 2049)  # keys of 1,024 to 16,384 bits

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, SKIP_OWNER, Mark
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, SKIP_OWNER, Mark
 from dashboard.kube.redact.fields import Raw, at, mapping, name
 
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-\w.]{0,251}[a-z0-9])?", re.ASCII)

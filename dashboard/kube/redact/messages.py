@@ -6,7 +6,7 @@ the API server puts its own words, and nothing is read past text that may be a v
 
 import re
 
-from dashboard.diagnosis.snapshot import Cause, Failure
+from dashboard.diagnosis.objects.snapshot import Cause, Failure
 from dashboard.kube.redact.fields import name
 
 _PREFIX = re.compile(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, FLAGS, OwnerRef, Write
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, FLAGS, OwnerRef, Write
 from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name
 
 _FLAG_ANNOTATIONS = {ANNOTATION_PREFIX + flag: flag for flag in FLAGS}

@@ -5,10 +5,18 @@ from typing import Any
 
 from dashboard.config.operators import Operator
 from dashboard.config.schema import Config
-from dashboard.diagnosis import neighbours
-from dashboard.diagnosis.neighbours import OperatorObject
-from dashboard.diagnosis.operators import operator_links, operator_ready, operators, required_labels
-from dashboard.diagnosis.snapshot import BUILT_IN_STAMPS, EVENT, SEALED_SECRET, SECRET, SealedSecret, Secret, Snapshot
+from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects.neighbours import OperatorObject
+from dashboard.diagnosis.objects.operators import operator_links, operator_ready, operators, required_labels
+from dashboard.diagnosis.objects.snapshot import (
+    BUILT_IN_STAMPS,
+    EVENT,
+    SEALED_SECRET,
+    SECRET,
+    SealedSecret,
+    Secret,
+    Snapshot,
+)
 from dashboard.kube.redact import argocd, controller, flux, sealed, workloads
 from dashboard.kube.redact.fields import Raw, mapping, name, number
 from dashboard.kube.redact.metadata import common_fields

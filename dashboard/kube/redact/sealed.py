@@ -4,7 +4,7 @@ import hmac
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from dashboard.diagnosis.snapshot import (
+from dashboard.diagnosis.objects.snapshot import (
     ANNOTATION_PREFIX,
     REPAIRED,
     Event,

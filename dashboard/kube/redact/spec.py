@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
-from dashboard.diagnosis.snapshot import ANNOTATION_PREFIX, MANAGED, PATCH, SEALBOARD_MANAGER, SKIP_OWNER
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, MANAGED, PATCH, SEALBOARD_MANAGER, SKIP_OWNER
 from dashboard.kube.redact.fields import at, mapping, mappings, name
 
 OWN_PREFIX = "sealboard/"

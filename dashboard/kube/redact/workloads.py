@@ -7,7 +7,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.neighbours import CRON_JOB, DAEMON_SET, JOB, Consumer, Container, Pod, Use, Via, Workload
+from dashboard.diagnosis.objects.neighbours import (
+    CRON_JOB,
+    DAEMON_SET,
+    JOB,
+    Consumer,
+    Container,
+    Pod,
+    Use,
+    Via,
+    Workload,
+)
 from dashboard.kube.redact.controller import controller_in
 from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name, number
 

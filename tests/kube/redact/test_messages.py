@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.diagnosis.snapshot import Cause, Failure
+from dashboard.diagnosis.objects.snapshot import Cause, Failure
 from dashboard.kube.redact.messages import parse_failures
 
 FORBIDDEN = 'secrets "db" is forbidden: '

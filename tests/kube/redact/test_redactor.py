@@ -7,9 +7,9 @@ import msgspec
 import pytest
 
 from dashboard.config import Config
-from dashboard.diagnosis import neighbours
-from dashboard.diagnosis.neighbours import Origin, Use
-from dashboard.diagnosis.snapshot import EVENT, SEALED_SECRET, SECRET, Defect, Mark
+from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects.neighbours import Origin, Use
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Defect, Mark
 from dashboard.kube.dumps.files import kind_of
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.spec import spec_digest

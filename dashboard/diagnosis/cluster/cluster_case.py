@@ -1,0 +1,86 @@
+"""What the rules ask about a whole cluster."""
+
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.cluster.absences import Absence, find_absences, is_resolved
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.cluster.sealing_keys import (
+    LoadedKeys,
+    Undecrypted,
+    failing_from_before_every_key,
+    failing_since_drop,
+    follow_keys,
+    oldest_key_at,
+    undecrypted,
+)
+from dashboard.diagnosis.evidence.unseal import NEVER, latest
+from dashboard.diagnosis.objects.snapshot import Frozen, Key
+
+# How long a controller may take to try every object after a restart. Users report 30 minutes for 4,000.
+_FIRST_PASS, _FIRST_PASS_PER_OBJECT = timedelta(minutes=2), timedelta(seconds=0.5)
+
+
+class ClusterMemory(Frozen, kw_only=True):
+    loaded: dict[str, LoadedKeys] = {}  # by controller
+    absences: dict[str, Absence] = {}  # by NAMESPACE/NAME
+    keys_untried: bool = False  # a controller has restarted without a key, and may not have tried every object yet
+
+
+class ClusterCase:
+    def __init__(self, view: ClusterCache, memory: ClusterMemory, now: datetime) -> None:
+        self.view = view
+        self.now = now
+        self.controllers = view.controllers()
+        self.gaps = tuple(view.coverage.gaps())
+        self.recheck_at: datetime | None = None
+        self.absences = list(find_absences(view, memory.absences, self.reached))
+        self.without_key: dict[Key, list[Undecrypted]] = {}  # by controller: what fails for want of a lost key
+        loaded = {str(c.key): self._follow_keys(c, memory.loaded.get(str(c.key))) for c in self.controllers}
+        # A controller that is out of sight for a moment has not restarted.
+        loaded = loaded or memory.loaded
+        self.memory = ClusterMemory(
+            loaded=loaded,
+            absences=self._unresolved(memory.absences),
+            keys_untried=any(self._is_untried(each) for each in loaded.values()),
+        )
+
+    def reached(self, moment: datetime, offset: timedelta = timedelta()) -> bool:
+        """Whether that time has come. If not, the verdict is due again then."""
+        if self.now - moment >= offset:
+            return True
+        if moment - self.now < timedelta(days=3650) - offset:
+            self.recheck_at = min(moment + offset, self.recheck_at or moment + offset)
+        return False
+
+    def _follow_keys(self, controller: Controller, before: LoadedKeys | None) -> LoadedKeys:
+        loaded = follow_keys(controller, before or LoadedKeys(), self.now)
+        is_restored = before and before.dropped and not loaded.dropped and loaded.started_at == before.started_at
+        if before and is_restored and failing_since_drop(before, list(undecrypted(self.view, controller))):
+            loaded = replace(loaded, dropped=before.dropped)  # its Secret is back, and still nothing unseals
+        if controller.keys is None or not (loaded.dropped or self._has_trouble_before(oldest_key_at(controller))):
+            return loaded
+        failing = list(undecrypted(self.view, controller))
+        blamed = failing_since_drop(loaded, failing)
+        self.without_key[controller.key] = sorted({*blamed, *failing_from_before_every_key(controller, failing)})
+        return replace(loaded, failing_by=latest((loaded.failing_by, *(each.failing_since for each in blamed))))
+
+    def _has_trouble_before(self, moment: datetime) -> bool:
+        troubled = filter(None, map(self.view.sealed, self.view.troubled))
+        return any((sealed.created_at or NEVER) < moment for sealed in troubled)
+
+    def _is_untried(self, loaded: LoadedKeys) -> bool:
+        if not loaded.dropped or loaded.dropped_at is None:
+            return False
+        return not self.reached(loaded.dropped_at, _FIRST_PASS + _FIRST_PASS_PER_OBJECT * len(self.view.sealed_keys()))
+
+    def _unresolved(self, remembered: dict[str, Absence]) -> dict[str, Absence]:
+        """A Secret that has gone out of sight, or whose new SealedSecret has not made it yet, is not back."""
+        current = {str(key): absence for key, absence, _ in self.absences}
+        return current | {
+            name: absence
+            for name, absence in remembered.items()
+            if name not in current and not is_resolved(self.view, Key(*name.split("/", 1)), absence)
+        }

@@ -1,0 +1,73 @@
+"""Which parts of a cluster were looked at. Only there can an object be called absent."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+from dashboard.diagnosis.objects.snapshot import Frozen
+
+
+class Gap(Frozen, kw_only=True):
+    """Why something could not be looked at. `absent` means that the cluster does not serve the kind."""
+
+    reason: Literal["denied", "absent", "error", "status-only", "hidden", "not-in-dump", "not-asked"]
+    verb: str = ""
+    resource: str = ""
+    detail: str = ""
+
+
+class KindGap(Frozen, kw_only=True):
+    kind: str
+    namespace: str | None = None
+    gap: Gap
+
+
+class ClusterInfo(Frozen, kw_only=True):
+    name: str
+    identity: str
+    context: str = ""
+    is_dump: bool = False
+    is_partial: bool = False  # a dump made with kubectl, which holds only what somebody chose to export
+    status_only: bool = False
+    secrets_field_selector: str = ""
+    namespaces: tuple[str, ...] = ()  # empty for all
+    taken_at: datetime | None = None  # by the cluster's clock; for a kubectl dump, its newest timestamp
+
+
+class Coverage:
+    def __init__(self, info: ClusterInfo) -> None:
+        self._unmentioned = Gap(reason="not-in-dump" if info.is_partial else "not-asked")
+        self._marks: dict[str, dict[str | None, Gap | None]] = {}
+        self._first_gaps: dict[tuple[tuple[str, ...], str], KindGap | None] = {}
+
+    def mark(self, kind: str, namespace: str | None, gap: Gap | None) -> bool:
+        """Notes a complete list (None) or a gap, and says whether that is news."""
+        marks = self._marks.setdefault(kind, {})
+        if namespace in marks and marks[namespace] == gap:
+            return False
+        marks[namespace] = gap
+        self._first_gaps.clear()
+        return True
+
+    def gap(self, kind: str, namespace: str | None) -> Gap | None:
+        marks = self._marks.get(kind, {})
+        return marks[namespace] if namespace in marks else marks.get(None, self._unmentioned)
+
+    def first_gap(self, kinds: tuple[str, ...], namespace: str) -> KindGap | None:
+        """The most telling gap among kinds that serve one check. A kind that is not served hides nothing."""
+        if (kinds, namespace) not in self._first_gaps:
+            gaps = [
+                KindGap(kind=kind, namespace=namespace, gap=gap)
+                for kind in kinds
+                if (gap := self.gap(kind, namespace)) and gap.reason != "absent"
+            ]
+            self._first_gaps[kinds, namespace] = min(gaps, key=lambda g: g.gap == self._unmentioned, default=None)
+        return self._first_gaps[kinds, namespace]
+
+    def marks(self) -> Iterator[tuple[str, str | None, Gap | None]]:
+        """Each kind and namespace that was mentioned, with None for a complete list."""
+        for kind, marks in sorted(self._marks.items()):
+            yield from ((kind, namespace, marks[namespace]) for namespace in sorted(marks, key=lambda n: n or ""))
+
+    def gaps(self) -> Iterator[KindGap]:
+        return (KindGap(kind=kind, namespace=namespace, gap=gap) for kind, namespace, gap in self.marks() if gap)

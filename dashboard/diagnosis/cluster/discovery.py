@@ -1,0 +1,116 @@
+"""Finds the controllers among a cluster's workloads, Pods and Services."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from hashlib import sha256
+
+from msgspec.structs import replace
+
+from dashboard.config.schema import ControllerConfig
+from dashboard.diagnosis.cluster.controllers import Certificate, Controller, Proxy, SealingKey
+from dashboard.diagnosis.cluster.coverage import Gap
+from dashboard.diagnosis.objects.neighbours import ControllerSpec, Pod, Port, Service, Workload
+from dashboard.diagnosis.objects.snapshot import Key
+
+HTTP_PORT = 8080
+
+
+def discover(
+    runners: Iterable[Workload | Pod],
+    configured: Sequence[ControllerConfig],
+    certificates: Mapping[Key, Certificate | Gap],
+    services_in: Callable[[str], list[Service]],
+    keys_of: Callable[[Controller], tuple[SealingKey, ...] | None],
+) -> tuple[Controller, ...]:
+    ordered = sorted(runners, key=lambda runner: runner.key)
+    workloads = {runner.key: runner for runner in ordered if isinstance(runner, Workload)}
+    pods: dict[Key, list[Pod]] = {key: [] for key in workloads}
+    for pod in ordered:
+        if isinstance(pod, Pod) and not pod.finished and not pod.deleted_at:
+            pods.setdefault(_workload_of(pod, workloads), []).append(pod)
+    found = {key: _running(key, workloads.get(key), own, services_in(key.namespace)) for key, own in pods.items()}
+    for settings in configured:
+        key = Key(settings.namespace, settings.name)
+        found[key] = _configured(found.get(key) or Controller(namespace=key.namespace, name=key.name), settings)
+    return tuple(_with_keys(found[key], keys_of(found[key]), certificates.get(key)) for key in sorted(found))
+
+
+def _workload_of(pod: Pod, workloads: Mapping[Key, Workload]) -> Key:
+    if owner := pod.controlled_by:
+        return Key(pod.namespace, owner.name.rpartition("-")[0] if owner.kind == "ReplicaSet" else owner.name)
+    labels = pod.controller.pod_labels if pod.controller else {}
+    for key, workload in workloads.items():
+        if key.namespace == pod.namespace and workload.controller and _within(workload.controller.pod_labels, labels):
+            return key
+    return pod.key
+
+
+def _within(selector: Mapping[str, str], labels: Mapping[str, str]) -> bool:
+    return bool(selector) and selector.items() <= labels.items()
+
+
+def _running(key: Key, workload: Workload | None, pods: list[Pod], services: list[Service]) -> Controller:
+    spec = (workload or pods[0]).controller or ControllerSpec(container="")
+    containers = [container for pod in pods for container in pod.containers if container.name == spec.container]
+    starts = [container.started_at for container in containers if container.started_at]
+    service, port = _endpoint(key.name, spec, services)
+    return Controller(
+        namespace=key.namespace,
+        name=key.name,
+        kind=workload.kind if workload else "",
+        version=spec.version,
+        image=spec.image,
+        flags=spec.flags,
+        unknown_flags=spec.unknown_flags,
+        ready=workload.ready_replicas > 0 if workload else bool(starts),
+        started_at=max(starts, default=workload.settled_at if workload and not containers else None),
+        restarts=sum(container.restarts for container in containers),
+        service=service,
+        port=port,
+    )
+
+
+def _endpoint(name: str, spec: ControllerSpec, services: list[Service]) -> tuple[str, str]:
+    def rank(choice: tuple[Service, Port]) -> tuple[bool, bool, bool, str]:
+        # The chart makes a second Service with the same selector, for metrics.
+        service, port = choice
+        return "metrics" in port.name, port.number != HTTP_PORT, service.name != name, service.name
+
+    choices = [
+        (service, port)
+        for service in services
+        if _within(service.selector, spec.pod_labels) or (not service.selector and service.name == name)
+        for port in service.ports
+    ]
+    if not choices:
+        return name, ""
+    service, port = min(choices, key=rank)
+    # Upstream's Role allows the proxy only by the port's name, which is empty in its controller.yaml.
+    return service.name, port.name
+
+
+def _configured(controller: Controller, settings: ControllerConfig) -> Controller:
+    return replace(
+        controller,
+        version=settings.version.removeprefix("v") or controller.version,
+        service=settings.service or controller.service or controller.name,
+        port=settings.port or controller.port,
+        url=settings.url,
+    )
+
+
+def _with_keys(
+    controller: Controller, keys: tuple[SealingKey, ...] | None, answer: Certificate | Gap | None
+) -> Controller:
+    certificate = answer if isinstance(answer, Certificate) else None
+    loaded = [key.name for key in keys] if keys is not None else certificate and certificate.fingerprint
+    failed = isinstance(answer, Gap) and answer.reason == "error" and controller.ready is not False
+    proxy: Proxy = "bypassed" if controller.url else "blocked" if failed else "usable"
+    return replace(
+        controller,
+        proxy=proxy,
+        newest_key=keys[-1].name if keys and proxy != "usable" else "",
+        keys=keys,
+        certificate=certificate,
+        certificate_gap=answer if isinstance(answer, Gap) else None,
+        fingerprint=sha256(f"{controller.key} {controller.started_at} {loaded}".encode()).hexdigest()[:16],
+    )

@@ -1,0 +1,141 @@
+"""Whether a controller's sealing keys have gone, and which SealedSecrets depended on them.
+
+The controller loads its keys when it starts. A key whose Secret is deleted is *missing*: it works until the controller
+restarts. After that it is *lost*, and what was sealed with it fails.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.controllers import Controller, SealingKey
+from dashboard.diagnosis.cluster.store import is_person
+from dashboard.diagnosis.evidence.unseal import NEVER, Evidence, latest
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Cause, Frozen, Key, SealedSecret, Secret
+
+_ROUNDING = timedelta(seconds=2)  # times are to the second, and a Pod's start is reported a moment late
+_UNSEAL_DELAY = timedelta(minutes=1)  # a failure that begins later than this after a write was not caused by it
+_MANY = 3
+
+
+class LoadedKeys(Frozen, kw_only=True):
+    """The sealing keys seen during one run of a controller, which keeps them in memory until it ends."""
+
+    started_at: datetime | None = None
+    names: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()  # seen during an earlier run, and not since
+    dropped_at: datetime | None = None  # the last restart that dropped one
+    failing_by: datetime | None = None  # the failures that are blamed on those keys had begun by then
+
+
+class Undecrypted(NamedTuple):
+    """A SealedSecret that no key decrypts."""
+
+    key: Key
+    created_at: datetime
+    sealed_at: datetime
+    failing_since: datetime
+    had_secret: bool
+
+    @property
+    def broke_unchanged(self) -> bool:
+        return self.failing_since - self.sealed_at > _UNSEAL_DELAY
+
+
+def follow_keys(controller: Controller, before: LoadedKeys, now: datetime) -> LoadedKeys:
+    # Without a start time, a restart could not be noticed, and a key would stay missing for ever.
+    same_run = before.started_at and controller.started_at in (None, before.started_at)
+    names = {*(before.names if same_run else ()), *(key.name for key in controller.keys or ())}
+    just_dropped = set(before.names) - names
+    return LoadedKeys(
+        started_at=controller.started_at or before.started_at,
+        names=tuple(sorted(names)),
+        dropped=tuple(sorted({*before.dropped, *just_dropped} - names)),
+        dropped_at=(controller.started_at or now) if just_dropped else before.dropped_at,
+        failing_by=before.failing_by,
+    )
+
+
+def undecrypted(view: ClusterCache, controller: Controller) -> Iterator[Undecrypted]:
+    for sealed in filter(None, map(view.sealed, sorted(view.troubled))):
+        if not _is_handled_only_by(view, controller, sealed):
+            continue
+        evidence = Evidence(view, sealed)
+        if Cause.DECRYPT in evidence.causes and evidence.word:
+            status = sealed.status
+            flipped_at = status.flipped_at if status and status.synced is False else None
+            since = flipped_at or evidence.word.at or NEVER
+            yield Undecrypted(sealed.key, sealed.created_at or NEVER, _sealed_at(sealed), since, evidence.owned)
+
+
+def failing_since_drop(loaded: LoadedKeys, failing: list[Undecrypted]) -> list[Undecrypted]:
+    """Leaves out what failed before the keys were dropped, and what got its ciphertext afterwards."""
+    if not loaded.dropped or loaded.dropped_at is None:
+        return []
+    restart, blamed_until = loaded.dropped_at, loaded.failing_by or NEVER
+    return [
+        each
+        for each in failing
+        if (each.sealed_at <= restart and each.broke_unchanged)
+        or (
+            each.failing_since >= restart - _ROUNDING
+            and (each.sealed_at <= restart or each.failing_since <= blamed_until)
+        )
+    ]
+
+
+def failing_from_before_every_key(controller: Controller, failing: list[Undecrypted]) -> list[Undecrypted]:
+    """Nothing unless there are many, since a single one may as well have been sealed for another cluster."""
+    oldest = oldest_key_at(controller)
+    older = [each for each in failing if each.created_at < oldest and (each.sealed_at < oldest or each.broke_unchanged)]
+    return older if len(older) >= _MANY or sum(each.had_secret for each in older) > 1 else []
+
+
+def synced_from_before_every_key(view: ClusterCache, controller: Controller) -> list[Key]:
+    """Their key has no Secret, provided that no key is a restored one, which is older than its Secret."""
+    oldest = oldest_key_at(controller)
+    older = [
+        sealed
+        for sealed in view.objects(SEALED_SECRET)
+        if isinstance(sealed, SealedSecret) and sealed.items and (sealed.created_at or oldest) < oldest
+        if NEVER < _sealed_at(sealed) < oldest and sealed.status and sealed.status.synced
+        if sealed.key not in view.behind and _is_handled_only_by(view, controller, sealed)
+    ]
+    if not older or not all(_was_generated(view, controller, key) for key in controller.keys or ()):
+        return []
+    return sorted(sealed.key for sealed in older)
+
+
+def unchecked_keys(view: ClusterCache) -> str | None:
+    """What a single look at a cluster cannot tell about its sealing keys."""
+    controllers = view.controllers()
+    if not controllers or not view.sealed_keys():
+        return None
+    if any(controller.keys is None for controller in controllers):
+        return "their Secrets are out of sight, so it cannot be checked whether one was deleted"
+    return "one look cannot rule out that a key in use was deleted; `sealboard serve` remembers them"
+
+
+def oldest_key_at(controller: Controller) -> datetime:
+    return (controller.keys[0].created_at if controller.keys else None) or NEVER
+
+
+def _sealed_at(sealed: SealedSecret) -> datetime:
+    """No earlier than the last change of its ciphertext. NEVER where that cannot be told."""
+    if sealed.generation == 1 and sealed.created_at:
+        return sealed.created_at
+    return latest(write.time for write in sealed.writes or () if write.keys) or NEVER
+
+
+def _is_handled_only_by(view: ClusterCache, controller: Controller, sealed: SealedSecret) -> bool:
+    return [each.key for each in view.controllers() if each.covers(sealed)] == [controller.key]
+
+
+def _was_generated(view: ClusterCache, controller: Controller, key: SealingKey) -> bool:
+    """A backup can carry the controller's managedFields entry, but with the time of the original."""
+    secret = view.get(SECRET, Key(controller.namespace, key.name))
+    writes = secret.writes or () if isinstance(secret, Secret) else ()
+    written_at = latest(write.time for write in writes if write.manager == key.made_by) or NEVER
+    by_controller = key.made_by in view.managers and not is_person(key.made_by)
+    return by_controller and key.created_at is not None and key.created_at - written_at <= _ROUNDING

@@ -1,0 +1,140 @@
+"""One cluster's objects, with the indexes that spare diagnosis every scan."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Generic, TypeVar
+
+from dashboard.diagnosis.objects.neighbours import Consumer, OperatorObject, Pod, Workload
+from dashboard.diagnosis.objects.snapshot import (
+    SEALBOARD_MANAGER,
+    SEALED_SECRET,
+    Event,
+    Key,
+    SealedSecret,
+    Secret,
+    Snapshot,
+)
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V", bound=Hashable)
+Address = tuple[str, str, str]  # kind, namespace, name
+
+
+class Index(Generic[K, V]):
+    """Most keys have one value, which is kept in a tuple: a set is four times its size."""
+
+    def __init__(self) -> None:
+        self._values: dict[K, tuple[V] | set[V]] = {}
+
+    def __getitem__(self, key: K) -> Iterable[V]:
+        return self._values.get(key, ())
+
+    def __contains__(self, key: K) -> bool:
+        return key in self._values
+
+    def add(self, key: K, value: V) -> None:
+        values = self._values.get(key)
+        if values is None:
+            self._values[key] = (value,)
+        elif isinstance(values, set):
+            values.add(value)
+        else:
+            self._values[key] = {*values, value}
+
+    def discard(self, key: K, value: V) -> None:
+        values = self._values.get(key)
+        if values is None or value not in values:
+            return
+        if isinstance(values, set) and len(values) > 1:
+            values.remove(value)
+        else:
+            del self._values[key]
+
+
+def subjects(obj: Snapshot) -> list[Key]:
+    """The SealedSecrets, present or not, that an object speaks of."""
+    if isinstance(obj, Event):
+        return [Key(obj.namespace, obj.subject_name)]
+    if isinstance(obj, Consumer):
+        return [Key(obj.namespace, use.secret) for use in obj.uses]
+    if isinstance(obj, OperatorObject):
+        return [Key(link.namespace or obj.namespace, link.secret) for link in obj.links]
+    return []
+
+
+def is_person(manager: str) -> bool:
+    return manager == SEALBOARD_MANAGER or manager.startswith("kubectl")
+
+
+def status_managers(sealed: SealedSecret) -> list[str]:
+    """Who wrote its status and nothing of its spec: the controller, whatever its executable is called."""
+    return [
+        write.manager
+        for write in sealed.writes or ()
+        if "status" in write.fields and "spec" not in write.fields and not is_person(write.manager)
+    ]
+
+
+class Store:
+    def __init__(self) -> None:
+        self._objects: dict[str, dict[str, dict[str, Snapshot]]] = {}
+        self.mentions: Index[Key, Address] = Index()
+        self.children: Index[str, Address] = Index()  # by the owner's uid
+        self.digests: Index[str, Key] = Index()
+        self.marked: Index[str, Key] = Index()  # by the name of what delivers them
+        self.sealing_keys: Index[str, Address] = Index()  # by namespace
+        self.runners: set[Address] = set()  # workloads and Pods that run a controller
+
+    def get(self, kind: str, namespace: str, name: str) -> Snapshot | None:
+        try:
+            return self._objects[kind][namespace].get(name)
+        except KeyError:
+            return None
+
+    def at(self, addresses: Iterable[Address]) -> list[Snapshot]:
+        return [self._objects[kind][namespace][name] for kind, namespace, name in sorted(addresses)]
+
+    def kinds(self) -> list[str]:
+        return sorted(self._objects)
+
+    def namespaces(self, kind: str) -> list[str]:
+        return list(self._objects.get(kind, ()))
+
+    def objects(self, kind: str, namespace: str | None = None) -> Iterator[Snapshot]:
+        by_namespace = self._objects.get(kind, {})
+        for by_name in by_namespace.values() if namespace is None else [by_namespace.get(namespace, {})]:
+            yield from by_name.values()
+
+    def overwrite(self, obj: Snapshot) -> None:
+        """Stores it without touching the indexes."""
+        self._objects.setdefault(obj.kind, {}).setdefault(obj.namespace, {})[obj.name] = obj
+
+    def add(self, obj: Snapshot) -> None:
+        self.overwrite(obj)
+        self._index(obj, adding=True)
+
+    def drop(self, obj: Snapshot) -> None:
+        by_name = self._objects[obj.kind][obj.namespace]
+        del by_name[obj.name]
+        if not by_name:
+            del self._objects[obj.kind][obj.namespace]
+        self._index(obj, adding=False)
+
+    def _index(self, obj: Snapshot, *, adding: bool) -> None:
+        change = Index.add if adding else Index.discard
+        address = (obj.kind, obj.namespace, obj.name)
+        for key in subjects(obj):
+            change(self.mentions, key, address)
+        for owner in obj.owners:
+            # A Secret and its own SealedSecret share a key, so they need no index to find each other.
+            if not (isinstance(obj, Secret) and owner.name == obj.name and owner.full_kind == SEALED_SECRET):
+                change(self.children, owner.uid, address)
+        if isinstance(obj, SealedSecret):
+            key = obj.key
+            for item in obj.items:
+                change(self.digests, item.digest, key)
+            for mark in obj.marks:
+                change(self.marked, mark.name, key)
+        elif isinstance(obj, Secret) and obj.sealing_key:
+            change(self.sealing_keys, obj.namespace, address)
+        elif isinstance(obj, Workload | Pod) and obj.controller:
+            (self.runners.add if adding else self.runners.discard)(address)

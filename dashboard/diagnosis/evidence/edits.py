@@ -1,0 +1,296 @@
+"""Whether anyone but the controller has written a Secret's values. docs/states.md ("Drift") gives the rules.
+
+An edit stands until the controller writes the Secret again, or unseals and finds nothing to change. Where the evidence
+shows neither an edit nor its absence, the result is a doubt, which is reported as an unchecked `edits`.
+"""
+
+from datetime import datetime, timedelta
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.cluster.store import is_person
+from dashboard.diagnosis.evidence.memory import Doubt, DoubtCause, Edit, EditLog
+from dashboard.diagnosis.evidence.unseal import NEVER, UNSEALED, Evidence, latest
+from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, History, Secret, SeenWrite, Write
+
+# Status and events are written a moment after the unseal, so a write of the second before can still have followed it.
+_REPORT_ROUNDING = timedelta(seconds=1)
+# A report this soon after the controller's own write is about that write, and is no sign of another unseal.
+_REPORT_DELAY = timedelta(seconds=5)
+_WATCH_DELAY = timedelta(minutes=10)  # more than the API server keeps for a watch to resume from
+_MAX_REVERTED = 10
+
+
+def read_edits(evidence: Evidence, now: datetime) -> tuple[EditLog, Doubt | None]:
+    """What to remember, and the doubt to report."""
+    log, secret = evidence.memory.edit_log, evidence.secret
+    if secret is None:
+        return log if evidence.secret_gap else _without_secret(log), None
+    return _Reading(evidence, secret, now).result()
+
+
+def _without_secret(log: EditLog) -> EditLog:
+    return EditLog(version=log.version, written_at=log.written_at, reverted=log.reverted)
+
+
+class _Reading:
+    def __init__(self, evidence: Evidence, secret: Secret, now: datetime) -> None:
+        self.evidence, self.secret, self.now = evidence, secret, now
+        remembered = evidence.memory.edit_log
+        self.is_new = remembered.secret_uid != secret.uid
+        self.log = _without_secret(remembered) if self.is_new else remembered
+        self.edits, self.doubt = list(self.log.edits), self.log.doubt
+        self.written_at, self.reverted = self.log.written_at, self.log.reverted
+        self.others = [entry for entry in secret.writes or () if entry not in evidence.own_writes]
+
+    def result(self) -> tuple[EditLog, Doubt | None]:
+        secret, log = self.secret, self.log
+        history = secret.history or History(since=secret.version, through=secret.version)
+        is_ahead_of_watch = history.through != secret.version
+        saw_every_write = self._follow(history)
+
+        if is_ahead_of_watch or not saw_every_write or history.through == log.version:
+            self._infer_edits(saw_every_write and not is_ahead_of_watch)
+        if not self.edits and (self.is_new or not saw_every_write) and self._was_put_back():
+            self._add(Edit(keys=tuple(sorted(self.evidence.sealed.data_keys)), at=secret.created_at))
+        if not saw_every_write:
+            self.doubt = self._doubt_of_gap() or self._inferred_doubt() or self.doubt
+        self._drop([edit for edit in self.edits if self._is_undone(edit)])
+        if self.doubt and self._was_unsealed_after(self.doubt.at, self.doubt.version):
+            self.doubt = None
+
+        doubt = self.doubt
+        if not secret.writes:
+            doubt = Doubt(cause=DoubtCause.UNTRACKED)
+        elif is_ahead_of_watch and saw_every_write:
+            doubt = doubt or self._inferred_doubt()  # not remembered, since the watch is about to settle it
+        remembered = EditLog(
+            secret_uid=secret.uid,
+            version=history.through,
+            written_at=self.written_at if is_ahead_of_watch else latest((self.written_at, self.evidence.written_at)),
+            edits=tuple(sorted(self.edits, key=lambda edit: (edit.at or NEVER, edit.manager))),
+            doubt=self.doubt,
+            judged=tuple(sorted(_checksum(entry) for entry in self.others if entry.keys or entry.string_keys)),
+            reverted=self.reverted,
+        )
+        return remembered, doubt
+
+    # What the watch saw
+
+    def _follow(self, history: History) -> bool:
+        """Goes through the new writes, and tells whether every one since the last look or unseal is known."""
+        version = self.log.version
+        continues = not self.is_new and version > 0 and history.since <= version <= history.through
+        complete = continues or history.from_creation
+        unread = [write for write in history.writes if not continues or write.version > version]
+        for write in sorted(unread, key=lambda each: (each.version, not self._is_controllers(each))):
+            if not self._is_controllers(write):
+                self._note_write(write)
+            elif write.entry and (write.entry.time or NEVER) > (self.written_at or NEVER) and not write.guessed:
+                # It sets every sealed key. An entry whose time is not new may have come from an export.
+                self.written_at, self.doubt, complete = write.entry.time, None, True
+                self._drop([edit for edit in self.edits if edit.version <= history.through])
+        return complete
+
+    def _is_controllers(self, write: SeenWrite) -> bool:
+        return write.entry is not None and self.evidence.is_controllers(write.entry)
+
+    def _note_write(self, write: SeenWrite) -> None:
+        entry = write.entry
+        if entry is None:
+            self.doubt = Doubt(cause=DoubtCause.RESET, at=self.now, version=write.version)
+        elif not write.keys or (write.guessed and self.now - (entry.time or NEVER) > _WATCH_DELAY):
+            return  # encrypting etcd anew gives every Secret a new version, but a new value would have moved the time
+        elif entry.is_merged:
+            merged = Doubt(cause=DoubtCause.MERGED, manager=entry.manager, at=entry.time, version=write.version)
+            self.doubt = max(merged, self.doubt or merged, key=lambda doubt: doubt.at or NEVER)
+        else:
+            self._add(_edit(entry, write.keys, write.version))
+
+    def _doubt_of_gap(self) -> Doubt | None:
+        evidence = self.evidence
+        if not self.log.version or self.log.version == self.secret.version:
+            return None
+        # Status vouches for what happened in the gap only if it was written in the gap.
+        status_is_new = not (evidence.same_generation and evidence.memory.worked)
+        if self._precedes_event() or (status_is_new and self._precedes_status()):
+            return None
+        return Doubt(cause=DoubtCause.UNWATCHED, at=self.now, version=self.secret.version)
+
+    # What managedFields show on their own
+
+    def _infer_edits(self, is_current: bool) -> None:
+        judged = self.log.judged
+        if not is_current and self.written_at and (self.evidence.written_at or NEVER) > self.written_at:
+            self._drop(self.edits)  # the controller has written since
+            self.doubt, judged = None, ()
+        # One writer has an entry for its applies and one for its updates. The older must not date the newer.
+        for entry in sorted(self.others, key=lambda each: each.time or self.now):
+            keys = self._keys_taken_by(entry)
+            if keys and not entry.is_merged and _checksum(entry) not in judged and not self._is_ambiguous(entry):
+                known = next((edit for edit in self.edits if edit.manager == entry.manager), None)
+                if entry.time is None:
+                    self._add_untimed(entry, keys)
+                elif not (known and known.at == entry.time and keys <= set(known.keys)):
+                    self._add_inferred(_edit(entry, tuple(sorted(keys)), self.secret.version))
+
+    def _add_inferred(self, edit: Edit) -> None:
+        if self._is_undone(edit):
+            self._drop([edit])
+        else:
+            self._add(edit, supersedes=False)
+
+    def _add_untimed(self, entry: Write, keys: set[str]) -> None:
+        """kubectl moves the fields of a client-side apply to an entry without a time, and changes no value by that."""
+        if new := keys - {key for edit in self.edits for key in edit.keys}:
+            self._add(replace(_edit(entry, tuple(sorted(new)), self.secret.version), seen_at=self.now))
+
+    def _inferred_doubt(self) -> Doubt | None:
+        sealed_keys, doubts = self.evidence.sealed.data_keys, []
+        for entry in self.others:
+            holds_key = bool(self._keys_taken_by(entry) & sealed_keys)
+            if holds_key and entry.is_merged:
+                doubts.append(self._doubt(DoubtCause.MERGED, entry))
+            elif holds_key and self._is_ambiguous(entry):
+                doubts.append(self._doubt(DoubtCause.UNORDERED, entry))
+            elif entry.applied and not holds_key and not self._precedes_unseal():
+                doubts.append(self._doubt(DoubtCause.APPLIED, entry))
+        held = {key for entry in self.secret.writes or () for key in (*entry.keys, *entry.string_keys)}
+        if (sealed_keys - held).intersection(self.secret.keys or ()) or self._has_unexplained_write():
+            doubts.append(Doubt(cause=DoubtCause.UNEXPLAINED, at=self.now, version=self.secret.version))
+        standing = [doubt for doubt in doubts if not self._was_unsealed_after(doubt.at, doubt.version)]
+        return max(standing, key=lambda doubt: doubt.at or NEVER, default=None)
+
+    def _doubt(self, cause: DoubtCause, entry: Write) -> Doubt:
+        return Doubt(cause=cause, manager=entry.manager, at=entry.time or self.now, version=self.secret.version)
+
+    def _keys_taken_by(self, entry: Write) -> set[str]:
+        """Applying an equal value shares the key with its holder. Another value takes it away."""
+        holders = [*self.evidence.own_writes, *(other for other in self.others if other.is_merged and other != entry)]
+        return {*entry.keys} - {key for holder in holders for key in holder.keys} | {*entry.string_keys}
+
+    def _is_ambiguous(self, entry: Write) -> bool:
+        """Whether the entry is as likely to be from just before the last unseal as from after it."""
+        evidence, secret = self.evidence, self.secret
+        if entry.time is None:
+            return self._precedes_unseal()
+        is_newest = entry.time == latest(each.time for each in secret.writes or ())
+        if entry.time != self._unseal_began_after() or (is_newest and self._follows_status()):
+            return False
+        if not entry.keys:  # an entry for stringData outlives the resync that undoes its write
+            return evidence.sealed.template.stamps.get(GENERATION_STAMP) == str(evidence.generation)
+        # Whoever made a Secret keeps its keys through an adoption that finds equal values.
+        return entry.made_data and (entry.time == secret.created_at or is_person(entry.manager))
+
+    def _has_unexplained_write(self) -> bool:
+        status = self.evidence.status_word
+        if not self._follows_status() or status is None or status.at is None or self._precedes_event():
+            return False
+        others_at = latest(entry.time for entry in self.others)
+        return (others_at or NEVER) < status.at and (self.evidence.written_at or NEVER) <= status.at
+
+    def _was_put_back(self) -> bool:
+        """Someone created it anew since the last unseal, without managedFields or with those of a backup."""
+        evidence, created = self.evidence, self.secret.created_at or NEVER
+        if not evidence.sealed.data_keys or created <= (evidence.unsealed_at() or created):
+            return False
+        if not self.secret.writes:
+            return not evidence.writable
+        # The API server dates a write before admission and the creation after it, so the two can straddle a second.
+        return evidence.written_at is not None and created - evidence.written_at > timedelta(seconds=1)
+
+    # The order of the Secret's last write and the controller's reports, by resource version
+
+    def _follows_status(self) -> bool:
+        return self.evidence.status_word is not None and 0 < self.evidence.sealed.version < self.secret.version
+
+    def _precedes_unseal(self) -> bool:
+        return self._precedes_status() or self._precedes_event()
+
+    def _precedes_status(self) -> bool:
+        sealed, status = self.evidence.sealed, self.evidence.status_word
+        if not status or not status.ok or not status.at or status not in self.evidence.successes:
+            return False
+        status_was_last = sealed.status and sealed.status.observed_generation == sealed.generation
+        for entry in sealed.writes or ():
+            at = entry.time or NEVER
+            if "status" not in entry.fields and (at > status.at or (at == status.at and "spec" not in entry.fields)):
+                status_was_last = False
+        return bool(status_was_last) and 0 < self.secret.version < sealed.version
+
+    def _precedes_event(self) -> bool:
+        # Events can be kept in an etcd of their own, with unrelated versions, so the times must agree too.
+        newest = latest(entry.time for entry in self.secret.writes or ())
+        return any(
+            event.reason == UNSEALED
+            and 0 < self.secret.version < event.version
+            and (event.last_at or NEVER) >= (newest or NEVER)
+            for event in self.evidence.events
+        )
+
+    # Clearing
+
+    def _unseal_began_after(self) -> datetime | None:
+        """The latest time that a successful unseal is known not to have begun before."""
+        evidence = self.evidence
+        created = evidence.sealed.created_at if evidence.ok or evidence.unsealed_at() else None
+        return latest((created, self._unsealed_spec_at(), self.written_at, evidence.written_at))
+
+    def _unsealed_spec_at(self) -> datetime | None:
+        """When the spec was written, if it has been unsealed. A time after that was moved by some other write."""
+        spec_at = self.evidence.spec_at
+        unsealed = spec_at and any((word.at or NEVER) >= spec_at for word in self.evidence.successes)
+        return spec_at if unsealed else None
+
+    def _is_undone(self, edit: Edit) -> bool:
+        return self._was_unsealed_after(edit.at or edit.seen_at, edit.version)
+
+    def _was_unsealed_after(self, at: datetime | None, version: int) -> bool:
+        evidence = self.evidence
+        if at is None:
+            return False
+        if at < (self._unseal_began_after() or NEVER):
+            return True
+        if self._unsealed_spec_at() and 0 < version < evidence.spec_version:
+            return at <= (evidence.spec_at or NEVER)  # versions only order the writes of one second
+        reported, written = evidence.unsealed_at(), latest((self.written_at, evidence.written_at))
+        if not self.secret.writes and reported and reported > at and self._precedes_event():
+            return True  # without managedFields the controller's write has no entry, and `edits` stays unchecked
+        if reported is None or (written and reported - written <= _REPORT_DELAY):
+            return False
+        return reported - at > _REPORT_ROUNDING
+
+    def _add(self, edit: Edit, *, supersedes: bool = True) -> None:
+        """Keeps one edit for each writer, and blames each key on the last to write it.
+
+        An entry with an older time never takes the place of a newer edit, which would then pass for undone.
+        """
+        kept, keys, newest = [], set(edit.keys), edit
+        for other in self.edits:
+            is_newer = _time_of(other) > _time_of(edit)
+            if other.manager == edit.manager:
+                keys.update(other.keys)
+                newest = other if is_newer else edit
+            elif left := tuple(key for key in other.keys if is_newer or not supersedes or key not in edit.keys):
+                kept.append(replace(other, keys=left))
+        self.edits = [*kept, replace(newest, keys=tuple(sorted(keys)))]
+
+    def _drop(self, undone: list[Edit]) -> None:
+        sealed_keys = self.evidence.sealed.data_keys
+        managers = [edit.manager for edit in undone if edit.manager and sealed_keys.intersection(edit.keys)]
+        self.reverted = tuple(dict.fromkeys((*self.reverted, *managers)))[-_MAX_REVERTED:]
+        self.edits = [edit for edit in self.edits if edit not in undone]
+
+
+def _edit(entry: Write, keys: tuple[str, ...], version: int) -> Edit:
+    holds_metadata = "labels" in entry.fields or "annotations" in entry.fields
+    return Edit(manager=entry.manager, keys=keys, at=entry.time, holds_metadata=holds_metadata, version=version)
+
+
+def _time_of(edit: Edit) -> datetime:
+    return edit.at or edit.seen_at or NEVER
+
+
+def _checksum(entry: Write) -> int:
+    return crc32(repr((entry.manager, str(entry.time), entry.keys, entry.string_keys)).encode(errors="replace"))

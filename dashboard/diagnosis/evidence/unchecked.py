@@ -1,0 +1,97 @@
+"""What could not be looked at for one SealedSecret, and why."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from dashboard.diagnosis.cluster.coverage import Gap
+from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.memory import DoubtCause
+from dashboard.diagnosis.findings.sealed_secret.drift import known_keys
+from dashboard.diagnosis.objects.kinds import kind_name
+from dashboard.diagnosis.objects.neighbours import DEPLOYMENT, INGRESS, POD, SERVICE_ACCOUNT, WORKLOADS
+from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Frozen
+
+_CONSUMER_KINDS = (POD, *WORKLOADS, SERVICE_ACCOUNT, INGRESS)
+_USE_DUMP = "`sealboard dump` includes it safely"
+_DOUBTS = {
+    DoubtCause.RESET: "the Secret's managedFields were reset",
+    DoubtCause.MERGED: "the Secret's managedFields list a sealed key under {manager}, which names no writer",
+    DoubtCause.UNORDERED: "the Secret's managedFields do not tell whether {manager} wrote before or after the unseal",
+    DoubtCause.APPLIED: "{manager} has applied the Secret since the unseal, which erases what it applied before",
+    DoubtCause.UNEXPLAINED: "the Secret has had a write that its managedFields do not show",
+    DoubtCause.UNWATCHED: "the Secret was written while Sealboard was not watching it",
+}
+
+
+class Unchecked(Frozen, kw_only=True):
+    check: str
+    reason: str
+    detail: str = ""  # free text, shown only to those who may see `namespace`
+    namespace: str = ""
+
+
+def unchecked(case: Case) -> Iterator[Unchecked]:
+    view, namespace = case.view, case.sealed.namespace
+    if case.secret_gap:
+        yield _because("secret", SECRET, case.secret_gap)
+    elif case.secret:
+        yield from _of_secret(case)
+    if gap := view.coverage.gap(EVENT, namespace):
+        yield _because("events", EVENT, gap)
+    if not case.word and case.status_writer:
+        yield Unchecked(
+            check="generation", reason=f"its status was written by {case.status_writer}, not the controller"
+        )
+    elif not case.word and not case.pending:
+        yield Unchecked(check="generation", reason="no status, event or current stamp tells of this generation")
+    if found := view.coverage.first_gap(_CONSUMER_KINDS, namespace):
+        yield _because("consumers", found.kind, found.gap)
+    if (found := view.coverage.first_gap(view.operator_kinds, namespace)) and found.gap.reason in ("denied", "error"):
+        yield _because("operators", found.kind, found.gap)
+    yield from _of_controller(case)
+
+
+def _of_secret(case: Case) -> Iterator[Unchecked]:
+    secret, doubt = case.secret, case.doubt
+    if doubt and doubt.cause is DoubtCause.UNTRACKED:
+        reason = "the Secret has no managedFields, so hand edits cannot be seen"
+        yield Unchecked(check="edits", reason=f"{reason}; {_USE_DUMP}" if case.view.info.is_dump else reason)
+    elif doubt and case.ever_unsealed and case.data_keys:
+        why = _DOUBTS[doubt.cause].format(manager=doubt.manager)
+        yield Unchecked(check="edits", reason=f"{why}, so an edit cannot be ruled out until the next unseal")
+    if secret and known_keys(secret)[1] != 0:
+        yield Unchecked(check="keys", reason="the Secret's metadata does not name all of its keys")
+
+
+def _of_controller(case: Case) -> Iterator[Unchecked]:
+    view, controller = case.view, case.controller
+    if controller is None and not case.unwatched:
+        gap = view.coverage.gap(DEPLOYMENT, None)
+        yield _because("controller", DEPLOYMENT, gap) if gap else Unchecked(check="controller", reason="none was found")
+    elif controller and not controller.version:
+        yield Unchecked(check="controller", reason="its image does not tell its version")
+    if case.in_doubt and not case.answers:
+        gap = view.probe_gap(case.sealed.key)
+        if gap is None:
+            why = "a dump has no controller to ask" if view.info.is_dump else "the controller has not been asked"
+            yield Unchecked(check="probe", reason=why)
+        elif gap.reason == "not-asked":
+            yield Unchecked(check="probe", reason=gap.detail)
+        else:
+            why, where = "the controller could not be asked", controller.namespace if controller else ""
+            yield Unchecked(check="probe", reason=why, detail=gap.detail, namespace=where)
+
+
+@lru_cache(maxsize=256)
+def _because(check: str, kind: str, gap: Gap) -> Unchecked:
+    what = gap.resource or f"{kind_name(kind)} objects"
+    reason = {
+        "denied": f"Sealboard may not {gap.verb or 'list'} {what}",
+        "absent": f"the cluster does not serve {what}",
+        "error": f"{what} could not be read",
+        "status-only": "with --status-only, the Secret was not checked",
+        "hidden": "the field selector on Secrets hides it",
+        "not-in-dump": f"the dump has no {what} here; {_USE_DUMP}",
+        "not-asked": f"{what} were not read here",
+    }[gap.reason]
+    return Unchecked(check=check, reason=reason, detail=gap.detail if gap.reason in ("error", "hidden") else "")

@@ -1,0 +1,90 @@
+"""A workload requires a Secret that nothing makes."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Self
+
+from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+from dashboard.diagnosis.findings.base import ClusterFinding, error_if
+from dashboard.diagnosis.objects.neighbours import Requirer
+from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.reports.wording import Viewer, listed, note, when
+
+_MAX_IN_EVIDENCE = 20
+_WAYS = {
+    "env": "in a variable",
+    "envFrom": "by envFrom",
+    "volume": "as a volume",
+    "subPath": "as a subPath mount",
+    "imagePullSecrets": "to pull images",
+    "tls": "for TLS",
+}
+
+
+class RequiredSecretAbsent(ClusterFinding, kw_only=True, tag="required-secret-absent"):
+    """A workload requires a Secret that is proven absent, and no SealedSecret makes it.
+
+    It is an error if a SealedSecret of that name is known to have existed, or a Pod is stuck on it.
+    """
+
+    title = "a required Secret is absent"
+    secret: Key
+    requirers: tuple[Requirer, ...]
+    was_sealed: bool = False
+    deleted_at: datetime | None = None
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        for key, absence, requirers in case.absences:
+            yield cls(
+                secret=key,
+                requirers=requirers,
+                was_sealed=absence.was_sealed,
+                deleted_at=absence.deleted_at,
+                severity=error_if(absence.was_sealed or any(each.stuck_pods for each in requirers)),
+            )
+
+    def concerns(self, v: Viewer) -> bool:
+        return v.sees(self.secret.namespace)
+
+    def affects(self, key: Key) -> bool:
+        return key == self.secret
+
+    def subject(self) -> Key:
+        return self.secret
+
+    def _named(self, requirer: Requirer, v: Viewer) -> str:
+        return v.named(requirer.kind, requirer.namespace, requirer.name, beside=self.secret.namespace)
+
+    def summary(self, v: Viewer) -> str:
+        names = listed(self._named(each, v) for each in self.requirers)
+        verb = "requires" if len(self.requirers) == 1 else "require"
+        if self.was_sealed:
+            return f"SealedSecret {self.secret} was deleted and its Secret is gone, but {names} still {verb} it."
+        return f"Secret {self.secret} does not exist and no SealedSecret makes it, but {names} {verb} it."
+
+    def evidence(self, v: Viewer) -> Iterator[str]:
+        if self.deleted_at:
+            yield f"Sealboard noticed at {when(self.deleted_at)} that the SealedSecret was gone."
+        elif self.was_sealed:
+            yield "The controller has left events about a SealedSecret of this name."
+        for each in self.requirers[:_MAX_IN_EVIDENCE]:
+            who, ways = self._named(each, v), listed(_WAYS[way] for way in each.ways)
+            stuck = f" Pod {listed(each.stuck_pods)} cannot start." if each.stuck_pods else ""
+            yield f"{who} uses it {ways}.{stuck}" if ways else f"{who} reads it."
+        ways_used = {way for each in self.requirers for way in each.ways}
+        if ways_used == {"imagePullSecrets"}:
+            yield "Images are pulled without it, which fails if their registry asks for credentials."
+        elif any(each.needs_it_to_start for each in self.requirers):
+            yield "Containers that are running keep what they have read. No new Pod can start."
+
+    def remedy(self, v: Viewer) -> list[str]:
+        if self.was_sealed:
+            return [
+                note("Apply the SealedSecret again, for example by reverting the commit that removed it."),
+                note("If it was removed on purpose, remove the references to its Secret as well."),
+            ]
+        return [
+            note("Correct the name in the workload, or seal and apply a Secret of this name. These exist:"),
+            v.kubectl(self.secret.namespace, "get", "secrets"),
+        ]

@@ -1,0 +1,198 @@
+"""Findings about the controllers."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Self
+
+from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+from dashboard.diagnosis.cluster.controllers import SINCE, ControllerSummary, Feature, version_supports
+from dashboard.diagnosis.evidence.unseal import Evidence
+from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding, error_if
+from dashboard.diagnosis.objects.neighbours import DEPLOYMENT
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, SealedSecret
+from dashboard.diagnosis.reports.wording import Viewer, counted, note, when
+from dashboard.diagnosis.states import Confidence, Severity
+
+BACKLOG = 10
+CERTIFICATE_NOTICE = timedelta(days=30)
+
+
+class ControllerMissing(ClusterFinding, kw_only=True, tag="controller-missing"):
+    """No Deployment in the cluster runs a controller, and the settings name none."""
+
+    title = "no controller found"
+    confidence: Confidence = LIKELY
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        view = case.view
+        if case.controllers or view.info.is_partial:
+            return
+        if not view.coverage.gap(DEPLOYMENT, None) and not view.coverage.gap(SEALED_SECRET, None):
+            yield cls(severity=error_if(not view.has_status))
+
+    def summary(self, v: Viewer) -> str:
+        return f"No sealed-secrets controller was found on {v.info.name}."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return ["No workload has the controller's image or its chart's labels."]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [note("Install it. If it runs under another image or elsewhere, name it in the settings: controllers.")]
+
+
+class OfController(ClusterFinding, kw_only=True):
+    controller: ControllerSummary
+
+    def affects(self, key: Key) -> bool:
+        return self.controller.covers_namespace(key.namespace)
+
+    def who(self, v: Viewer) -> str:
+        return f"{v.the_controller(self.controller)} on {v.info.name}"
+
+
+class ControllerDown(OfController, kw_only=True, tag="controller-down"):
+    """The controller has no ready Pod. Secrets stay as they are, and no change is unsealed."""
+
+    title = "controller down"
+    restarts: int = 0
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        return (cls(controller=c.summary(), restarts=c.restarts) for c in case.controllers if c.ready is False)
+
+    def summary(self, v: Viewer) -> str:
+        return f"Nothing is being unsealed by {self.who(v)}, which is down."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return [f"It has no ready Pod, after {counted(self.restarts, 'restart')}."]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [v.on_controller(self.controller, "describe"), v.on_controller(self.controller, "logs", "--tail=50")]
+
+
+class ControllerOutdated(OfController, kw_only=True, tag="controller-outdated"):
+    """The controller lacks features or fixes. It is a warning when its status cannot be relied on."""
+
+    title = "controller outdated"
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        for controller in case.controllers:
+            if not all(version_supports(controller.version, feature) for feature in Feature):
+                reliable = version_supports(controller.version, Feature.EXACT_STATUS)
+                yield cls(controller=controller.summary(), severity=INFO if reliable else WARNING)
+
+    def summary(self, v: Viewer) -> str:
+        return f"Version {self.controller.version} of {self.who(v)} lacks features that manifests may rely on."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        lacking = [feature for feature in Feature if not version_supports(self.controller.version, feature)]
+        return [f"It needs {SINCE[feature]} for {feature}." for feature in lacking]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [note("Back up the sealing keys, then upgrade the controller and its CRD.")]
+
+
+class ControllerBacklog(OfController, kw_only=True, tag="controller-backlog"):
+    """A ready controller has left ten or more objects unhandled for longer than the grace period."""
+
+    title = "controller backlog"
+    severity: Severity = WARNING
+    confidence: Confidence = LIKELY
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        view, definition = case.view, case.view.definition()
+        reporting = [c for c in case.controllers if c.ready and c.supports(Feature.STATUS)]
+        if len(view.behind) < BACKLOG or not reporting or (definition and not definition.has_status):
+            return
+        grace = timedelta(seconds=view.config.intervals.pending_grace)
+        waiting: Counter[Key] = Counter()
+        for sealed in filter(None, map(view.sealed, sorted(view.behind))):
+            evidence = Evidence(view, sealed)
+            # The controller ignores a generation whose spec is the same in effect, so that alone shows no queue.
+            if sealed.status and sealed.key not in view.awaited and not _secret_differs(evidence):
+                continue
+            if evidence.controller and not evidence.word and evidence.spec_at and case.reached(evidence.spec_at, grace):
+                waiting[evidence.controller.key] += 1
+                if all(waiting[controller.key] >= BACKLOG for controller in reporting):
+                    break
+        yield from (cls(controller=c.summary()) for c in reporting if waiting[c.key] >= BACKLOG)
+
+    def summary(self, v: Viewer) -> str:
+        return f"Changes are queuing up at {self.who(v)}."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return [
+            f"At least {BACKLOG} objects are waiting, though it is ready.",
+            "It has one worker, by default at 5 requests a second, and passes over every object after a restart.",
+        ]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [
+            note("Do not restart it: that starts the pass again. Raise --kubeclient-qps if this recurs."),
+            v.on_controller(self.controller, "logs", "--tail=50"),
+        ]
+
+
+def _secret_differs(evidence: Evidence) -> bool:
+    secret = evidence.secret
+    lacks_key = secret is not None and secret.keys is not None and not evidence.sealed.data_keys <= set(secret.keys)
+    return lacks_key or bool(evidence.drifted_stamps)
+
+
+class ControllersOverlap(ClusterFinding, kw_only=True, tag="controllers-overlap"):
+    """Several controllers cover the same objects. One makes the Secret, and another reports a failure."""
+
+    title = "controllers overlap"
+    severity: Severity = WARNING
+    controllers: tuple[ControllerSummary, ...]
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        running = [controller for controller in case.controllers if controller.ready]
+        groups = {
+            tuple(index for index, controller in enumerate(running) if controller.surely_covers(sealed))
+            for sealed in (case.view.objects(SEALED_SECRET) if len(running) > 1 else ())
+            if isinstance(sealed, SealedSecret)
+        }
+        for group in sorted(groups):
+            if len(group) > 1:
+                yield cls(controllers=tuple(running[index].summary() for index in group))
+
+    def affects(self, key: Key) -> bool:
+        return all(controller.covers_namespace(key.namespace) for controller in self.controllers)
+
+    def summary(self, v: Viewer) -> str:
+        return f"{len(self.controllers)} controllers on {v.info.name} handle the same SealedSecrets."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return [f"They are covered by {v.the_controller(controller)}." for controller in self.controllers]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [note("Give each its own --additional-namespaces or --label-selector, or remove one.")]
+
+
+class CertificateExpiring(OfController, kw_only=True, tag="certificate-expiring"):
+    """The sealing certificate expires within 30 days. kubeseal refuses an expired one; unsealing goes on."""
+
+    title = "certificate expiring"
+    not_after: datetime
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        for controller in case.controllers:
+            if (certificate := controller.certificate) and case.reached(certificate.not_after, -CERTIFICATE_NOTICE):
+                severity = error_if(case.reached(certificate.not_after))
+                yield cls(controller=controller.summary(), not_after=certificate.not_after, severity=severity)
+
+    def summary(self, v: Viewer) -> str:
+        return f"The certificate of {self.who(v)} {'has expired' if self.severity is ERROR else 'expires soon'}."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return [f"It is valid until {when(self.not_after)}."]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [note("Turn --key-renew-period on, or set --key-cutoff-time to now. Then hand out the new certificate.")]

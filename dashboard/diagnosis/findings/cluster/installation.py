@@ -1,0 +1,179 @@
+"""Findings about a cluster, its CRD and what may be read there."""
+
+from collections.abc import Iterator
+from typing import Self
+
+from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding
+from dashboard.diagnosis.objects.neighbours import CRD_NAME
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key
+from dashboard.diagnosis.reports.wording import Viewer, counted, listed, note
+from dashboard.diagnosis.states import Confidence, Severity
+
+_MAX_ORPHANS = 200
+_NEEDED = {SEALED_SECRET: ERROR, SECRET: WARNING, EVENT: WARNING}
+
+
+class ClusterUnreachable(ClusterFinding, kw_only=True, tag="cluster-unreachable"):
+    """The cluster cannot be read. Its objects keep their last state, marked stale."""
+
+    title = "cluster unreachable"
+    reason: str
+
+    def summary(self, v: Viewer) -> str:
+        return f"Cluster {v.info.name} cannot be read, so what is shown of it is stale."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        # The reason is free text, which can name any namespace.
+        return [self.reason if v.sees("") else "The last attempt to read it failed."]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [note("Try the same credentials by hand."), v.kubectl("", "get", "--raw", "/version")]
+
+
+class ClusterIdentityChanged(ClusterFinding, kw_only=True, tag="cluster-identity-changed"):
+    """The context now points at another cluster. Actions stop until an admin accepts that."""
+
+    title = "cluster identity changed"
+    pinned: str
+    seen: str
+
+    def summary(self, v: Viewer) -> str:
+        return f"The connection named {v.info.name} now leads to another cluster."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return [f"Its identity was {self.pinned}, and is now {self.seen}."]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [note("Correct the kubeconfig. If the cluster was rebuilt, have an admin accept the new identity.")]
+
+
+class CrdMissing(ClusterFinding, kw_only=True, tag="crd-missing"):
+    """The cluster does not serve SealedSecrets."""
+
+    title = "CRD missing"
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        if any(each.kind == SEALED_SECRET and each.gap.reason == "absent" for each in case.gaps):
+            yield cls()
+
+    def summary(self, v: Viewer) -> str:
+        return f"Sealed Secrets is not installed on {v.info.name}."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return [f"The API server does not serve {CRD_NAME}."]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [note("Check that this is the right cluster, then install it."), v.kubectl("", "get", "crd", CRD_NAME)]
+
+
+class CrdOutdated(ClusterFinding, kw_only=True, tag="crd-outdated"):
+    """The CRD has no status subresource, or drops fields of the template."""
+
+    title = "CRD outdated"
+    severity: Severity = WARNING
+    has_status: bool = True
+    pruned: tuple[str, ...] = ()
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        definition = case.view.definition()
+        if definition and (definition.pruned or not definition.has_status):
+            yield cls(has_status=definition.has_status, pruned=definition.pruned)
+
+    def summary(self, v: Viewer) -> str:
+        return f"The SealedSecret CRD on {v.info.name} is older than what manifests may rely on."
+
+    def evidence(self, v: Viewer) -> Iterator[str]:
+        if not self.has_status:
+            yield "It has no status subresource, so the controller cannot report."
+        yield from (f"The API server silently drops spec.template.{field}." for field in self.pruned)
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [note("Apply the CRD from the release of your controller. helm upgrade never updates it.")]
+
+
+class AccessDenied(ClusterFinding, kw_only=True, tag="access-denied"):
+    """Sealboard may not read something. That costs only the checks that need it."""
+
+    title = "access denied"
+    verb: str
+    resources: tuple[str, ...]
+    namespaces: tuple[str, ...] = ()  # "" for the whole cluster
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        groups: dict[tuple[str, str], tuple[set[str], set[str]]] = {}
+        for each in case.gaps:
+            if each.gap.reason == "denied":
+                group = (each.kind if each.kind in _NEEDED else "", each.gap.verb or "list")
+                resources, namespaces = groups.setdefault(group, (set(), set()))
+                resources.add(each.gap.resource or each.kind)
+                namespaces.add(each.namespace or "")
+        for (kind, verb), (resources, namespaces) in groups.items():
+            severity = _NEEDED.get(kind, INFO)
+            yield cls(verb=verb, resources=(*sorted(resources),), namespaces=(*sorted(namespaces),), severity=severity)
+
+    def _visible(self, v: Viewer) -> list[str]:
+        return [namespace for namespace in self.namespaces if not namespace or v.sees(namespace)]
+
+    def concerns(self, v: Viewer) -> bool:
+        return bool(self._visible(v))
+
+    def affects(self, key: Key) -> bool:
+        return "" in self.namespaces or key.namespace in self.namespaces
+
+    def summary(self, v: Viewer) -> str:
+        where = listed(namespace or "the whole cluster" for namespace in self._visible(v))
+        return f"Sealboard may not {self.verb} {listed(self.resources)} in {where}."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return [f"The API server answers 403 for {', '.join(self.resources)}."]
+
+    def remedy(self, v: Viewer) -> Iterator[str]:
+        namespace = self._visible(v)[0]
+        yield note("Grant get, list and watch on them, or do without the checks that need them.")
+        if "secrets" in self.resources:
+            yield note("Whoever may list Secrets may read them. --status-only works without.")
+        yield v.kubectl(namespace, "auth", "can-i", self.verb, self.resources[0], *([] if namespace else ["-A"]))
+
+
+class SecretOrphaned(ClusterFinding, kw_only=True, tag="secret-orphaned"):
+    """A Secret with no owner was made by a SealedSecret that is gone, so nothing updates or deletes it."""
+
+    title = "orphaned Secrets"
+    severity: Severity = INFO
+    confidence: Confidence = LIKELY
+    secrets: tuple[Key, ...]
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        view = case.view
+        known = [key for key in view.orphans if not view.coverage.gap(SEALED_SECRET, key.namespace)]
+        known = [key for key in known if not any(each.loads_unlabelled(key) for each in case.controllers)]
+        if known and not view.info.status_only:
+            yield cls(secrets=tuple(sorted(known)[:_MAX_ORPHANS]))
+
+    def _visible(self, v: Viewer) -> list[Key]:
+        return [key for key in self.secrets if v.sees(key.namespace)]
+
+    def concerns(self, v: Viewer) -> bool:
+        return bool(self._visible(v))
+
+    def affects(self, key: Key) -> bool:
+        return key in self.secrets
+
+    def summary(self, v: Viewer) -> str:
+        more = " or more" if len(self.secrets) == _MAX_ORPHANS else ""
+        return f"The SealedSecret behind {counted(len(self._visible(v)), 'Secret')}{more} on {v.info.name} is gone."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return [f"The controller made {listed(map(str, self._visible(v)))}, and nothing of that name is sealed now."]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        first = self._visible(v)[0]
+        return [
+            note("Put the SealedSecret back, or delete the Secret once nothing uses it."),
+            v.kubectl(first.namespace, "get", f"secret/{first.name}"),
+        ]

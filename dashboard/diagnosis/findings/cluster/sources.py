@@ -1,0 +1,76 @@
+"""Findings about what Sealboard was told to read."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Self
+
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+from dashboard.diagnosis.findings.base import WARNING, ClusterFinding
+from dashboard.diagnosis.objects.neighbours import NAMESPACE
+from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.reports.wording import Viewer, note, when
+from dashboard.diagnosis.states import Severity
+
+
+class ClusterLeftOut(ClusterFinding, kw_only=True, tag="cluster-left-out"):
+    """Sealboard was started without a cluster that it read before. The cluster stays, as stale, until it is retired."""
+
+    title = "cluster no longer read"
+    since: datetime
+
+    def summary(self, v: Viewer) -> str:
+        return f"Sealboard no longer reads {v.info.name}, so what is shown of it is stale."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        return [
+            f"At {when(self.since)} Sealboard was started without it, as happens after switching kubectl's context."
+        ]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [
+            note("To read it again, start Sealboard with a --context for each cluster, or list them in the settings."),
+            note("If it is no longer wanted, run this with the server's --data-dir or --config:"),
+            f"sealboard cluster retire {v.info.name}",
+        ]
+
+
+class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
+    """A namespace that `-n`, the settings or a manifest in `check -f` names does not exist.
+
+    In `check` it is an error, unless it is only to be read and another source has it.
+    """
+
+    title = "no such namespace"
+    severity: Severity = WARNING
+    namespace: str
+    of_manifest: bool = False
+
+    @classmethod
+    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+        return (cls(namespace=name) for name in case.view.info.namespaces if namespace_exists(case.view, name) is False)
+
+    def affects(self, key: Key) -> bool:
+        return key.namespace == self.namespace
+
+    def concerns(self, v: Viewer) -> bool:
+        return v.sees(self.namespace)
+
+    def summary(self, v: Viewer) -> str:
+        return f"{'The dump' if v.info.is_dump else 'Cluster'} {v.info.name} has no namespace {self.namespace}."
+
+    def evidence(self, v: Viewer) -> list[str]:
+        if self.of_manifest:
+            return ["A manifest is to be applied there, and no Namespace of that name is among the manifests."]
+        return ["Sealboard was told to read it, by -n or by the setting `namespaces`."]
+
+    def remedy(self, v: Viewer) -> list[str]:
+        return [note("Correct the name, or create the namespace."), v.kubectl("", "get", "namespaces")]
+
+
+def namespace_exists(view: ClusterCache, name: str) -> bool | None:
+    """None when that cannot be known, because nothing was seen in it and Namespaces could not be read."""
+    # A file made with kubectl can hold objects of a namespace and leave the Namespace itself out.
+    if view.get(NAMESPACE, Key("", name)) or any(next(iter(view.objects(kind, name)), None) for kind in view.kinds()):
+        return True
+    return None if view.coverage.gap(NAMESPACE, name) else False

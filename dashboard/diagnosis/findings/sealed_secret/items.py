@@ -1,0 +1,110 @@
+"""Items that are broken, left in the clear, or not there."""
+
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
+from dashboard.diagnosis.objects.snapshot import Cause, Defect, Event
+from dashboard.diagnosis.reports.wording import Words, listed, note
+from dashboard.diagnosis.states import Confidence, Severity
+
+_DEFECTS = {
+    Defect.EMPTY: "is empty",
+    Defect.BROKEN_BASE64: "is not valid base64: it has a space, a stray character or a cut-off end",
+    Defect.TRUNCATED: "is shorter than its own header says",
+    Defect.NOT_SEALED: "is base64, but not of anything that kubeseal wrote",
+    Defect.PLAINTEXT: "is neither base64 nor ciphertext",
+}
+
+
+class CiphertextMalformed(ObjectFinding, kw_only=True, tag="ciphertext-malformed"):
+    """An item is not base64, is cut short, or was never sealed."""
+
+    title = "malformed ciphertext"
+    defects: dict[str, Defect]
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        if case.ok:
+            return
+        defects = dict.fromkeys(case.keys_for(Cause.MALFORMED), Defect.BROKEN_BASE64)
+        defects |= {item.key: item.defect for item in case.sealed.items if item.defect and not case.decrypts(item.key)}
+        if defects or Cause.MALFORMED in case.causes:
+            yield cls(defects=defects)
+
+    def faulty_keys(self) -> Iterable[str]:
+        return self.defects
+
+    def summary(self, w: Words) -> str:
+        return f"{w.it} has no usable ciphertext for {listed(self.defects) or 'an item'}."
+
+    def evidence(self, w: Words) -> list[str]:
+        found = [f"{key} {_DEFECTS[defect]}." for key, defect in self.defects.items()]
+        return found or ["The controller could not decode an item."]
+
+    def remedy(self, w: Words) -> list[str]:
+        return w.reseal(self.defects)
+
+
+class ValueExposed(ObjectFinding, kw_only=True, tag="value-exposed"):
+    """A value may lie in the clear in the object, its status or its events. Rotate it."""
+
+    title = "a value may be exposed"
+    confidence: Confidence = LIKELY
+    items: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    messages: tuple[str, ...] = ()  # of "status" and "events"
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        sealed, messages = case.sealed, []
+        unsealed = (Defect.NOT_SEALED, Defect.PLAINTEXT)
+        items = () if case.ok else tuple(item.key for item in sealed.items if item.defect in unsealed)
+        if sealed.status and any(failure.quotes_value for failure in sealed.status.failures):
+            messages.append("status")
+        # An event about an earlier generation or object can still be read.
+        if any(f.quotes_value for event in case.mentions if isinstance(event, Event) for f in event.failures):
+            messages.append("events")
+        if items or messages or sealed.exposed:
+            yield cls(items=items, fields=sealed.exposed, messages=tuple(messages))
+
+    def summary(self, w: Words) -> str:
+        return f"A value of {w.it} may be readable by people who may not read its Secret."
+
+    def evidence(self, w: Words) -> Iterator[str]:
+        yield from (f"{key} in spec.encryptedData was never sealed, so it may be the value." for key in self.items)
+        yield from (f"{field} holds a copy of a Secret." for field in self.fields)
+        if self.messages:
+            yield f"A template error in its {listed(self.messages)}, and in the controller's log, may quote a value."
+
+    def remedy(self, w: Words) -> Iterator[str]:
+        yield note("Rotate the value where it was issued: Git history and logs keep the old one.")
+        if self.fields:
+            yield from w.in_git(f"remove {listed(self.fields)}.")
+        yield from w.reseal(self.items or [item.key for item in w.sealed.items])
+        if "events" in self.messages:
+            selector = f"involvedObject.kind=SealedSecret,involvedObject.name={w.sealed.name}"
+            yield w.here("delete", "events", f"--field-selector={selector}")
+
+
+class NoItems(ObjectFinding, kw_only=True, tag="no-items"):
+    """Nothing is sealed. The controller empties the Secret and reports success."""
+
+    title = "nothing is sealed"
+    severity: Severity = WARNING
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        sealed = case.sealed
+        if not sealed.items and not sealed.deprecated_data:
+            yield cls(severity=INFO if sealed.template.data or case.added_keys else WARNING)
+
+    def summary(self, w: Words) -> str:
+        return f"{w.it} seals no value."
+
+    def evidence(self, w: Words) -> list[str]:
+        return ["spec.encryptedData is empty or missing."]
+
+    def remedy(self, w: Words) -> list[str]:
+        return [note("Check the indentation and spelling of spec.encryptedData, or add an item."), *w.reseal()]

@@ -1,0 +1,246 @@
+"""Mistakes in the SealedSecret itself."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, Self
+
+from dashboard.diagnosis.cluster.controllers import SINCE, Feature
+from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.findings.base import ERROR, INFO, WARNING, ObjectFinding, error_if
+from dashboard.diagnosis.objects.snapshot import (
+    ANNOTATION_PREFIX,
+    CLUSTER_WIDE,
+    MANAGED,
+    NAMESPACE_WIDE,
+    PATCH,
+    SKIP_OWNER,
+    Cause,
+    Failure,
+    Frozen,
+)
+from dashboard.diagnosis.reports.wording import Words, listed, note
+from dashboard.diagnosis.states import Severity
+
+Place = Literal["metadata", "template", "Secret"]
+_PLACES = {
+    "metadata": "the SealedSecret's metadata.annotations",
+    "template": "spec.template.metadata.annotations",
+    "Secret": "the Secret's annotations",
+}
+
+
+class TemplateError(ObjectFinding, kw_only=True, tag="template-error"):
+    """`template.data` does not parse or run. The controller's text is never kept, because it can quote a value."""
+
+    title = "template error"
+    errors: tuple[Failure, ...]
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        if Cause.TEMPLATE in case.causes:
+            yield cls(errors=tuple(failure for failure in case.failures if failure.cause is Cause.TEMPLATE))
+
+    def _keys(self) -> str:
+        return listed(self.faulty_keys()) or "an entry"
+
+    def faulty_keys(self) -> Iterable[str]:
+        return [key for error in self.errors for key in error.keys]
+
+    def summary(self, w: Words) -> str:
+        return f"The template for {self._keys()} in {w.it} fails, so the controller writes nothing."
+
+    def evidence(self, w: Words) -> Iterator[str]:
+        for error in self.errors:
+            position = f" at line {error.line}" if error.line else ""
+            position += f", column {error.column}" if error.column is not None else ""
+            stage = "fails while running" if error.executing else "does not parse"
+            function = f": there is no function {error.name}" if error.name else ""
+            yield f"{listed(error.keys) or 'An entry'} {stage}{position}{function}."
+
+    def remedy(self, w: Words) -> list[str]:
+        return [
+            *w.in_git(f"correct {self._keys()} under spec.template.data."),
+            note('Each item is a string. Write {{ index . "my-key" }} for a name with a dash or a dot.'),
+        ]
+
+
+class TemplateInputMissing(ObjectFinding, kw_only=True, tag="template-input-missing"):
+    """`template.data` names an item that is not sealed, unguarded. The controller still reports success."""
+
+    title = "template names an item that is not sealed"
+    inputs: dict[str, tuple[str, ...]]
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        entries = case.sealed.template.data
+        if entries and case.supports(Feature.TEMPLATE_DATA):
+            sealed = {item.key for item in case.sealed.items}
+            lacking = {entry.key: tuple(name for name in entry.inputs if name not in sealed) for entry in entries}
+            unparsed = {key for f in case.failures if f.cause is Cause.TEMPLATE and not f.executing for key in f.keys}
+            if inputs := {key: names for key, names in lacking.items() if names and key not in unparsed}:
+                yield cls(inputs=inputs)
+
+    def _names(self) -> list[str]:
+        return sorted({name for names in self.inputs.values() for name in names})
+
+    def faulty_keys(self) -> Iterable[str]:
+        return self.inputs
+
+    def summary(self, w: Words) -> str:
+        return f"{w.it} builds {listed(self.inputs)} from {listed(self._names())}, which it does not seal."
+
+    def evidence(self, w: Words) -> Iterator[str]:
+        yield from (f"The template for {key} names {listed(names)}." for key, names in self.inputs.items())
+        yield "The controller writes <no value>, or nothing, in its place."
+
+    def remedy(self, w: Words) -> list[str]:
+        return [note("Correct the name in spec.template.data, or add the item."), *w.reseal(self._names())]
+
+
+class Misplacement(Frozen, kw_only=True):
+    flag: str
+    found: Place
+    belongs: Place  # the same place when its value is at fault
+
+
+class AnnotationMisplaced(ObjectFinding, kw_only=True, tag="annotation-misplaced"):
+    """A sealed-secrets annotation is where the controller does not read it, or is not exactly `"true"`."""
+
+    title = "annotation has no effect"
+    severity: Severity = WARNING
+    mistakes: tuple[Misplacement, ...]
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        if not (case.sealed.flags or case.sealed.template.flags or (case.secret and case.secret.flags)):
+            return
+        if mistakes := tuple(_misplacements(case)):
+            flags = {mistake.flag for mistake in mistakes}
+            needless = not case.blocked and not case.failed and flags == {MANAGED}
+            is_the_cause = case.undecrypted and flags & {binding.scope.value for binding in case.sealed_for}
+            yield cls(mistakes=mistakes, severity=INFO if needless else error_if(is_the_cause))
+
+    def summary(self, w: Words) -> str:
+        flags = listed(dict.fromkeys(mistake.flag for mistake in self.mistakes))
+        return f"The annotation {flags} has no effect on {w.it}."
+
+    def evidence(self, w: Words) -> Iterator[str]:
+        for mistake in self.mistakes:
+            name, found = ANNOTATION_PREFIX + mistake.flag, _PLACES[mistake.found]
+            if mistake.found == mistake.belongs:
+                yield f'{name} in {found} is not exactly "true".'
+            else:
+                yield f"{name} is in {found}, and is read from {_PLACES[mistake.belongs]}."
+
+    def remedy(self, w: Words) -> Iterator[str]:
+        """At most one block of commands, since a second would stop at the changes that the first has made."""
+        scopes = [ANNOTATION_PREFIX + mistake.flag for mistake in self.mistakes if mistake.belongs == "metadata"]
+        on_secret = {mistake.flag for mistake in self.mistakes if mistake.belongs == "Secret"}
+        if scopes and self.severity is ERROR:
+            yield from w.resync_after(w.on_sealed("annotate", "--overwrite", *(f"{name}=true" for name in scopes)))
+        elif on_secret:
+            yield from w.adopt(PATCH if PATCH in on_secret else MANAGED)
+        if scopes:
+            yield from w.in_git("put under metadata.annotations:", *(f'{name}: "true"' for name in scopes))
+        for mistake in self.mistakes:
+            if mistake.belongs != "metadata" and not w.sealed.template.flags.get(mistake.flag):
+                flags = [mistake.flag, MANAGED] if mistake.flag == SKIP_OWNER else [mistake.flag]
+                yield from w.template_flags(*flags)
+
+
+def _misplacements(case: Case) -> Iterator[Misplacement]:
+    metadata, template = case.sealed.flags, case.sealed.template.flags
+    on_secret = case.secret.flags if case.secret else {}
+    for flag in (CLUSTER_WIDE, NAMESPACE_WIDE):
+        if metadata.get(flag) is False:
+            yield Misplacement(flag=flag, found="metadata", belongs="metadata")
+    if template.get(SKIP_OWNER) is False:
+        yield Misplacement(flag=SKIP_OWNER, found="template", belongs="template")
+    elif SKIP_OWNER in metadata and SKIP_OWNER not in template:
+        yield Misplacement(flag=SKIP_OWNER, found="metadata", belongs="template")
+    for flag in (MANAGED, PATCH):
+        if on_secret.get(flag):
+            continue
+        if template.get(flag) is False:
+            yield Misplacement(flag=flag, found="template", belongs="template")
+        elif flag in on_secret:
+            yield Misplacement(flag=flag, found="Secret", belongs="Secret")
+        elif flag in template and case.blocked and not case.ever_unsealed:
+            yield Misplacement(flag=flag, found="template", belongs="Secret")
+        elif flag in metadata and flag not in template:
+            yield Misplacement(flag=flag, found="metadata", belongs="Secret")
+
+
+class FeatureUnsupported(ObjectFinding, kw_only=True, tag="feature-unsupported"):
+    """The controller's version ignores a feature that this object uses."""
+
+    title = "controller too old for a feature"
+    features: tuple[Feature, ...]
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        if case.supports(Feature.SPRIG):  # the newest of them
+            return
+        template, secret = case.sealed.template, case.secret
+        used = {
+            Feature.TEMPLATE_DATA: template.data,
+            Feature.SKIP_OWNER: template.flags.get(SKIP_OWNER),
+            Feature.PATCH: template.flags.get(PATCH) or (secret and secret.flags.get(PATCH)),
+            Feature.IMMUTABLE: template.immutable,
+            Feature.PATCH_EMPTY: case.patching and secret and secret.key_count == 0 and not case.ok,
+            Feature.SPRIG: any(entry.sprig for entry in template.data),
+        }
+        if features := tuple(feature for feature, uses in used.items() if uses and not case.supports(feature)):
+            breaks = {Feature.TEMPLATE_DATA, Feature.SPRIG, Feature.PATCH_EMPTY} & set(features)
+            refused = Feature.PATCH in features and Cause.NOT_MANAGED in case.causes
+            yield cls(features=features, severity=error_if(breaks or refused))
+
+    def summary(self, w: Words) -> str:
+        version = w.controller.version if w.controller else ""
+        return f"{w.it} uses {listed(self.features)}, which controller {version} does not support."
+
+    def evidence(self, w: Words) -> Iterator[str]:
+        yield from (f"{feature} needs {SINCE[feature]} or later." for feature in self.features)
+        if Feature.SKIP_OWNER in self.features:
+            yield "The Secret is owned all the same, and is deleted with the SealedSecret."
+
+    def remedy(self, w: Words) -> list[str]:
+        return [note(f"Upgrade the controller to {SINCE[self.features[-1]]} or later, or stop using the feature.")]
+
+
+class TemplateChangeUndone(ObjectFinding, kw_only=True, tag="template-change-undone"):
+    """An action changed the template's ownership annotations, and a later apply reversed that."""
+
+    title = "an action was undone"
+    severity: Severity = WARNING
+    lost: tuple[str, ...] = ()
+    returned: tuple[str, ...] = ()
+    generation: int
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        if case.undone_in:
+            flags = case.sealed.template.flags
+            yield cls(
+                lost=tuple(flag for flag, wanted in case.pinned.items() if wanted and not flags.get(flag)),
+                returned=tuple(flag for flag, wanted in case.pinned.items() if not wanted and flags.get(flag)),
+                generation=case.undone_in,
+            )
+
+    def summary(self, w: Words) -> str:
+        return f"Generation {self.generation} of {w.it} undid what an action had changed in its template."
+
+    def evidence(self, w: Words) -> Iterator[str]:
+        if self.lost:
+            yield f"The action set {listed(self.lost)}, which the template no longer has."
+        if self.returned:
+            yield f"The action dropped {listed(self.returned)}, which the template has again."
+        if SKIP_OWNER in self.lost:
+            yield "Deleting the SealedSecret can delete the Secret again."
+
+    def remedy(self, w: Words) -> Iterator[str]:
+        if self.lost:
+            yield from w.template_flags(*self.lost)
+        if self.returned:
+            names = [ANNOTATION_PREFIX + flag for flag in self.returned]
+            yield from w.in_git("remove from spec.template.metadata.annotations:", *names)
+        yield note("If the undoing was meant, this clears with the next change to the manifest.")

@@ -1,0 +1,165 @@
+"""Whether the controller may write the Secret at all."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Self
+
+from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.findings.base import WARNING, ObjectFinding, certain_if, error_if
+from dashboard.diagnosis.objects.snapshot import MANAGED, SEALED_SECRET, Cause, Secret
+from dashboard.diagnosis.reports.wording import Words, listed, note, when
+from dashboard.diagnosis.states import Severity
+
+
+def _refused(case: Case) -> bool:
+    return Cause.NOT_MANAGED in case.causes
+
+
+def _writers(secret: Secret) -> tuple[str, ...]:
+    writes = secret.writes or ()
+    return tuple(dict.fromkeys(write.manager for write in writes if write.keys or write.string_keys))
+
+
+class SkipOwnerNeedsManaged(ObjectFinding, kw_only=True, tag="skip-owner-needs-managed"):
+    """The template skips the owner reference without `managed` or `patch`, so the controller refuses its own Secret."""
+
+    title = "skips the owner without managed"
+    action = "adopt"
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        if case.sealed.template.flags and case.skips_owner_alone:
+            seen = not case.secret_gap or _refused(case)
+            yield cls(severity=error_if(_refused(case)), confidence=certain_if(seen))
+
+    def summary(self, w: Words) -> str:
+        return f"{w.it} skips the owner reference without managed or patch, so no update will reach its Secret."
+
+    def evidence(self, w: Words) -> list[str]:
+        return [
+            "The template has skip-set-owner-references, and neither managed nor patch.",
+            "The controller updates only a Secret that it owns, or that has one of those annotations.",
+        ]
+
+    def remedy(self, w: Words) -> list[str]:
+        return [*w.adopt(MANAGED), *w.template_flags(MANAGED)]
+
+
+class SecretOwnedByOther(ObjectFinding, kw_only=True, tag="secret-owned-by-other"):
+    """Another object, or an earlier SealedSecret of this name, controls the Secret."""
+
+    title = "Secret has another owner"
+    kind: str
+    name: str
+    namespace: str = ""  # empty when the owner is cluster-scoped
+    earlier: bool = False
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        ref = case.secret.controlled_by if case.secret and case.blocked else None
+        if ref:
+            owner = case.view.owner(case.sealed.namespace, ref)
+            yield cls(
+                kind=ref.full_kind,
+                name=ref.name,
+                namespace=getattr(owner, "namespace", case.sealed.namespace),
+                earlier=ref.full_kind == SEALED_SECRET and ref.name == case.sealed.name,
+                severity=error_if(_refused(case)),
+            )
+
+    def group(self) -> str:
+        return self.kind
+
+    def cure(self) -> str | None:
+        return "adopt" if self.earlier else None
+
+    def summary(self, w: Words) -> str:
+        owner = (
+            "an earlier SealedSecret of this name" if self.earlier else w.named(self.kind, self.namespace, self.name)
+        )
+        return f"{w.secret} is controlled by {owner}, so the controller will not update it."
+
+    def evidence(self, w: Words) -> Iterator[str]:
+        yield "Its controlling owner reference does not have this SealedSecret's uid."
+        if self.earlier:
+            yield "That happens after a restore or a recreation, and the garbage collector may delete the Secret."
+
+    def remedy(self, w: Words) -> list[str]:
+        if self.earlier:
+            return w.adopt()
+        return [
+            note("Two controllers cannot share a Secret: each sync would erase the work of the other."),
+            *w.in_git("rename the SealedSecret, seal its values for the new name, and point its consumers there."),
+        ]
+
+
+class SecretPreexisting(ObjectFinding, kw_only=True, tag="secret-preexisting"):
+    """A Secret that no controller owns is in the way."""
+
+    title = "another Secret is in the way"
+    action = "adopt"
+    writers: tuple[str, ...] = ()
+    created_at: datetime | None = None
+    unsealed_keys: tuple[str, ...] = ()
+    seen: bool = True
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        secret = case.secret
+        if secret is None:
+            if case.secret_gap and _refused(case) and not case.skips_owner_alone:
+                yield cls(seen=False, confidence=certain_if(False))
+        elif not secret.controlled_by and not case.skips_owner_alone:
+            in_the_way = _refused(case) or not case.ever_unsealed
+            if case.blocked and in_the_way:
+                yield cls(
+                    writers=_writers(secret),
+                    created_at=secret.created_at,
+                    unsealed_keys=tuple(key for key in secret.keys or () if key not in case.data_keys),
+                    severity=error_if(_refused(case)),
+                )
+
+    def summary(self, w: Words) -> str:
+        by = f", written by {listed(self.writers)}," if self.writers else ""
+        return f"{w.secret}{by} already exists, and the controller will not overwrite it."
+
+    def evidence(self, w: Words) -> Iterator[str]:
+        if not self.seen:
+            yield "The controller reports that it is not managed by SealedSecret. The Secret itself was not read."
+            return
+        yield f"It was created at {when(self.created_at)}, and has no controlling owner, managed or patch."
+        if self.unsealed_keys:
+            yield f"It also holds {listed(self.unsealed_keys)}, which only adopting with the merge policy keeps."
+
+    def remedy(self, w: Words) -> list[str]:
+        return w.adopt()
+
+
+class OwnershipLost(ObjectFinding, kw_only=True, tag="ownership-lost"):
+    """It synced once, but the Secret is now neither owned, `managed` nor `patch`. The next update will be refused."""
+
+    title = "Secret is no longer managed"
+    action = "adopt"
+    severity: Severity = WARNING
+    unsealed_at: datetime | None = None
+    foreign: bool = False
+
+    @classmethod
+    def detect(cls, case: Case) -> Iterator[Self]:
+        if case.secret and case.blocked and case.ever_unsealed and not case.skips_owner_alone:
+            yield cls(unsealed_at=case.last_unsealed, foreign=case.secret.controlled_by is not None)
+
+    def cure(self) -> str | None:
+        return None if self.foreign else self.action
+
+    def summary(self, w: Words) -> str:
+        return f"{w.secret} no longer belongs to its SealedSecret, so the controller refuses every update."
+
+    def evidence(self, w: Words) -> list[str]:
+        return [
+            f"It was last unsealed at {when(self.unsealed_at)}.",
+            "It now has no owner reference to the SealedSecret, and neither managed nor patch.",
+        ]
+
+    def remedy(self, w: Words) -> list[str]:
+        return [note("Settle which of its two owners should keep the name.")] if self.foreign else w.adopt()

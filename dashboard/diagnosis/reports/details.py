@@ -1,0 +1,297 @@
+"""The facts beside the findings on one SealedSecret's page."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypedDict
+
+from dashboard.diagnosis.evidence.unseal import NEVER, UNSEALED
+from dashboard.diagnosis.findings.sealed_secret.drift import SecretMissing, known_keys
+from dashboard.diagnosis.objects.delivery import PAUSES
+from dashboard.diagnosis.objects.kinds import short_kind
+from dashboard.diagnosis.objects.neighbours import Origin
+from dashboard.diagnosis.objects.snapshot import Cause, Event, Failure
+from dashboard.diagnosis.reports.graph import Presence
+from dashboard.diagnosis.reports.graphing import describe_use
+from dashboard.diagnosis.reports.wording import HIDDEN, Viewer, listed, printable
+from dashboard.diagnosis.verdict import Verdict
+
+_CAUSES = {
+    Cause.DECRYPT: "no key could decrypt",
+    Cause.MALFORMED: "malformed ciphertext in",
+    Cause.TEMPLATE: "template error in",
+    Cause.NOT_MANAGED: "the Secret exists and is not managed by the SealedSecret",
+    Cause.IMMUTABLE: "the Secret is immutable",
+    Cause.TYPE: "the Secret's type cannot change",
+    Cause.INVALID: "the Secret would be invalid",
+    Cause.QUOTA: "a quota refused the write",
+    Cause.RBAC: "RBAC refused the write",
+    Cause.ADMISSION: "an admission policy refused the write",
+    Cause.TERMINATING: "the namespace is being deleted",
+    Cause.DEPRECATED_DATA: "spec.data is no longer accepted",
+    Cause.TRANSIENT: "a conflict or a time-out",
+    Cause.OTHER: "a message of no known kind",
+}
+_OF_ITEMS = (Cause.DECRYPT, Cause.MALFORMED, Cause.TEMPLATE)
+
+
+@dataclass(frozen=True, slots=True)
+class StampReport:
+    name: str
+    template: str | None
+    secret: str | None
+    drifted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class KeyReport:
+    key: str
+    sealed: bool  # the SealedSecret gives it, as an item or from a template
+    templated: bool
+    present: bool | None  # None when that cannot be told
+    writer: str | None
+    written_at: datetime | None
+    fault: str | None  # the code of the first finding about this key
+    edited_by: str | None  # the writer whose edit of this key stands; empty when the cluster does not record who
+
+
+@dataclass(frozen=True, slots=True)
+class SecretReport:
+    presence: Presence
+    type: str | None = None
+    owner: str | None = None  # the controlling one, such as "SealedSecret db"
+    owned: bool = False  # by this SealedSecret
+    flags: tuple[str, ...] = ()
+    immutable: bool | None = None
+    created_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class EventReport:
+    reason: str
+    ok: bool
+    text: str
+    count: int
+    first_at: datetime | None
+    last_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class ControllerReport:
+    namespace: str
+    name: str
+    version: str
+    ready: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class SourceReport:
+    repository: str
+    path: str
+    revision: str
+
+
+@dataclass(frozen=True, slots=True)
+class DeliveryReport:
+    tool: str
+    name: str
+    namespace: str = ""
+    cluster: str = ""
+    repository: str = ""
+    path: str = ""
+    revision: str = ""
+    other_sources: tuple[SourceReport, ...] = ()  # of an Application with several; any of them could hold the manifest
+    paused: str | None = None  # why it does not apply this object at present
+
+
+@dataclass(frozen=True, slots=True)
+class ConsumerReport:
+    kind: str
+    name: str
+    uses: list[str]
+    pods: int
+    fault: str | None  # the code of the first finding that says that this consumer is in trouble
+    label: str  # its kind and name for a sentence, with its operator and any other namespace
+
+
+@dataclass(frozen=True, slots=True)
+class DeletionReport:
+    secret_deleted: bool | None  # None when the Secret could not be seen
+    losers: list[str]
+    text: str
+
+
+class Details(TypedDict):
+    stamps: list[StampReport]
+    keys: list[KeyReport]
+    secret: SecretReport
+    events: list[EventReport]
+    controller: ControllerReport | None
+    delivery: DeliveryReport | None
+    consumers: list[ConsumerReport]
+    if_deleted: DeletionReport
+
+
+def describe_failure(failure: Failure) -> str:
+    """Made from the parsed cause, never from the controller's own text."""
+    text = _CAUSES[failure.cause]
+    if failure.cause in _OF_ITEMS:
+        text += f" {listed(failure.keys) or 'an item'}"
+    return printable(f"{text} ({listed(failure.fields)})" if failure.fields else text)
+
+
+def describe_event(event: Event) -> str:
+    if event.reason == UNSEALED:
+        return "Unsealed"
+    return f"Failed: {'; '.join(map(describe_failure, event.failures)) or _CAUSES[Cause.OTHER]}"
+
+
+def details(v: Viewer, verdict: Verdict) -> Details:
+    consumers = _consumers(v, verdict)
+    return Details(
+        stamps=_stamps(verdict),
+        keys=_keys(verdict),
+        secret=_secret(v, verdict),
+        events=[
+            EventReport(e.reason, e.reason == UNSEALED, describe_event(e), e.count, e.first_at, e.last_at)
+            for e in reversed(verdict.events)
+        ],
+        controller=_controller(v, verdict),
+        delivery=_delivery(v, verdict),
+        consumers=consumers,
+        if_deleted=_if_deleted(verdict, [consumer.label for consumer in consumers]),
+    )
+
+
+def _stamps(verdict: Verdict) -> list[StampReport]:
+    template, secret = verdict.sealed.template.stamps, verdict.secret
+    found = secret.stamps if secret else {}
+    return [
+        StampReport(
+            name,
+            template.get(name),
+            found.get(name),
+            drifted=secret is not None and name in template and template[name] != found.get(name),
+        )
+        for name in sorted({*template, *found})
+    ]
+
+
+def _keys(verdict: Verdict) -> list[KeyReport]:
+    secret, sealed_keys = verdict.secret, verdict.sealed.data_keys
+    names, others = known_keys(secret) if secret else (set(), 0 if verdict.secret_presence == "absent" else None)
+    writes = sorted(secret.writes or () if secret else (), key=lambda write: write.time or NEVER)
+    faults = {key: finding.code for finding in reversed(verdict.findings) for key in finding.faulty_keys()}
+    templated = {entry.key for entry in verdict.sealed.template.data}
+    edits = {key: edit for edit in sorted(verdict.edits, key=lambda edit: edit.at or NEVER) for key in edit.keys}
+    writers = {key: write.manager for write in writes for key in (*write.keys, *write.string_keys)}
+    times = {key: write.time for write in writes for key in (*write.keys, *write.string_keys)}
+    # An edit is remembered even after managedFields have stopped showing it.
+    writers |= {key: edit.manager for key, edit in edits.items()}
+    times |= {key: edit.at for key, edit in edits.items()}
+    return [
+        KeyReport(
+            key=key,
+            sealed=key in sealed_keys,
+            templated=key in templated,
+            present=True if key in names else False if others == 0 else None,
+            writer=writers.get(key) or None,
+            written_at=times.get(key),
+            fault=faults.get(key),
+            edited_by=edits[key].manager if key in edits else None,
+        )
+        for key in sorted(sealed_keys | names)
+    ]
+
+
+def _secret(v: Viewer, verdict: Verdict) -> SecretReport:
+    secret = verdict.secret
+    if secret is None:
+        return SecretReport(verdict.secret_presence)
+    ref, owner = secret.controlled_by, None
+    if ref:
+        places = [node.namespace for node in verdict.graph.nodes if (node.kind, node.name) == (ref.full_kind, ref.name)]
+        owner = v.named(ref.full_kind, places[0] if places else secret.namespace, ref.name)
+    return SecretReport(
+        presence="present",
+        type=secret.type,
+        owner=owner,
+        owned=ref is not None and ref.uid == verdict.sealed.uid,
+        flags=tuple(flag for flag, on in secret.flags.items() if on),
+        immutable=secret.immutable,
+        created_at=secret.created_at,
+    )
+
+
+def _controller(v: Viewer, verdict: Verdict) -> ControllerReport | None:
+    controller = verdict.controller
+    if controller is None:
+        return None
+    namespace, name = controller.key if v.sees(controller.namespace) else ("", HIDDEN)
+    return ControllerReport(namespace, name, controller.version, controller.ready)
+
+
+def _delivery(v: Viewer, verdict: Verdict) -> DeliveryReport | None:
+    delivery = verdict.delivery
+    if delivery is None:
+        return None
+    if not v.sees(delivery.namespace, delivery.cluster):
+        return DeliveryReport(delivery.label, HIDDEN)
+    origin = delivery.origins[0] if delivery.origins else Origin()
+    return DeliveryReport(
+        delivery.label,
+        delivery.name,
+        delivery.namespace,
+        delivery.cluster,
+        origin.repository,
+        origin.path,
+        origin.revision,
+        tuple(SourceReport(other.repository, other.path, other.revision) for other in delivery.origins[1:]),
+        PAUSES[delivery.pause] if delivery.pause else None,
+    )
+
+
+def _consumers(v: Viewer, verdict: Verdict) -> list[ConsumerReport]:
+    """Those in trouble come first."""
+    nodes = {node.id: node for node in verdict.graph.nodes}
+    uses = [(nodes[edge.target], edge) for edge in verdict.graph.edges if edge.relation == "uses"]
+    faults = {(node.kind, node.name): edge.fault for node, edge in uses if edge.fault}
+    if any(isinstance(finding, SecretMissing) for finding in verdict.findings):
+        needy = (user for user in verdict.consumers if not all(use.optional for use in user.uses))
+        faults |= {(user.kind, user.name): "secret-missing" for user in needy}
+    found = [
+        ConsumerReport(
+            short_kind(user.kind),
+            user.name,
+            list(dict.fromkeys(map(describe_use, user.uses))),
+            user.pods,
+            faults.get((user.kind, user.name)),
+            v.named(user.kind, user.namespace, user.name),
+        )
+        for user in verdict.consumers
+    ]
+    # Operators' objects are only in the graph.
+    listed_already = {(user.kind, user.name) for user in verdict.consumers}
+    for node, edge in uses:
+        if (node.kind, node.name) not in listed_already:
+            name = node.name if v.sees(node.namespace) else HIDDEN
+            label = v.named(node.kind, node.namespace, node.name, beside=verdict.sealed.namespace)
+            found.append(ConsumerReport(short_kind(node.kind), name, [edge.note], 0, edge.fault or None, label))
+    return sorted(found, key=lambda consumer: consumer.fault is None)
+
+
+def _if_deleted(verdict: Verdict, users: list[str]) -> DeletionReport:
+    sealed, secret = verdict.sealed, verdict.secret
+    if verdict.secret_presence == "absent":
+        return DeletionReport(False, [], "There is no Secret to lose.")
+    if secret is None:
+        return DeletionReport(None, users, "The Secret was not read, so it is not known whether it would go too.")
+    dangling = sum(edge.fault == "dangling" and edge.target == "n1" for edge in verdict.graph.edges)
+    others = sum(ref.uid != sealed.uid for ref in secret.owners)
+    collected = others < len(secret.owners) and others == dangling
+    if not collected and not (verdict.controller and verdict.controller.flag("old-gc-behavior")):
+        why = "it has another owner" if others > dangling else "the SealedSecret does not own it"
+        return DeletionReport(False, [], printable(f"Secret {sealed.key} stays, because {why}."))
+    unseen = any(each.check == "consumers" for each in verdict.unchecked)
+    loss = f"{listed(users)} would lose it" if users else "nothing was seen to use it"
+    caveat = " Not every kind of consumer could be read." if unseen else ""
+    return DeletionReport(True, users, printable(f"Secret {sealed.key} is deleted with it, and {loss}.{caveat}"))

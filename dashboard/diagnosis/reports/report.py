@@ -1,0 +1,238 @@
+"""Verdicts in words, for one viewer. These dataclasses are the JSON of `check` and of the API."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from msgspec.structs import replace
+
+from dashboard.diagnosis.cluster.coverage import ClusterInfo
+from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES, AnyFinding
+from dashboard.diagnosis.findings.base import ClusterFinding, ObjectFinding
+from dashboard.diagnosis.reports.details import (
+    ConsumerReport,
+    ControllerReport,
+    DeletionReport,
+    DeliveryReport,
+    EventReport,
+    KeyReport,
+    SecretReport,
+    StampReport,
+    describe_event,
+    describe_failure,
+    details,
+)
+from dashboard.diagnosis.reports.graph import Graph, Node
+from dashboard.diagnosis.reports.wording import HIDDEN, CanSee, Viewer, Words, printable, see_all, when
+from dashboard.diagnosis.states import Confidence, Severity, State
+from dashboard.diagnosis.verdict import Verdict
+from dashboard.identity import fleet_id, object_id
+
+__all__ = [
+    "FINDING_TITLES",
+    "SEE_ALL",
+    "CanSee",
+    "DetailReport",
+    "FindingReport",
+    "ItemReport",
+    "UncheckedReport",
+    "cluster_findings",
+    "describe_event",
+    "describe_failure",
+    "detail_report",
+    "graph_report",
+    "item_report",
+    "secret_checked",
+]
+
+SEE_ALL: CanSee = see_all
+FINDING_TITLES = {str(rule.__struct_config__.tag): rule.title for rule in (*OBJECT_RULES, *CLUSTER_RULES)}
+# The checks that look at the Secret's content, each with what a line of text adds when it could not be made.
+_SECRET_CHECKS = {
+    "secret": "its Secret was not checked",
+    "edits": "its Secret was not checked for edits",
+    "keys": "its Secret's keys were not checked",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class FindingReport:
+    code: str
+    severity: Severity
+    confidence: Confidence
+    title: str
+    summary: str
+    evidence: list[str]
+    remedy: str
+    action: str | None = None
+    secret: str | None = None  # NAMESPACE/NAME, where a cluster's finding is about one Secret
+
+
+@dataclass(frozen=True, slots=True)
+class UncheckedReport:
+    check: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class ItemReport:
+    id: UUID
+    fleet_id: UUID
+    cluster: str
+    namespace: str
+    name: str
+    state: State
+    stale: bool
+    seen_at: datetime | None
+    severity: Severity | None
+    generation: int
+    observed_generation: int | None
+    findings: list[FindingReport]
+    unchecked: list[UncheckedReport]
+    secret_checked: bool  # every check of the Secret's content was made
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class DetailReport(ItemReport):
+    stamps: list[StampReport]
+    keys: list[KeyReport]
+    secret: SecretReport
+    events: list[EventReport]
+    controller: ControllerReport | None
+    delivery: DeliveryReport | None
+    consumers: list[ConsumerReport]
+    if_deleted: DeletionReport
+    served_since: datetime | None
+
+
+def secret_checked(verdict: Verdict) -> bool:
+    return not _missed_secret_checks(verdict)
+
+
+def _missed_secret_checks(verdict: Verdict) -> list[str]:
+    missed = {each.check for each in verdict.unchecked}
+    return [words for check, words in _SECRET_CHECKS.items() if check in missed]
+
+
+def item_report(
+    info: ClusterInfo,
+    verdict: Verdict,
+    *,
+    stale: bool = False,
+    seen_at: datetime | None = None,
+    can_see: CanSee = SEE_ALL,
+    is_forecast: bool = False,
+) -> ItemReport:
+    sealed = verdict.sealed
+    w = Words(info, can_see, verdict, is_forecast)
+    findings = [_object_finding(finding, w) for finding in verdict.findings]
+    if findings and verdict.served_since:
+        findings[0].evidence.append(f"The Secret still serves the data that it got at {when(verdict.served_since)}.")
+    return ItemReport(
+        id=object_id(info.identity, sealed.namespace, sealed.name),
+        fleet_id=fleet_id(sealed.namespace, sealed.name),
+        cluster=info.name,
+        namespace=sealed.namespace,
+        name=sealed.name,
+        state=verdict.state,
+        stale=stale,
+        seen_at=seen_at,
+        severity=verdict.severity,
+        generation=sealed.generation,
+        observed_generation=sealed.status.observed_generation if sealed.status else None,
+        findings=findings,
+        unchecked=[
+            UncheckedReport(
+                each.check,
+                printable(f"{each.reason}: {each.detail}" if each.detail and w.sees(each.namespace) else each.reason),
+            )
+            for each in verdict.unchecked
+        ],
+        secret_checked=secret_checked(verdict),
+        text=printable(_text(w, verdict, findings, stale)),
+    )
+
+
+def detail_report(
+    info: ClusterInfo,
+    verdict: Verdict,
+    *,
+    stale: bool = False,
+    seen_at: datetime | None = None,
+    can_see: CanSee = SEE_ALL,
+) -> DetailReport:
+    item = item_report(info, verdict, stale=stale, seen_at=seen_at, can_see=can_see)
+    shared = {field: getattr(item, field) for field in ItemReport.__dataclass_fields__}
+    return DetailReport(**shared, **details(Viewer(info, can_see), verdict), served_since=verdict.served_since)
+
+
+def graph_report(info: ClusterInfo, verdict: Verdict, can_see: CanSee = SEE_ALL) -> Graph:
+    """Keeps the shape of the chain, and only the kind of what the viewer may not see."""
+    viewer = Viewer(info, can_see)
+    nodes = tuple(
+        node
+        if viewer.sees(node.namespace, node.cluster)
+        else Node(id=node.id, kind=node.kind, name=HIDDEN, presence=node.presence)
+        for node in verdict.graph.nodes
+    )
+    return replace(verdict.graph, nodes=nodes)
+
+
+def cluster_findings(
+    info: ClusterInfo, findings: Iterable[AnyFinding], can_see: CanSee = SEE_ALL
+) -> list[FindingReport]:
+    v = Viewer(info, can_see)
+    return [
+        _worded(finding, finding.title, finding.summary(v), finding.evidence(v), finding.remedy(v), None)
+        for finding in findings
+        if isinstance(finding, ClusterFinding) and finding.concerns(v)
+    ]
+
+
+def _object_finding(finding: ObjectFinding, w: Words) -> FindingReport:
+    cure = w.action_for(finding.cure())
+    return _worded(finding, finding.heading(w), finding.summary(w), finding.evidence(w), finding.remedy(w), cure)
+
+
+def _worded(
+    finding: ObjectFinding | ClusterFinding,
+    title: str,
+    summary: str,
+    evidence: Iterable[str],
+    remedy: Iterable[str],
+    action: str | None,
+) -> FindingReport:
+    subject = finding.subject() if isinstance(finding, ClusterFinding) else None
+    return FindingReport(
+        code=finding.code,
+        severity=finding.severity,
+        confidence=finding.confidence,
+        title=printable(title),
+        summary=printable(summary),
+        evidence=[printable(line) for line in evidence],
+        remedy="\n".join(map(printable, remedy)),
+        action=action,
+        secret=printable(str(subject)) if subject else None,
+    )
+
+
+def _text(w: Words, verdict: Verdict, findings: list[FindingReport], stale: bool) -> str:
+    head = f"{w.it} on {w.info.name} " + (f"was last seen {verdict.state} (stale)" if stale else f"is {verdict.state}")
+    if w.info.is_dump:
+        head += " in a dump"
+    if verdict.severity is Severity.ERROR and verdict.state not in (State.FAILED, State.DRIFTED):
+        head += ", with an error"
+    if w.info.status_only:
+        head += f" ({_SECRET_CHECKS['secret']})"
+    elif verdict.state is State.SYNCED and (missed := _missed_secret_checks(verdict)):
+        head += f" ({missed[0]})"
+    if verdict.state is State.UNKNOWN and verdict.unchecked:
+        reasons = {each.check: each.reason for each in verdict.unchecked}
+        return f"{head}: {reasons.get('generation', verdict.unchecked[0].reason)}."
+    if findings and verdict.cause:
+        return (
+            f"{head}{' (likely cause)' if findings[0].confidence is Confidence.LIKELY else ''}: {findings[0].summary}"
+        )
+    return f"{head}."
