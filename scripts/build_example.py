@@ -18,11 +18,11 @@ from msgspec.structs import replace
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.controllers import Certificate
 from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.kube.dumps.contents import ControllerNotes, Coverage, diagnosed_kinds
-from dashboard.kube.dumps.files import Found, kind_of
-from dashboard.kube.dumps.kubectl import Export
-from dashboard.kube.dumps.native import encode_dump
-from dashboard.kube.dumps.reading import EXAMPLES
+from dashboard.files.documents import Found, kind_of
+from dashboard.files.dumps.contents import ControllerNotes, Coverage, diagnosed_kinds
+from dashboard.files.dumps.kubectl import Export
+from dashboard.files.dumps.native import encode_dump
+from dashboard.files.dumps.reading import EXAMPLES
 
 RECORDINGS = Path(__file__).parents[1] / "tests" / "recordings"
 CLUSTERS = ("dev", "staging", "prod")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from dashboard.kube.dumps import example_dumps
+from dashboard.files.dumps import example_dumps
 from tests.support.browser import chromium, sign_in
 from tests.support.served import Served
 

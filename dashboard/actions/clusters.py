@@ -6,7 +6,7 @@ from django.conf import settings
 
 from dashboard.actions.journal import StopError
 from dashboard.errors import UsageError
-from dashboard.kube.connection import Connection
+from dashboard.kube.client.connection import Connection
 from dashboard.models import Cluster
 from dashboard.polling.registry import sources
 

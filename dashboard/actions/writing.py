@@ -20,8 +20,8 @@ from dashboard.diagnosis.repairs.writes import (
     patch_template,
 )
 from dashboard.diagnosis.reports.wording import listed, printable
-from dashboard.kube.connection import KubeError
-from dashboard.kube.writes import Writer
+from dashboard.kube.client.connection import KubeError
+from dashboard.kube.client.writes import Writer
 
 TRIES_ON_CONFLICT = 5  # the controller's own status updates move the resourceVersion
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dashboard.cli.check_manifests import Forecast
-from dashboard.cli.check_report import ClusterResult, Difference, Explained, Result, is_mere_absence
+from dashboard.checks.forecast import Forecast
+from dashboard.checks.result import ClusterResult, Difference, Explained, Result, is_mere_absence
 from dashboard.cli.terminal import Part, Style, Terminal
 from dashboard.diagnosis.objects.kinds import kind_name
 from dashboard.diagnosis.reports.report import FindingReport, ItemReport

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 from dashboard import logs
+from dashboard.cli.commands.serve import listen
 from dashboard.cli.django_setup import start_django
-from dashboard.cli.serve import listen
 from dashboard.config import Config
 from dashboard.errors import UsageError
 

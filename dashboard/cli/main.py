@@ -49,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     name = _top_parser().parse_args(argv[:1]).command
-    command = import_module(f"dashboard.cli.{name}")
+    command = import_module(f"dashboard.cli.commands.{name}")
     if name == "manage":
         return int(command.run(argv[1:], load()))
     parser = ArgumentParser(prog=f"sealboard {name}", description=COMMANDS[name], allow_abbrev=False)

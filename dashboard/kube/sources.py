@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from dashboard.config.schema import INHERITED, ClusterConfig, Config, ControllerConfig
 from dashboard.errors import UsageError
-from dashboard.kube.kubeconfig import Kubeconfig, inside_a_pod, kubeconfig_paths
+from dashboard.kube.client.kubeconfig import Kubeconfig, inside_a_pod, kubeconfig_paths
 
 MAX_SLUG = 63
 
@@ -35,7 +35,7 @@ class Source(Struct, frozen=True, kw_only=True):
 
 def resolve_sources(config: Config) -> list[Source]:
     if config.example:
-        from dashboard.kube.dumps import example_dumps
+        from dashboard.files.dumps import example_dumps
 
         return [_dump_source(str(path), config, example=True) for path in example_dumps()]
     wants_live = config.contexts or config.all_contexts or not config.dumps

@@ -9,8 +9,8 @@ from django.utils import timezone
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.errors import UsageError
-from dashboard.kube.dumps import read_dump
-from dashboard.kube.dumps.files import STDIN, files_under
+from dashboard.files.documents import STDIN, files_under
+from dashboard.files.dumps import read_dump
 from dashboard.kube.sources import Source
 from dashboard.liveness import STOPPING
 from dashboard.polling.inbox import Every

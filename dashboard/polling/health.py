@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 
 from dashboard.config.schema import Intervals
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
-from dashboard.kube.errors import KubeError
-from dashboard.kube.reader import why_unreadable
-from dashboard.kube.resources import Listing
-from dashboard.kube.streams import Failed
+from dashboard.kube.client.errors import KubeError
+from dashboard.kube.watch.reader import why_unreadable
+from dashboard.kube.watch.resources import Listing
+from dashboard.kube.watch.streams import Failed
 
 
 @dataclass

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from dashboard.kube.connection import METADATA_LIST, Connection, KubeError
-from dashboard.kube.lister import entries_of
-from dashboard.kube.resources import SEALED_SECRETS
-from dashboard.kube.streams import as_kube_error
+from dashboard.kube.client.connection import METADATA_LIST, Connection, KubeError
+from dashboard.kube.watch.lister import entries_of
+from dashboard.kube.watch.resources import SEALED_SECRETS
+from dashboard.kube.watch.streams import as_kube_error
 
 
 class ContextMovedError(Exception):

@@ -8,14 +8,14 @@ from functools import partial
 
 from django.utils import timezone
 
+from dashboard.daemon_pool import Errands
 from dashboard.diagnosis.objects.neighbours import APPLICATION, Pod
 from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.kube.errands import Errands
-from dashboard.kube.errors import KubeError
-from dashboard.kube.lister import Changed, Listed
-from dashboard.kube.mirror import Reread
-from dashboard.kube.reader import Reader
-from dashboard.kube.streams import Failed, Proven, Streams, Update, as_kube_error
+from dashboard.kube.client.errors import KubeError
+from dashboard.kube.watch.lister import Changed, Listed
+from dashboard.kube.watch.mirror import Reread
+from dashboard.kube.watch.reader import Reader
+from dashboard.kube.watch.streams import Failed, Proven, Streams, Update, as_kube_error
 from dashboard.liveness import STOPPING
 from dashboard.polling.health import Health
 from dashboard.polling.heartbeat import Beat, ContextMovedError, Heartbeat

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from dashboard.daemon_pool import Errands
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
 from dashboard.diagnosis.cluster.view import Gap
 from dashboard.diagnosis.objects.snapshot import Key, OwnerRef, Snapshot
 from dashboard.diagnosis.probes import Probe, wanted_probes
 from dashboard.diagnosis.verdict import ClusterVerdict
-from dashboard.kube.discovery import Discovery
-from dashboard.kube.errands import Errands
-from dashboard.kube.probing import SWITCHED_OFF, probe_object
-from dashboard.kube.reader import Reader
-from dashboard.kube.streams import as_kube_error
+from dashboard.kube.client.discovery import Discovery
+from dashboard.kube.controller.probing import SWITCHED_OFF, probe_object
+from dashboard.kube.watch.reader import Reader
+from dashboard.kube.watch.streams import as_kube_error
 from dashboard.polling.inbox import Every, Inbox
 from dashboard.polling.recorder import Recorder
 

@@ -11,11 +11,11 @@ from django.db import DatabaseError, InterfaceError
 from django.utils import timezone
 
 from dashboard.config import Config
+from dashboard.daemon_pool import Errands
 from dashboard.errors import UsageError
-from dashboard.kube.connection import Connection, KubeError
-from dashboard.kube.errands import Errands
-from dashboard.kube.reader import Reader
+from dashboard.kube.client.connection import Connection, KubeError
 from dashboard.kube.sources import Source
+from dashboard.kube.watch.reader import Reader
 from dashboard.liveness import STOPPING
 from dashboard.polling import dumped, refreshes, registry
 from dashboard.polling.inbox import Every

@@ -12,8 +12,8 @@ import pytest
 import requests
 
 from dashboard.config.schema import Intervals
-from dashboard.kube.controller_api import ControllerApi
-from dashboard.kube.errors import KubeError
+from dashboard.kube.client.errors import KubeError
+from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.notify.http import SendError, post_json
 from tests.support.provider import Provider
 from tests.support.receivers import WEBHOOK_SECRET, _Handler

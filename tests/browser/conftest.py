@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.kube.dumps import example_dumps
+from dashboard.files.dumps import example_dumps
 from tests.support.browser import DESKTOP, chromium, sign_in
 from tests.support.intervals import QUICK
 from tests.support.served import Served

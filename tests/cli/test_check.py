@@ -113,7 +113,7 @@ def test_text_from_a_cluster_cannot_drive_the_terminal(args):
 def test_checking_a_dump_loads_neither_django_nor_the_client():
     script = (
         "import sys; from dashboard.cli.main import main; main(sys.argv[1:]);"
-        "import dashboard.cli.dump, dashboard.cli.stamp, dashboard.cli.wait;"
+        "import dashboard.cli.commands.dump, dashboard.cli.commands.stamp, dashboard.cli.commands.wait;"
         "print('loaded', *{'django', 'kubernetes', 'celery'} & set(sys.modules))"
     )
     done = subprocess.run(

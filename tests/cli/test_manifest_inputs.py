@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from dashboard.errors import UsageError
-from dashboard.kube.dumps.files import File, objects_in, read_files
+from dashboard.files.documents import File, objects_in, read_files
 from tests.support.commands import sealboard
 from tests.support.raw import RECORDINGS, recorded
 

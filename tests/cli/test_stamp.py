@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from dashboard.cli.main import main
-from dashboard.kube.redact.spec import spec_digest
+from dashboard.kube.redact.sealed_secret.spec import spec_digest
 from tests.support.raw import sealed_manifest
 
 HEAD = "# für prod 🔒\napiVersion: bitnami.com/v1alpha1\nkind: SealedSecret\nmetadata: {name: db}\n"

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from dashboard.cli.wait import duration
+from dashboard.cli.commands.wait import duration
 from tests.support.commands import sealboard
 from tests.support.raw import RECORDINGS, recorded, write_list
 

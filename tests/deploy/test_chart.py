@@ -10,8 +10,8 @@ import yaml
 
 from dashboard import __version__
 from dashboard.config import Config
-from dashboard.kube.resources import plan_listings
 from dashboard.kube.sources import resolve_sources
+from dashboard.kube.watch.resources import plan_listings
 from tests.deploy.chart import ACTIONS, CHART, Manifests, Permission, helm, render
 from tests.support.deployed import ROOT
 from tests.support.programs import program

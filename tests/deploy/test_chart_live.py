@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from dashboard.actions import clusters as action_clusters
 from dashboard.cli.main import main
 from dashboard.config import Config
-from dashboard.kube.connection import Connection, KubeError
-from dashboard.kube.controller_api import ControllerApi
+from dashboard.kube.client.connection import Connection, KubeError
+from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.sources import resolve_sources
 from dashboard.models import Cluster
 from tests.actions.live import act, held, play_all, row_of, succeed

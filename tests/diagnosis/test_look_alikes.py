@@ -1,7 +1,7 @@
 """Healthy objects that resemble a fault, and faults that resemble another."""
 
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, TemplateEntry
-from dashboard.kube.probing import OUT_OF_TIME, SWITCHED_OFF
+from dashboard.kube.controller.probing import OUT_OF_TIME, SWITCHED_OFF
 from tests.diagnosis.builders import DB, DECRYPT, KEYS, Scene, at, outcome, sealed, secret, write
 
 WIDE = {"cluster-wide": True}

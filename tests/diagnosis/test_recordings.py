@@ -9,7 +9,7 @@ from dashboard.diagnosis.cluster.fleet import fleet_of
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.reports.report import detail_report
-from dashboard.kube.dumps import read_dump
+from dashboard.files.dumps import read_dump
 from tests.diagnosis.builders import CONFIG
 from tests.support.raw import RECORDINGS
 

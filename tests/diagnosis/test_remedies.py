@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
+from dashboard.checks.survey import survey
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key
 from dashboard.diagnosis.reports.report import item_report
 from dashboard.kube.sources import resolve_sources
-from dashboard.kube.survey import survey
 from tests.diagnosis.builders import KEYS, NOT_MANAGED, Scene, foreign_secret, sealed, secret, write
 from tests.support.scenarios import play
 from tests.support.shell import Shell

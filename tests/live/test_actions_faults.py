@@ -9,8 +9,8 @@ from django.contrib.auth.models import User
 from dashboard.actions import action_report, worker
 from dashboard.actions.journal import Journal
 from dashboard.config.schema import ClusterConfig
-from dashboard.kube.errors import refusal
-from dashboard.kube.writes import Writer
+from dashboard.kube.client.errors import refusal
+from dashboard.kube.client.writes import Writer
 from dashboard.models import Action
 from tests.actions.helpers import ago, ask, changed
 from tests.actions.live import (

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from dashboard.config.selectors import parse_field_selector
-from dashboard.kube import connection as connection_module
-from dashboard.kube import kubeconfig as kubeconfig_module
-from dashboard.kube.connection import METADATA_LIST, Connection, KubeError
-from dashboard.kube.credentials import plugin as plugin_module
+from dashboard.kube.client import connection as connection_module
+from dashboard.kube.client import kubeconfig as kubeconfig_module
+from dashboard.kube.client.connection import METADATA_LIST, Connection, KubeError
+from dashboard.kube.client.credentials import plugin as plugin_module
 from dashboard.kube.sources import Source
 from tests.support.manifests import manifest
 from tests.support.processes import free_port

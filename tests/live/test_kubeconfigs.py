@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dashboard.kube.connection import Connection, KubeError
+from dashboard.kube.client.connection import Connection, KubeError
 from dashboard.kube.sources import Source
 from tests.support.commands import sealboard
 from tests.support.gateways import (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dashboard.kube import lister
+from dashboard.kube.watch import lister
 from dashboard.models import Cluster, Refresh, SealedSecret, Transition
 from tests.support.intervals import QUICK
 from tests.support.manifests import canaries, encoded, manifest, secret

@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 from django.utils import timezone
 
-from dashboard.kube import lister
+from dashboard.kube.watch import lister
 from dashboard.models import Cluster, Refresh, SealedSecret, Transition
 from dashboard.polling.lease import LeaseLostError
 from dashboard.polling.recorder import Recorder

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import product
 from typing import NamedTuple
 
+from dashboard.checks.survey import survey
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
@@ -15,7 +16,6 @@ from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.writes import annotation_patch, annotations_of
 from dashboard.diagnosis.reports.report import item_report
 from dashboard.kube.sources import resolve_sources
-from dashboard.kube.survey import survey
 from tests.live.test_check import settings
 from tests.support.commands import sealboard
 from tests.support.manifests import MANAGED, PATCH, SKIP_OWNER, canaries, encoded, secret

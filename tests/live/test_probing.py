@@ -7,10 +7,10 @@ import pytest
 from dashboard.config import load
 from dashboard.diagnosis.objects.snapshot import Scope
 from dashboard.diagnosis.probes import Binding
-from dashboard.kube.connection import Connection
-from dashboard.kube.controller_api import ControllerApi
-from dashboard.kube.reader import Reader
+from dashboard.kube.client.connection import Connection
+from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.sources import resolve_sources
+from dashboard.kube.watch.reader import Reader
 from dashboard.models import Cluster
 from tests.support.intervals import QUICK
 from tests.support.manifests import encoded

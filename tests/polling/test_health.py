@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from dashboard.config.schema import Intervals
-from dashboard.kube.resources import SEALED_SECRETS, SECRETS, Listing
-from dashboard.kube.streams import pause_between_lists
+from dashboard.kube.watch.resources import SEALED_SECRETS, SECRETS, Listing
+from dashboard.kube.watch.streams import pause_between_lists
 from dashboard.polling.health import Health
 
 LISTINGS = SEALED, PLAIN = Listing(SEALED_SECRETS), Listing(SECRETS)

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 from msgspec import structs
 
-from dashboard.kube.dumps import read_dump
+from dashboard.files.dumps import read_dump
 from dashboard.models import Cluster
 from dashboard.polling.dumped import record_dump
 from dashboard.polling.lease import Lease

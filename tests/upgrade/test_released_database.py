@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.management import call_command
 
 from dashboard.diagnosis.reports.report import secret_checked
-from dashboard.kube.dumps import read_dump
+from dashboard.files.dumps import read_dump
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, SealedSecret
 from dashboard.polling.dumped import record_dump
 from dashboard.polling.lease import Lease

@@ -17,9 +17,10 @@ from dashboard.diagnosis.objects.snapshot import (
     Secret,
     Snapshot,
 )
-from dashboard.kube.redact import argocd, controller, flux, sealed, workloads
+from dashboard.kube.redact import argocd, controller, flux, workloads
 from dashboard.kube.redact.fields import Raw, mapping, name, number
 from dashboard.kube.redact.metadata import common_fields
+from dashboard.kube.redact.sealed_secret import sealed
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dashboard.kube.dumps import example_dumps
+from dashboard.files.dumps import example_dumps
 from scripts import build_example
 from tests.support.commands import sealboard
 from tests.support.manifests import controlled_by, manifest, secret

@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from dashboard.errors import UsageError
-from dashboard.kube.dumps import files
-from dashboard.kube.dumps.files import File, objects_in, read_files
+from dashboard.files import documents
+from dashboard.files.documents import File, objects_in, read_files
 from tests.support.raw import recorded
 
 ITEMS = recorded("healthy")
@@ -103,7 +103,7 @@ def test_standard_input_is_read(monkeypatch):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "big.json").open("wb") as stream:
-        stream.truncate(files.MAX_BYTES + 1)
+        stream.truncate(documents.MAX_BYTES + 1)
     with pytest.raises(UsageError, match="larger than the limit of 512 MiB"):
         list(read_files(str(tmp_path)))
 

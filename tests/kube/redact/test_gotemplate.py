@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.kube.redact.gotemplate import read_template
+from dashboard.kube.redact.sealed_secret.gotemplate import read_template
 
 
 @pytest.mark.parametrize(

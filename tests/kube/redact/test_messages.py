@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard.diagnosis.objects.snapshot import Cause, Failure
-from dashboard.kube.redact.messages import parse_failures
+from dashboard.kube.redact.sealed_secret.messages import parse_failures
 
 FORBIDDEN = 'secrets "db" is forbidden: '
 INVALID = 'Secret "db" is invalid: '

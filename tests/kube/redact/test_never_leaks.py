@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard.config import Config
-from dashboard.kube.dumps.files import kind_of
+from dashboard.files.documents import kind_of
 from dashboard.kube.redact import Redactor, redactor
 from tests.support.manifests import PREFIX, deployment, manifest, sealedsecret_crd, secret
 from tests.support.raw import recorded, sealed_manifest

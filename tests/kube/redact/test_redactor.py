@@ -10,9 +10,9 @@ from dashboard.config import Config
 from dashboard.diagnosis.objects import neighbours
 from dashboard.diagnosis.objects.neighbours import Origin, Use
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Defect, Mark
-from dashboard.kube.dumps.files import kind_of
+from dashboard.files.documents import kind_of
 from dashboard.kube.redact import Redactor
-from dashboard.kube.redact.spec import spec_digest
+from dashboard.kube.redact.sealed_secret.spec import spec_digest
 from tests.support.manifests import PREFIX, deployment, manifest, sealedsecret_crd, secret
 from tests.support.raw import ciphertext, recorded, sealed_manifest
 

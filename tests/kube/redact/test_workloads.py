@@ -3,7 +3,7 @@
 import pytest
 
 from dashboard.config import Config
-from dashboard.kube.dumps.files import kind_of
+from dashboard.files.documents import kind_of
 from dashboard.kube.redact import Redactor
 from tests.support.manifests import deployment, env_from_key, manifest
 

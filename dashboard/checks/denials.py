@@ -1,0 +1,72 @@
+"""For `sealboard check -f`: whether the API server would deny the controller's write of a Secret."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from dashboard.checks.surveying import Surveyed
+from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.evidence.unchecked import Unchecked
+from dashboard.diagnosis.evidence.unseal import Evidence
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key, SealedSecret
+from dashboard.diagnosis.predict import predict
+
+_DENIERS = {Cause.RBAC: "RBAC", Cause.ADMISSION: "an admission policy"}
+
+
+class Denial(NamedTuple):
+    failures: tuple[Failure, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+
+
+def foresee_denials(cluster: Surveyed, manifests: Sequence[SealedSecret]) -> dict[Key, Denial]:
+    """Call it before the manifests are rehearsed, and only for those that would unseal."""
+    view, denials = cluster.view, {}
+    new_secrets: dict[str, list[Key]] = defaultdict(list)
+    for manifest in manifests:
+        now = Evidence(view, view.sealed(manifest.key) or manifest)
+        if denier := next((_DENIERS[each.cause] for each in now.failures if each.cause in _DENIERS), ""):
+            reason = f"{denier} denied the controller's last write, and may deny this one too"
+            denials[manifest.key] = Denial(unchecked=(Unchecked(check="write", reason=reason),))
+        if _creates_secret(view, now, manifest):
+            new_secrets[manifest.namespace].append(manifest.key)
+    for key, by_quota in _by_quotas(cluster, new_secrets).items():
+        denials[key] = by_quota._replace(unchecked=denials.get(key, Denial()).unchecked + by_quota.unchecked)
+    return denials
+
+
+def _creates_secret(view: ClusterView, now: Evidence, manifest: SealedSecret) -> bool:
+    if now.secret or now.secret_gap:
+        return False
+    return predict(manifest, None, view.controller_for(manifest), same_values=None).created
+
+
+def _by_quotas(cluster: Surveyed, new_secrets: dict[str, list[Key]]) -> dict[Key, Denial]:
+    """The manifests that come first get the room that is left."""
+    if cluster.source.dump or not new_secrets:
+        return _unchecked([key for keys in new_secrets.values() for key in keys], "a dump holds no ResourceQuotas")
+    from dashboard.kube.client.connection import Connection, KubeError
+    from dashboard.kube.client.quotas import room_for_secrets
+
+    denials: dict[Key, Denial] = {}
+    outage = ""
+    with Connection(cluster.source, cluster.view.config.intervals.request) as connection:
+        for namespace, keys in new_secrets.items():
+            if outage:  # each namespace would wait for the same time-out
+                denials |= _unchecked(keys, outage)
+                continue
+            try:
+                room = room_for_secrets(connection, namespace)
+            except KubeError as error:
+                reason = f"ResourceQuotas could not be listed: {error}"
+                denials |= _unchecked(keys, reason)
+                outage = "" if error.status else reason
+                continue
+            if room:
+                refused = Denial(failures=(Failure(cause=Cause.QUOTA, name=room.quota),))
+                denials |= dict.fromkeys(keys[max(0, room.secrets) :], refused)
+    return denials
+
+
+def _unchecked(keys: Collection[Key], reason: str) -> dict[Key, Denial]:
+    return dict.fromkeys(keys, Denial(unchecked=(Unchecked(check="quota", reason=reason),)))

@@ -1,0 +1,187 @@
+"""`sealboard check -f`: what applying manifests would do."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from dataclasses import replace as with_fields
+from datetime import timedelta
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from dashboard.checks.denials import foresee_denials
+from dashboard.checks.surveying import PROBE_BUDGET, Surveyed, at_once, default_namespace, manifests_for
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.cluster.fleet import NO_FLEET, Fleet, fleet_of
+from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.diagnose import diagnose
+from dashboard.diagnosis.forecast import Change, Rehearsed, change_in, known_to_decrypt, rehearse, roll_out
+from dashboard.diagnosis.objects.neighbours import DEPLOYMENT
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key, SealedSecret
+from dashboard.diagnosis.probes import Probe
+from dashboard.diagnosis.reports.report import ItemReport, item_report
+from dashboard.diagnosis.states import RANK, Confidence, State
+from dashboard.diagnosis.verdict import Unchecked, Verdict
+from dashboard.files.manifests import Manifest, ManifestSet
+from dashboard.kube.redact.fields import at, name
+from dashboard.kube.redact.sealed_secret.gotemplate import read_template
+
+if TYPE_CHECKING:
+    from dashboard.kube.client.connection import Connection
+
+# Where kubeseal looks, for those who may not list Deployments.
+_NAME = "sealed-secrets-controller"
+_USUAL = Controller(namespace="kube-system", name=_NAME, service=_NAME, port="http")
+# True of any update, or of the cluster whatever is applied.
+_NOT_THE_MANIFESTS_DOING = ("consumer-stale", "status-absent")
+_OUTCOMES = {
+    State.SYNCED: "would unseal",
+    State.FAILED: "would fail",
+    State.DRIFTED: "would be drifted",
+    State.PENDING: "would not be handled",
+    State.UNKNOWN: "cannot be foretold",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast(ItemReport):
+    """Its state and findings are those after applying."""
+
+    change: Change
+    manifest: str
+
+
+class _Unsealing(NamedTuple):
+    failures: tuple[Failure, ...] | None = ()  # None when no controller would look at it
+    probes: tuple[Probe, ...] = ()
+    doubt: str = ""  # why it is not known whether the controller can unseal it
+    unchecked: tuple[Unchecked, ...] = ()
+    rehearsed: Rehearsed = Rehearsed()
+
+
+def forecast(clusters: Sequence[Surveyed], given: ManifestSet) -> list[Forecast]:
+    """Leaves each view as its cluster would be."""
+    targets = [(cluster, manifests_for(cluster.source, given.manifests)) for cluster in clusters]
+    changes = [{key: change_in(c.view, manifest.sealed) for key, manifest in wanted.items()} for c, wanted in targets]
+    unsealings = at_once(lambda target: _Asker(target[0]).ask(target[1]), targets)
+    for (cluster, wanted), tried in zip(targets, unsealings, strict=True):
+        denials = foresee_denials(cluster, [wanted[key].sealed for key, each in tried.items() if each.failures == ()])
+        for key, denial in denials.items():
+            tried[key] = tried[key]._replace(failures=denial.failures, unchecked=denial.unchecked)
+        for key, unsealing in tried.items():
+            tried[key] = unsealing._replace(rehearsed=_rehearse(cluster, wanted[key].sealed, unsealing))
+        namespace = default_namespace(cluster.source, (workload.key for workload in given.workloads))
+        for workload in given.workloads:
+            roll_out(cluster.view, replace(workload, namespace=workload.namespace or namespace), wanted)
+    # A cluster where unsealing was only assumed must not pass for one where the ciphertext works.
+    proven = [c.view for c, tried in zip(clusters, unsealings, strict=True) if not any(u.doubt for u in tried.values())]
+    return [
+        _report(cluster, fleet_of(proven, cluster.view), manifest, change[key], tried.get(key))
+        for (cluster, wanted), change, tried in zip(targets, changes, unsealings, strict=True)
+        for key, manifest in wanted.items()
+    ]
+
+
+def _rehearse(cluster: Surveyed, manifest: SealedSecret, unsealing: _Unsealing) -> Rehearsed:
+    view, key = cluster.view, manifest.key
+    before = diagnose(view, key, NO_FLEET, None, cluster.now) if view.sealed(key) else None
+    rehearsed = rehearse(view, manifest, before, unsealing.failures, cluster.now + timedelta(seconds=1))
+    view.set_probes(key, unsealing.probes)
+    return rehearsed
+
+
+class _Asker:
+    def __init__(self, cluster: Surveyed) -> None:
+        self._source, self._view = cluster.source, cluster.view
+        self._deadline = time.monotonic() + PROBE_BUDGET
+        self._unreachable: dict[Key, str] = {}
+
+    def ask(self, manifests: dict[Key, Manifest]) -> dict[Key, _Unsealing]:
+        changed = {key: each for key, each in manifests.items() if change_in(self._view, each.sealed) != "none"}
+        if self._source.dump or not self._source.probe:
+            return {key: self._unsealing(None, manifest) for key, manifest in changed.items()}
+        from dashboard.kube.client.connection import Connection
+
+        with Connection(self._source, self._view.config.intervals.request) as connection:
+            return {key: self._unsealing(connection, manifest) for key, manifest in changed.items()}
+
+    def _unsealing(self, connection: "Connection | None", manifest: Manifest) -> _Unsealing:
+        view, sealed = self._view, manifest.sealed
+        controller = view.controller_for(sealed)
+        none_covers = not view.coverage.gap(DEPLOYMENT, None) and (view.controllers() or not view.info.is_partial)
+        if controller.ready is False if controller else none_covers:
+            return _Unsealing(None)
+        if failures := _evident_failures(manifest):
+            return _Unsealing(failures)
+        if sealed.deprecated_data:
+            return _Unsealing(doubt="the deprecated spec.data is not tried")
+        if connection is None:
+            why = "a dump has no controller to ask" if view.info.is_dump else "probing is turned off"
+            return _without_asking(view, sealed, why)
+        from dashboard.checks.trial import Trial
+        from dashboard.kube.client.connection import KubeError
+
+        controller = controller or _USUAL
+        if controller.key not in self._unreachable:
+            try:
+                return _Unsealing(*Trial(connection, view, controller, manifest).run(self._deadline))
+            except KubeError as error:
+                self._unreachable[controller.key] = f"the controller could not be asked: {error}"
+        return _without_asking(view, sealed, self._unreachable[controller.key])
+
+
+def _evident_failures(manifest: Manifest) -> tuple[Failure, ...]:
+    if malformed := tuple(item.key for item in manifest.sealed.items if item.defect):
+        return (Failure(cause=Cause.MALFORMED, keys=malformed),)
+    entries = at(manifest.raw, "spec", "template", "data")
+    broken = (key for key, text in sorted(entries.items()) if text and not read_template(text).parses)
+    return tuple(Failure(cause=Cause.TEMPLATE, keys=(name(key),)) for key in broken)
+
+
+def _without_asking(view: ClusterView, sealed: SealedSecret, why: str) -> _Unsealing:
+    held = view.sealed(sealed.key)
+    proven = all(known_to_decrypt(view, sealed, item) for item in sealed.items)
+    same_template = set(sealed.template.data) <= set(held.template.data if held else ())
+    return _Unsealing(doubt="" if proven and same_template else why)
+
+
+def _report(cluster: Surveyed, fleet: Fleet, manifest: Manifest, change: Change, tried: _Unsealing | None) -> Forecast:
+    key = manifest.sealed.key
+    cluster.diagnose([key], fleet)
+    if tried:
+        cluster.verdicts[key] = _as_forecast(cluster.verdicts[key], tried)
+    verdict = cluster.verdicts[key]
+    item = item_report(cluster.view.info, verdict, seen_at=cluster.now, is_forecast=True)
+    if tried:
+        why = [finding.summary for finding in item.findings if verdict.cause] or [u.reason for u in item.unchecked]
+        tail = f": {why[0].removesuffix('.')}" if why and (verdict.cause or item.state is State.UNKNOWN) else ""
+        findings = [
+            with_fields(
+                finding,
+                evidence=[line.replace("controller reports", "controller would report") for line in finding.evidence],
+            )
+            for finding in item.findings
+        ]
+        item = with_fields(item, findings=findings, text=f"{key} on {item.cluster} {_OUTCOMES[item.state]}{tail}.")
+    shared = {field.name: getattr(item, field.name) for field in fields(item)}
+    return Forecast(**shared, change=change, manifest=manifest.place)
+
+
+def _as_forecast(verdict: Verdict, tried: _Unsealing) -> Verdict:
+    doubt, rehearsed = tried.doubt, tried.rehearsed
+    findings = tuple(
+        # The same values, sealed again, would pass.
+        replace(finding, confidence=Confidence.LIKELY) if finding.code == "secret-immutable" else finding
+        for finding in verdict.findings
+        if finding.code not in _NOT_THE_MANIFESTS_DOING
+    )
+    if rehearsed.findings:
+        findings = tuple(sorted((*findings, *rehearsed.findings), key=lambda finding: RANK[finding.severity]))
+    unchecked = [*tried.unchecked, *(each for each in verdict.unchecked if each.check not in ("events", "probe"))]
+    return replace(
+        verdict,
+        state=State.UNKNOWN if doubt and verdict.state is State.SYNCED else verdict.state,
+        findings=findings,
+        unchecked=(*([Unchecked(check="decryption", reason=doubt)] if doubt else ()), *rehearsed.unchecked, *unchecked),
+        served_since=None,
+    )

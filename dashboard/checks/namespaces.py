@@ -1,0 +1,65 @@
+"""Whether the namespaces that a check is about exist. One that does not would look like one where all is well."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+
+from dashboard.checks.surveying import Surveyed, at_once, manifests_for
+from dashboard.diagnosis.findings.base import error_if
+from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent, namespace_exists
+from dashboard.files.manifests import ManifestSet
+
+
+class Namespaces(NamedTuple):
+    """What was learnt of one cluster's."""
+
+    absent: list[NamespaceAbsent]
+    unknown: list[str]
+
+
+def check_namespaces(clusters: Sequence[Surveyed], given: ManifestSet) -> list[Namespaces]:
+    """Call it before the manifests are rehearsed, which puts objects into their namespaces.
+
+    As with a name, it is enough that one source has the namespace, unless a manifest is to be applied there.
+    """
+    targets = {c.source.name: {key.namespace for key in manifests_for(c.source, given.manifests)} for c in clusters}
+    answers = at_once(
+        lambda c: _existence(c, sorted({*c.view.info.namespaces, *targets[c.source.name]} - given.namespaces)),
+        clusters,
+    )
+    somewhere = {name for answer in answers for name, exists in answer.items() if exists}
+    return [
+        Namespaces(
+            absent=[
+                NamespaceAbsent(
+                    namespace=name,
+                    of_manifest=name in needed,
+                    severity=error_if(name in needed or name not in somewhere),
+                )
+                for name, exists in answer.items()
+                if exists is False
+            ],
+            unknown=[name for name, exists in answer.items() if exists is None],
+        )
+        for needed, answer in zip(targets.values(), answers, strict=True)
+    ]
+
+
+def _existence(cluster: Surveyed, names: Iterable[str]) -> dict[str, bool | None]:
+    known = {name: namespace_exists(cluster.view, name) for name in names}
+    unknown = [name for name, exists in known.items() if exists is None]
+    if cluster.source.dump or not unknown:
+        return known
+    from dashboard.kube.client.connection import Connection, KubeError
+
+    # Credentials that may not list Namespaces can often get one.
+    with Connection(cluster.source, cluster.view.config.intervals.request) as connection:
+        for name in unknown:
+            try:
+                connection.fetch("GET", f"/api/v1/namespaces/{quote(name, safe='')}")
+                known[name] = True
+            except KubeError as error:
+                if error.status not in (403, 404):
+                    break  # the rest would each wait for the same time-out
+                known[name] = False if error.status == 404 else None
+    return known

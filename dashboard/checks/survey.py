@@ -1,0 +1,27 @@
+"""One complete read of a source, for the commands that need no server."""
+
+from msgspec import structs
+
+from dashboard.config import Config
+from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.errors import UsageError
+from dashboard.files.dumps import read_dump
+from dashboard.kube.sources import Source
+
+
+def survey(source: Source, config: Config) -> ClusterView:
+    """Diagnose the result as of `view.info.taken_at`, which is by the cluster's own clock."""
+    if source.dump:
+        return read_dump(source.dump, source.name, config)
+    # Imported late: the client takes most of a second to load, and a dump does not need it.
+    from dashboard.kube.client.connection import Connection, KubeError
+    from dashboard.kube.watch.reader import Reader
+
+    try:
+        with Connection(source, config.intervals.request) as connection:
+            reader = Reader(connection, source, config)
+            reader.read_all()
+            reader.view.info = structs.replace(reader.view.info, taken_at=connection.now())
+            return reader.view
+    except KubeError as error:
+        raise UsageError(f"{source.name}: {error}") from error

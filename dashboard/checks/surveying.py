@@ -1,0 +1,125 @@
+"""Reads every source at once and diagnoses them as one fleet."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from msgspec import structs
+
+from dashboard.checks.survey import survey
+from dashboard.config import Config
+from dashboard.daemon_pool import Errands
+from dashboard.diagnosis.cluster.fleet import Fleet, fleet_of
+from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.diagnose import diagnose
+from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.verdict import Verdict
+from dashboard.errors import UsageError
+from dashboard.files.documents import SUFFIXES
+from dashboard.files.manifests import Manifest, is_valid, placed
+from dashboard.kube.sources import Source
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_AT_ONCE = 16
+PROBE_BUDGET = 15  # seconds for each cluster
+
+
+@dataclass
+class Surveyed:
+    source: Source
+    view: ClusterView
+    verdicts: dict[Key, Verdict] = field(default_factory=dict)
+
+    @property
+    def now(self) -> datetime:
+        return self.view.info.taken_at or datetime.now(UTC)
+
+    def diagnose(self, keys: Iterable[Key], fleet: Fleet) -> None:
+        now = self.now
+        self.verdicts |= {key: diagnose(self.view, key, fleet, None, now) for key in keys}
+
+    def probe(self, fleet: Fleet, budget: float) -> None:
+        """Asks the controller about what failed to decrypt, and diagnoses that again."""
+        if self.source.dump or not any(verdict.in_doubt for verdict in self.verdicts.values()):
+            return
+        from dashboard.kube.controller.probing import probe_view
+
+        keys = probe_view(self.source, self.view.config, self.view, self.verdicts.values(), budget=budget)
+        self.diagnose(keys, fleet)
+
+
+def at_once(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    with Errands(min(len(items), MAX_AT_ONCE)) as errands:
+        return [future.result() for _, future in errands.each(call, items)]
+
+
+def survey_all(
+    sources: Sequence[Source], config: Config, fallback: Callable[[Source], Iterable[str]] = lambda source: ()
+) -> tuple[list[Surveyed], dict[str, str]]:
+    """The clusters that could be read, and why the others could not.
+
+    Where the whole cluster may not be listed, the namespaces that `fallback` gives are read instead.
+    """
+
+    def read(source: Source) -> Surveyed | UsageError:
+        try:
+            return Surveyed(source, survey(source, config))
+        except UsageError as error:
+            denied = getattr(error.__cause__, "status", None) == 403 and not source.namespaces
+            if denied and (namespaces := tuple(sorted(set(fallback(source))))):
+                return read(structs.replace(source, namespaces=namespaces))
+            return error
+
+    clusters: dict[str, Surveyed] = {}
+    errors = {}
+    for source, result in zip(sources, at_once(read, sources), strict=True):
+        if isinstance(result, UsageError):
+            errors[source.name] = str(result)
+        elif (twin := clusters.get(result.view.info.identity)) is None or _reach(result) > _reach(twin):
+            clusters[result.view.info.identity] = result  # two contexts with one identity are one cluster
+    return list(clusters.values()), errors
+
+
+def default_namespace(source: Source, objects: Iterable[Key]) -> str:
+    """Where kubectl would put those of the objects that name no namespace."""
+    if len(source.namespaces) == 1:
+        return source.namespaces[0]
+    if source.dump or all(key.namespace for key in objects):
+        return "default"
+    from dashboard.kube.client.connection import Connection
+
+    with Connection(source, timeout=1) as connection:  # only its settings are read
+        return connection.default_namespace
+
+
+def manifests_for(source: Source, manifests: Sequence[Manifest]) -> dict[Key, Manifest]:
+    by_key = placed(manifests, default_namespace(source, (manifest.sealed.key for manifest in manifests)))
+    for key, manifest in by_key.items():
+        if source.namespaces and key.namespace not in source.namespaces:
+            raise UsageError(
+                f"{manifest.place}: {key} is outside the namespaces to read, {', '.join(source.namespaces)}"
+            )
+    return by_key
+
+
+def parse_name(text: str) -> Key:
+    """NAME or NS/NAME."""
+    namespace, slash, name = text.rpartition("/")
+    if not is_valid(Key(namespace, name)) or (slash and not namespace):
+        hint = "; give a manifest with -f" if text.endswith(SUFFIXES) else ""
+        raise UsageError(f"{text!r} is not NAME or NS/NAME{hint}")
+    return Key(namespace, name)
+
+
+def _reach(cluster: Surveyed) -> tuple[int, int]:
+    return len(cluster.view.sealed_keys()), -len(list(cluster.view.coverage.gaps()))
+
+
+def diagnose_all(clusters: Sequence[Surveyed], wanted: Callable[[Key], bool] = lambda key: True) -> None:
+    views = [cluster.view for cluster in clusters]
+    for cluster in clusters:
+        cluster.diagnose(sorted(filter(wanted, cluster.view.sealed_keys())), fleet_of(views, cluster.view))
+    at_once(lambda cluster: cluster.probe(fleet_of(views, cluster.view), PROBE_BUDGET), clusters)

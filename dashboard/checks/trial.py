@@ -1,0 +1,77 @@
+"""Asks a controller whether it could unseal a manifest that the cluster does not hold."""
+
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, Failure, Scope
+from dashboard.diagnosis.probes import Probe, candidates
+from dashboard.files.manifests import Manifest
+from dashboard.kube.client.connection import Connection
+from dashboard.kube.controller.endpoints import ControllerApi
+from dashboard.kube.controller.probing import probe_item
+from dashboard.kube.redact.fields import at
+
+
+class Tried(NamedTuple):
+    failures: tuple[Failure, ...] = ()
+    probes: tuple[Probe, ...] = ()
+
+
+class Trial:
+    """For a manifest whose items are all well-formed: anything else may be a value, and is never sent."""
+
+    def __init__(self, connection: Connection, view: ClusterView, controller: Controller, manifest: Manifest) -> None:
+        self._api = ControllerApi(connection, controller, view.config.intervals)
+        self._view, self._controller, self._sealed = view, controller, manifest.sealed
+        self._items = {key: text for key, text in at(manifest.raw, "spec", "encryptedData").items() if text}
+        self._entries = {key: text for key, text in at(manifest.raw, "spec", "template", "data").items() if text}
+
+    def run(self, deadline: float) -> Tried:
+        """One question settles whether. Which key and why take more, and are asked only until the deadline."""
+        items, entries = self._items, self._entries
+        if self._unseals(items, entries):
+            return Tried()
+        if entries and self._unseals(items):
+            broken = [key for key in entries if _spared(entries, deadline) or not self._unseals(items, [key])]
+            return Tried(tuple(Failure(cause=Cause.TEMPLATE, keys=(key,)) for key in broken or entries))
+        failing = sorted(key for key in items if _spared(items, deadline) or not self._unseals([key]))
+        return Tried((Failure(cause=Cause.DECRYPT, keys=tuple(failing)),), self._probe(failing, deadline))
+
+    def _probe(self, keys: list[str], deadline: float) -> tuple[Probe, ...]:
+        """Items that fail together were usually sealed together, so the first one's answer is tried for the rest."""
+        probes: list[Probe] = []
+        for item in self._sealed.items:
+            if item.key in keys and time.monotonic() < deadline:
+                known = [probe.sealed_for for probe in probes[:1] if probe.sealed_for]
+                others = known or candidates(self._view, self._sealed, item)[1:]
+                found = probe_item(self._api, self._items[item.key], others)
+                if found or not probes:
+                    fingerprint = self._controller.fingerprint
+                    probes.append(
+                        Probe(item=item.key, digest=item.digest, controller_fingerprint=fingerprint, sealed_for=found)
+                    )
+                if not found:
+                    break
+        return tuple(probes)
+
+    def _unseals(self, items: Iterable[str], entries: Iterable[str] = ()) -> bool:
+        sealed = self._sealed
+        scope = {} if sealed.scope is Scope.STRICT else {f"{ANNOTATION_PREFIX}{sealed.scope}": "true"}
+        return self._api.verify(
+            {
+                "apiVersion": "bitnami.com/v1alpha1",
+                "kind": "SealedSecret",
+                "metadata": {"namespace": sealed.namespace, "name": sealed.name, "annotations": scope},
+                "spec": {
+                    "encryptedData": {key: self._items[key] for key in items},
+                    "template": {"data": {key: self._entries[key] for key in entries}},
+                },
+            }
+        )
+
+
+def _spared(suspects: dict[str, str], deadline: float) -> bool:
+    return len(suspects) == 1 or time.monotonic() > deadline

@@ -1,0 +1,139 @@
+"""Follows SealedSecrets in one source until each has an answer."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from threading import Event
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import structs
+
+from dashboard.checks.survey import survey
+from dashboard.checks.surveying import Surveyed, default_namespace, manifests_for
+from dashboard.config import Config
+from dashboard.diagnosis.cluster.fleet import NO_FLEET
+from dashboard.diagnosis.cluster.view import ClusterInfo, ClusterView
+from dashboard.diagnosis.diagnose import diagnose
+from dashboard.diagnosis.objects.snapshot import Key, SealedSecret
+from dashboard.diagnosis.reports.wording import listed
+from dashboard.diagnosis.verdict import Verdict
+from dashboard.diagnosis.waiting import Answer, Outcome, Unconfirmed, answer, confirm
+from dashboard.errors import UsageError
+from dashboard.files.manifests import Manifest
+from dashboard.kube.redact.fields import at, mappings
+from dashboard.kube.redact.sealed_secret.spec import spec_differences
+from dashboard.kube.sources import Source
+
+if TYPE_CHECKING:
+    from dashboard.kube.watch.reader import Reader
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.0
+READ_ALL_EVERY = 15.0  # for the controller and the consumers; objects that are waited for are read every round
+
+
+class Progress(NamedTuple):
+    cluster: str
+    key: Key
+    answer: Answer
+    info: ClusterInfo | None = None
+    verdict: Verdict | None = None  # only of the version that is waited for
+    confirming: bool = False  # one more read will settle the answer
+
+
+class Watch:
+    """`run` is for a thread of its own, and tells of every look through `report`."""
+
+    def __init__(
+        self,
+        source: Source,
+        config: Config,
+        names: Sequence[Key],
+        manifests: Sequence[Manifest],
+        report: Callable[[Progress], None],
+    ) -> None:
+        if manifests and source.dump:
+            raise UsageError("a dump does not hold whole specs: wait for a name, or use `sealboard check -f`")
+        self._manifests = manifests_for(source, manifests)
+        home = default_namespace(source, names)
+        self.keys = list(self._manifests or dict.fromkeys(Key(name.namespace or home, name.name) for name in names))
+        self.source = structs.replace(source, namespaces=tuple(sorted({key.namespace for key in self.keys})))
+        self._config, self._report = config, report
+        self._verdicts: dict[Key, Verdict] = {}
+        self._unconfirmed: dict[Key, Unconfirmed | None] = {}
+        self._compared: dict[tuple[str, int], list[str]] = {}
+
+    def run(self, stop: Event) -> None:
+        if self.source.dump:
+            self._look_at_dump()
+            return
+        from dashboard.kube.client.connection import Connection, KubeError
+        from dashboard.kube.watch.reader import Reader
+
+        try:
+            with Connection(self.source, self._config.intervals.request) as connection:
+                # Without probing, since the service proxy can hang for a certificate that no wait needs.
+                reader = Reader(connection, structs.replace(self.source, probe=False), self._config)
+                reader.read_all()
+                self._follow(reader, stop)
+        except KubeError as error:
+            raise UsageError(f"{self.source.name}: {error}") from None
+
+    def _look_at_dump(self) -> None:
+        cluster = Surveyed(self.source, survey(self.source, self._config))
+        cluster.diagnose(filter(cluster.view.sealed, self.keys), NO_FLEET)
+        for key in self.keys:
+            verdict = cluster.verdicts.get(key)
+            self._report(Progress(self.source.name, key, answer(verdict), cluster.view.info, verdict))
+
+    def _follow(self, reader: "Reader", stop: Event) -> None:
+        from dashboard.kube.client.connection import KubeError
+
+        waiting, pause, read_at = list(self.keys), FIRST_PAUSE, time.monotonic()
+        while waiting:
+            try:
+                if time.monotonic() - read_at > READ_ALL_EVERY:
+                    reader.read_all()
+                    read_at = time.monotonic()
+                for key in list(waiting):
+                    progress = self._look(reader, key)
+                    if progress.answer.outcome is not Outcome.WAITING:
+                        waiting.remove(key)
+                    self._report(progress)
+            except KubeError as error:  # an outage in the middle of a wait may pass
+                self._report_outage(reader.view, waiting, str(error))
+            if waiting and stop.wait(pause):
+                return
+            pause = min(pause * 1.5, LONGEST_PAUSE)
+
+    def _report_outage(self, view: ClusterView, keys: Iterable[Key], why: str) -> None:
+        silent = answer(None, stale=True)
+        for key in keys:
+            self._report(Progress(self.source.name, key, silent._replace(reason=f"{silent.reason}: {why}"), view.info))
+
+    def _look(self, reader: "Reader", key: Key) -> Progress:
+        unconfirmed, read_at = self._unconfirmed.pop(key, None), datetime.now(UTC)
+        reader.reread(key)
+        view, name = reader.view, self.source.name
+        if (sealed := view.sealed(key)) is None:
+            return Progress(name, key, answer(None), view.info)
+        earlier = self._verdicts.get(key)
+        verdict = diagnose(view, key, NO_FLEET, earlier.memory if earlier else None, reader.connection.now())
+        self._verdicts[key] = verdict
+        if key in self._manifests and (differences := self._differences(reader, sealed)):
+            reason = f"waiting for the cluster to hold this manifest: they differ in {listed(differences)}"
+            return Progress(name, key, Answer(Outcome.WAITING, reason), view.info)
+        result, unconfirmed = confirm(answer(verdict), unconfirmed, read_at, self._config.intervals.action_grace)
+        self._unconfirmed[key] = unconfirmed
+        return Progress(name, key, result, view.info, verdict, confirming=unconfirmed is not None)
+
+    def _differences(self, reader: "Reader", sealed: SealedSecret) -> list[str]:
+        """Against the very generation that was diagnosed."""
+        from dashboard.kube.watch.resources import SEALED_SECRETS
+
+        if (sealed.uid, sealed.generation) not in self._compared:
+            query = {"fieldSelector": f"metadata.name={sealed.name}"}
+            reply = reader.connection.request("GET", SEALED_SECRETS.path(sealed.namespace), query=query)
+            for held in mappings(reply.get("items")):
+                version = at(held, "metadata").get("uid", ""), at(held, "metadata").get("generation", 1)
+                self._compared[version] = spec_differences(self._manifests[sealed.key].raw, held)
+        return self._compared.get((sealed.uid, sealed.generation), ["generation"])

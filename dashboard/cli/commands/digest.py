@@ -1,0 +1,22 @@
+"""`sealboard digest`."""
+
+from argparse import ArgumentParser, Namespace
+
+from dashboard.config import Config
+from dashboard.diagnosis.reports.wording import printable
+from dashboard.files.manifests import read_manifests
+from dashboard.kube.redact import Redactor
+from dashboard.kube.redact.sealed_secret.spec import spec_digest
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="MANIFEST", help="a file, a folder or -")
+
+
+def run(args: Namespace, config: Config) -> int:
+    """One SealedSecret gives the digest alone, for `$(...)`. Several give a line each, with the name after it."""
+    manifests = read_manifests(args.paths, Redactor(config))
+    for manifest in manifests:
+        name = f"  {manifest.sealed.key}" if len(manifests) > 1 else ""
+        print(printable(f"{spec_digest(manifest.raw)}{name}"))
+    return 0

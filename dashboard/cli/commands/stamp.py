@@ -1,0 +1,79 @@
+"""`sealboard stamp`."""
+
+import os
+import shutil
+import sys
+import tempfile
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dashboard.config import Config
+from dashboard.diagnosis.reports.wording import printable
+from dashboard.errors import UsageError
+from dashboard.files.documents import STDIN, File, read_files
+from dashboard.files.manifests import Manifest, manifests_in
+from dashboard.files.stamping import is_stamped, stamped
+from dashboard.kube.redact import Redactor
+from dashboard.kube.redact.sealed_secret.spec import DIGEST_STAMP
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="MANIFEST", help="a file, a folder, or - to filter standard input")
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing; exit 1 if a stamp is missing or out of date"
+    )
+
+
+def run(args: Namespace, config: Config) -> int:
+    redactor = Redactor(config)
+    files = {file.path: file for path in dict.fromkeys(args.paths) for file in read_files(path)}.values()
+    found = [(file, manifests_in(file, redactor)) for file in files]
+    manifests = [manifest for _, held in found for manifest in held]
+    if args.check:
+        return _check(manifests)
+    if not manifests:
+        raise UsageError(f"found no SealedSecret in {', '.join(args.paths)}")
+    # Every file is stamped in memory first, so that a bad one leaves all of them alone.
+    for file, content in [(file, stamped(file)) for file, _ in found]:
+        if file.path == STDIN:
+            sys.stdout.buffer.write(content)
+        elif content != file.content:
+            _replace(file, content)
+    if STDIN not in args.paths:
+        for manifest in manifests:
+            _say(manifest, "is up to date" if is_stamped(manifest.raw) else "stamped")
+    return 0
+
+
+def _check(manifests: list[Manifest]) -> int:
+    """A hook is handed every changed file, so one without SealedSecrets passes."""
+    wrong = [manifest for manifest in manifests if not is_stamped(manifest.raw)]
+    for manifest in wrong:
+        fault = "a stamp that is out of date" if DIGEST_STAMP in manifest.sealed.template.stamps else "no stamp"
+        _say(manifest, f"has {fault}: run `sealboard stamp`")
+    if not manifests:
+        print("sealboard: found no SealedSecret to check", file=sys.stderr)
+    return 1 if wrong else 0
+
+
+def _say(manifest: Manifest, words: str) -> None:
+    print(printable(f"{manifest.place}: {manifest.sealed.key} {words}"))
+
+
+def _replace(file: File, content: bytes) -> None:
+    target = Path(file.path).resolve()
+    if not target.is_file() or not os.access(target, os.W_OK):
+        raise UsageError(f"{file.path}: not a file that can be written")
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".sealboard-") as folder:
+            draft = Path(folder, target.name)
+            with draft.open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            shutil.copymode(target, draft)
+            if hasattr(os, "geteuid") and os.geteuid() == 0:  # a container's root must not take the user's file
+                os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+            draft.replace(target)
+    except OSError as error:
+        raise UsageError(f"{file.path}: {error.strerror}") from None

@@ -1,0 +1,200 @@
+"""`sealboard wait`."""
+
+import re
+import sys
+import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from queue import Empty, SimpleQueue
+from threading import Event
+from typing import Any
+
+from dashboard.checks.surveying import parse_name
+from dashboard.checks.wait import LONGEST_PAUSE, Progress, Watch
+from dashboard.cli import options
+from dashboard.cli.check_output import print_item
+from dashboard.cli.terminal import Style, Terminal, print_json
+from dashboard.config import Config
+from dashboard.daemon_pool import Errands
+from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.reports.report import item_report
+from dashboard.diagnosis.reports.wording import listed, printable
+from dashboard.diagnosis.waiting import Outcome, answer
+from dashboard.errors import UsageError
+from dashboard.files.manifests import read_manifests
+from dashboard.identity import fleet_id, object_id
+from dashboard.kube.client.kubeconfig import Kubeconfig, kubeconfig_paths
+from dashboard.kube.redact import Redactor
+from dashboard.kube.sources import Source, resolve_sources
+
+FIRST_LOOK_SECONDS = 5  # even the shortest time-out allows one look
+MAX_TIMEOUT = 7 * 86400
+
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h)")
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+# The worst outcome first.
+_EXIT_CODES = {Outcome.FAILED: 1, Outcome.UNKNOWN: 1, Outcome.WAITING: 3, Outcome.SYNCED: 0}
+_STYLES: dict[Outcome, Style] = {Outcome.SYNCED: "green", Outcome.FAILED: "red"}
+
+Board = dict[tuple[str, Key], Progress]
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NS/NAME", help="wait for the generation that the cluster holds")
+    options.add_manifests(parser, "wait until the cluster holds the spec in this file, folder or -")
+    parser.add_argument("--timeout", type=duration, default=120, help="such as 90s or 5m; 0 looks once; default: 120s")
+    options.add_output(parser, "text")
+    options.add_sources(parser)
+
+
+def duration(text: str) -> float:
+    spelled = text if text[-1:].isalpha() else f"{text}s"
+    seconds = sum(float(number) * _UNITS[unit] for number, unit in _DURATION.findall(spelled))
+    if _DURATION.sub("", spelled) or seconds > MAX_TIMEOUT:
+        raise ArgumentTypeError(f"{text!r} is not a duration of up to a week, such as 90s, 5m or 1h30m")
+    return seconds
+
+
+def run(args: Namespace, config: Config) -> int:
+    if bool(args.names) == bool(args.manifests):
+        raise UsageError("give either NS/NAME or -f MANIFEST; each manifest needs its own -f")
+    started = time.monotonic()
+    names = [parse_name(text) for text in args.names]
+    manifests = read_manifests(args.manifests, Redactor(config))
+    news: SimpleQueue[Progress | Future[None]] = SimpleQueue()
+    watches = [Watch(source, config, names, manifests, news.put) for source in _sources(config)]
+    board = _gather(watches, news, started + args.timeout, config.intervals.action_grace)
+    outcome = next(each for each in _EXIT_CODES if any(p.answer.outcome is each for p in board.values()))
+    if args.output == "json":
+        items = [_as_json(progress) for progress in board.values()]
+        print_json({"items": items, "count": len(items), "outcome": outcome})
+    else:
+        _print_ending(board, outcome, time.monotonic() - started)
+    return _EXIT_CODES[outcome]
+
+
+def _sources(config: Config) -> list[Source]:
+    """A wait follows a `kubectl apply`, so it is for kubectl's cluster however many the settings list."""
+    if not config.clusters or config.contexts or config.all_contexts or config.dumps or config.example:
+        return resolve_sources(config)
+    if (config.kubeconfig or kubeconfig_paths(None)) and (current := Kubeconfig(config.kubeconfig).current_context):
+        return resolve_sources(config.model_copy(update={"contexts": (current,)}))
+    if len(config.clusters) > 1:
+        raise UsageError(
+            f"kubectl has no current context, and the settings list {listed(config.clusters)}: "
+            "choose with --context, or give --all-contexts"
+        )
+    return resolve_sources(config)
+
+
+def _gather(
+    watches: Sequence[Watch], news: SimpleQueue[Progress | Future[None]], deadline: float, grace: float
+) -> Board:
+    """Until all have their answer, one has failed, or the time is up. A cluster that hangs cannot hold that up."""
+    silent = answer(None, stale=True)
+    board = {(w.source.name, key): Progress(w.source.name, key, silent) for w in watches for key in w.keys}
+    unheard, running, stop = set(board), len(watches), Event()
+    first_look = max(deadline, time.monotonic() + FIRST_LOOK_SECONDS)
+
+    def seconds_left() -> float:
+        if any(progress.confirming for progress in board.values()):
+            return first_look + grace + 2 * LONGEST_PAUSE - time.monotonic()
+        return (first_look if unheard else deadline) - time.monotonic()
+
+    with Errands(len(watches)) as errands, _display(board) as show, suppress(Empty):
+        for _, future in errands.each(lambda watch: watch.run(stop), watches):
+            future.add_done_callback(news.put)
+        try:
+            while running and (left := seconds_left()) > 0:
+                latest = news.get(timeout=left)
+                if isinstance(latest, Future):
+                    latest.result()
+                    running -= 1
+                    continue
+                place = latest.cluster, latest.key
+                earlier, board[place] = board[place], latest
+                unheard.discard(place)
+                if latest.answer != earlier.answer:
+                    show(latest)
+                if latest.answer.outcome is Outcome.FAILED:
+                    deadline = 0  # the others still get their first look, so that one run names every failure
+                    first_look = min(first_look, time.monotonic() + 1)
+        finally:
+            stop.set()
+    return board
+
+
+@contextmanager
+def _display(board: Board) -> Iterator[Callable[[Progress], None]]:
+    """Progress goes to standard error: a spinner on a terminal, and a line for each change in a log."""
+    log = Terminal(sys.stderr)
+    if not log.interactive:
+        yield lambda progress: log.line(_sentence(progress)) if progress.answer.outcome is Outcome.WAITING else None
+        return
+    from rich.console import Console  # slow to load, and no log needs it
+    from rich.text import Text
+
+    def status() -> Text:
+        waiting = [progress for progress in board.values() if progress.answer.outcome is Outcome.WAITING]
+        done = f"{len(board) - len(waiting)} of {len(board)} done. " if len(board) > 1 else ""
+        return Text(printable(done + (_sentence(waiting[0]) if waiting else "")))
+
+    with Console(stderr=True).status(status()) as spinner:
+        yield lambda progress: spinner.update(status())
+
+
+def _sentence(progress: Progress) -> str:
+    return f"{progress.key} on {progress.cluster}: {progress.answer.reason}"
+
+
+def _print_ending(board: Board, outcome: Outcome, seconds: float) -> None:
+    out = Terminal()
+    if outcome is Outcome.WAITING:
+        out.line((f"Timed out after {seconds:.0f} s.", "red"))
+    for progress in board.values():
+        out.line((_sentence(progress), _STYLES.get(progress.answer.outcome, "yellow")))
+    for progress in board.values():
+        if (
+            progress.info
+            and progress.verdict
+            and (progress.answer.outcome is not Outcome.SYNCED or progress.verdict.cause)
+        ):
+            out.line()
+            print_item(out, item_report(progress.info, progress.verdict))
+            if advice := _advice(progress):
+                out.line()
+                out.line(f"  {advice}")
+
+
+def _advice(progress: Progress) -> str:
+    verdict = progress.verdict
+    if progress.answer.outcome is Outcome.UNKNOWN:
+        return "Grant `list` on Secrets in this namespace, or accept the controller's word with --status-only."
+    if verdict and verdict.in_doubt:
+        return f"`sealboard check {progress.key}` asks the controller what it was sealed for."
+    if verdict and not verdict.handled and any(finding.code == "status-absent" for finding in verdict.findings):
+        return "After `sealboard stamp`, the Secret itself proves its version on any controller."
+    return ""
+
+
+def _as_json(progress: Progress) -> dict[str, Any]:
+    """An object that is not there, or not in the version that is waited for, has no state."""
+    info, key = progress.info, progress.key
+    if info and progress.verdict:
+        item = asdict(item_report(info, progress.verdict))
+    else:
+        item = {
+            "id": info and object_id(info.identity, *key),
+            "fleet_id": fleet_id(*key),
+            "cluster": progress.cluster,
+            **key._asdict(),
+            **dict.fromkeys(("state", "generation", "observed_generation")),
+            "stale": False,
+            "findings": [],
+            "unchecked": [],
+            "text": f"{_sentence(progress)}.",
+        }
+    return item | {"outcome": progress.answer.outcome, "reason": progress.answer.reason}

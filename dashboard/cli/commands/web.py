@@ -1,0 +1,21 @@
+"""`sealboard web`: pages and API. It reads the database, and never a cluster or a kubeconfig."""
+
+from argparse import ArgumentParser, Namespace
+
+from dashboard import open_files
+from dashboard.cli.commands.serve import listen
+from dashboard.cli.deployment import prepare
+from dashboard.config import Config
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--bind", metavar="HOST:PORT", help="default: 127.0.0.1:8000")
+
+
+def run(args: Namespace, config: Config) -> int:
+    config = open_files.fit_to_limit(config)
+    prepare(config)
+    with listen(config.bind) as listener:
+        from dashboard.processes import web  # it needs Django set up
+
+        return web.run(config, listener)

@@ -1,0 +1,119 @@
+"""What a file of plain Kubernetes objects proves. It does not say what was asked for, so absence needs an argument."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from dashboard.config import Config
+from dashboard.diagnosis.objects.neighbours import NAMESPACE, Pod
+from dashboard.diagnosis.objects.snapshot import (
+    SEALED_SECRET,
+    SECRET,
+    SKIP_OWNER,
+    Event,
+    Key,
+    SealedSecret,
+    Secret,
+    Snapshot,
+)
+from dashboard.errors import UsageError
+from dashboard.files.documents import Found
+from dashboard.files.dumps.contents import Contents, Coverage, diagnosed_kinds
+from dashboard.kube.redact import Redactor
+
+_KUBE_SYSTEM = Key("", "kube-system")
+
+
+class Export:
+    """Collects the objects of one cluster, redacting each as it comes."""
+
+    def __init__(self, config: Config) -> None:
+        self._redactor = Redactor(config)
+        self._kinds = diagnosed_kinds(config)
+        self._objects: defaultdict[str, dict[Key, Snapshot]] = defaultdict(dict)
+        self._has_empty_list = False
+
+    def __bool__(self) -> bool:
+        return bool(self._objects) or self._has_empty_list
+
+    def add(self, found: Found) -> None:
+        if found.raw is None:
+            self._has_empty_list |= found.kind in ("", SEALED_SECRET)
+            return
+        held = self._objects[found.kind]  # an irrelevant object still shows that its kind was asked for
+        snapshot = self._redactor.redact(found.kind, found.raw)
+        if snapshot is None:
+            if found.kind == SEALED_SECRET:
+                raise UsageError(f"{found.place}: a SealedSecret has no metadata.name")
+            return
+        earlier = held.setdefault(snapshot.key, snapshot)
+        if found.kind == SEALED_SECRET and len({earlier.uid, snapshot.uid} - {""}) > 1:
+            raise UsageError(f"{found.place}: a second, different {snapshot.key}; give each cluster its own --dump")
+        if _recency(snapshot) > _recency(earlier):
+            held[snapshot.key] = snapshot
+
+    def contents(self) -> Contents:
+        everything = [snapshot for held in self._objects.values() for snapshot in held.values()]
+        wanted = {owner.uid for snapshot in everything for owner in snapshot.owners}
+        kube_system = self._of(NAMESPACE).get(_KUBE_SYSTEM)
+        return Contents(
+            is_partial=True,
+            identity=kube_system.uid if kube_system else "",
+            taken_at=max((time for snapshot in everything for time in _times(snapshot) if time), default=None),
+            objects=tuple(snapshot for snapshot in everything if snapshot.kind in self._kinds),
+            coverage=tuple(entry for kind in self._kinds for entry in self._coverage(kind)),
+            owners=tuple(each for each in everything if each.uid in wanted and each.kind not in self._kinds),
+        )
+
+    def _of(self, kind: str) -> dict[Key, Snapshot]:
+        return self._objects.get(kind, {})
+
+    def _coverage(self, kind: str) -> Iterator[Coverage]:
+        if kind == SECRET:
+            complete = self._has_all_secrets()
+        else:
+            complete = kind in self._objects or (kind == SEALED_SECRET and self._has_empty_list)
+        namespaces = [None] if complete else sorted({key.namespace for key in self._of(kind)})
+        return (Coverage(kind=kind, namespace=namespace) for namespace in namespaces)
+
+    def _has_all_secrets(self) -> bool:
+        """Whether a namespace without Secrets in the file had none in the cluster.
+
+        An export of all namespaces holds a sealing key. But so does one of the controller's namespace alone, which
+        shows in that no other has a Secret though several should.
+        """
+        secrets = [secret for secret in self._of(SECRET).values() if isinstance(secret, Secret)]
+        homes = {secret.namespace for secret in secrets if secret.sealing_key}
+        if not homes or any(secret.namespace not in homes for secret in secrets):
+            return bool(homes)
+        return (
+            sum(
+                key.namespace not in homes and _keeps_a_secret(sealed)
+                for key, sealed in self._of(SEALED_SECRET).items()
+            )
+            < 2
+        )
+
+
+def _keeps_a_secret(sealed: Snapshot) -> bool:
+    """The controller would have made its Secret again."""
+    if not isinstance(sealed, SealedSecret) or sealed.template.flags.get(SKIP_OWNER):
+        return False
+    return sealed.status is None or sealed.status.synced is True
+
+
+def _recency(snapshot: Snapshot) -> int:
+    """Of two copies of an object, the later one counts, and one from a cluster beats one from Git."""
+    return int(snapshot.resource_version) if snapshot.resource_version.isdecimal() else 0
+
+
+def _times(snapshot: Snapshot) -> Iterable[datetime | None]:
+    yield snapshot.created_at
+    if isinstance(snapshot, SealedSecret | Secret):
+        yield from (write.time for write in snapshot.writes or ())
+    if isinstance(snapshot, SealedSecret) and snapshot.status:
+        yield snapshot.status.updated_at
+    elif isinstance(snapshot, Event):
+        yield snapshot.last_at
+    elif isinstance(snapshot, Pod):
+        yield from (container.started_at for container in snapshot.containers)

@@ -1,0 +1,66 @@
+"""The format that `sealboard dump` writes: JSON with one redacted object on each line."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from dashboard.config.selectors import parse_field_selector
+from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Event, SealedSecret, Secret, Snapshot
+from dashboard.errors import UsageError
+from dashboard.files.dumps.contents import Contents
+from dashboard.kube.redact.fields import Raw
+
+API_VERSION = "sealboard/v1"
+KIND = "Dump.sealboard"
+
+_TYPES: dict[str, type[Snapshot]] = {
+    SEALED_SECRET: SealedSecret,
+    SECRET: Secret,
+    EVENT: Event,
+    **dict.fromkeys(neighbours.WORKLOADS, neighbours.Workload),
+    **dict.fromkeys(neighbours.FLUX_SOURCES, neighbours.FluxSource),
+    **dict.fromkeys((neighbours.SERVICE_ACCOUNT, neighbours.INGRESS), neighbours.Consumer),
+    **dict.fromkeys((neighbours.NAMESPACE, neighbours.REPLICA_SET), Snapshot),
+    neighbours.POD: neighbours.Pod,
+    neighbours.SERVICE: neighbours.Service,
+    neighbours.CRD: neighbours.Definition,
+    neighbours.APPLICATION: neighbours.Application,
+    neighbours.KUSTOMIZATION: neighbours.Kustomization,
+}
+# A time that redaction would not have let through: without a zone, or near the ends of the calendar.
+_ODD_TIME = re.compile(rb'(?:_at|"time|"not_before|"not_after)":"(?:[09]\d{3}-[^"]{15,30}|\d{4}-[-\d]{5}T[\d:.]+)"')
+
+
+def encode_dump(contents: Contents) -> bytes:
+    def lines(value: Any) -> bytes:
+        if isinstance(value, list | tuple):
+            return b"[\n" + b",\n".join(map(msgspec.json.encode, value)) + b"\n]"
+        return msgspec.json.encode(value)
+
+    fields = {"apiVersion": API_VERSION, "kind": "Dump", **structs.asdict(contents)}
+    return (
+        b"{\n"
+        + b",\n".join(b'"%b": %b' % (key.encode(), lines(value)) for key, value in fields.items() if value)
+        + b"\n}\n"
+    )
+
+
+def decode_dump(raw: Raw, place: str) -> Contents:
+    if raw.get("apiVersion") != API_VERSION:
+        raise UsageError(f"{place}: this dump's format is not {API_VERSION}; a newer Sealboard may read it")
+    try:
+        contents = msgspec.convert(raw, Contents)
+        objects = tuple(
+            msgspec.convert(entry, _TYPES.get(entry["kind"], neighbours.OperatorObject))
+            for entry in raw.get("objects", ())
+        )
+        contents = structs.replace(contents, objects=objects)
+        parse_field_selector(contents.secrets_field_selector)
+        if not _ODD_TIME.search(msgspec.json.encode(contents)):
+            return contents
+    except (msgspec.ValidationError, ValueError):  # their text can quote the file
+        pass
+    raise UsageError(f"{place}: this dump was changed after `sealboard dump` wrote it, and cannot be read")

@@ -1,0 +1,32 @@
+from pathlib import Path
+
+from dashboard.config import Config
+from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.errors import UsageError
+from dashboard.files.documents import label_of, objects_in, read_files
+from dashboard.files.dumps import native
+from dashboard.files.dumps.contents import Contents, view_of
+from dashboard.files.dumps.kubectl import Export
+
+EXAMPLES = Path(__file__).with_name("example")
+
+
+def example_dumps() -> list[Path]:
+    return sorted(EXAMPLES.glob("*.json"))
+
+
+def read_dump(path: str, name: str, config: Config) -> ClusterView:
+    """A file, a folder or "-", written by kubectl or by `sealboard dump`, as one cluster."""
+    export = Export(config)
+    own: list[Contents] = []
+    for file in read_files(path):
+        for found in objects_in(file):
+            if found.kind == native.KIND and found.raw:
+                own.append(native.decode_dump(found.raw, found.place))
+            else:
+                export.add(found)
+    if len(own) + bool(export) > 1:
+        raise UsageError(f"{label_of(path)}: a dump from `sealboard dump` is a whole cluster; give it its own --dump")
+    if not own and not export:
+        raise UsageError(f"{label_of(path)}: holds no Kubernetes objects as JSON or YAML; `sealboard dump` makes one")
+    return view_of(own[0] if own else export.contents(), name, config)

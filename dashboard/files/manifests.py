@@ -1,0 +1,92 @@
+"""SealedSecrets as they are in Git, before any cluster has them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dashboard.config.schema import DNS_LABEL
+from dashboard.diagnosis.objects.neighbours import NAMESPACE, WORKLOADS, Workload
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, SealedSecret
+from dashboard.errors import UsageError
+from dashboard.files.documents import File, Found, label_of, objects_in, read_files
+from dashboard.kube.redact import Redactor
+from dashboard.kube.redact.fields import Raw, at
+from dashboard.kube.redact.sealed_secret.spec import canonical_spec
+
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
+
+
+class Manifest(NamedTuple):
+    sealed: SealedSecret  # its namespace is empty when the file names none
+    raw: Raw  # not redacted: to compare, and to ask a controller about
+    place: str
+
+
+class ManifestSet(NamedTuple):
+    manifests: list[Manifest]
+    namespaces: set[str]  # those that applying the same files creates
+    workloads: list[Workload]  # as they will be before their controllers have acted; namespaces are as in the files
+
+
+def is_valid(key: Key) -> bool:
+    return bool(_NAME.fullmatch(key.name)) and (not key.namespace or bool(DNS_LABEL.fullmatch(key.namespace)))
+
+
+def read_manifests(paths: Iterable[str], redactor: Redactor) -> list[Manifest]:
+    return read_manifest_set(paths, redactor).manifests
+
+
+def read_manifest_set(paths: Iterable[str], redactor: Redactor) -> ManifestSet:
+    read = ManifestSet([], set(), [])
+    for path in dict.fromkeys(paths):
+        before = len(read.manifests)
+        for file in read_files(path):
+            objects = list(objects_in(file))
+            read.manifests.extend(_manifests_among(objects, redactor))
+            created = (at(each.raw, "metadata").get("name") for each in objects if each.kind == NAMESPACE and each.raw)
+            read.namespaces.update(map(str, created))
+            read.workloads.extend(_workloads_among(objects, redactor))
+        if len(read.manifests) == before:
+            raise UsageError(f"{label_of(path)}: holds no SealedSecret")
+    return read
+
+
+def placed(manifests: Iterable[Manifest], default_namespace: str) -> dict[Key, Manifest]:
+    """By where kubectl would put each."""
+    by_key: dict[Key, Manifest] = {}
+    for manifest in manifests:
+        sealed = replace(manifest.sealed, namespace=manifest.sealed.namespace or default_namespace)
+        if not is_valid(sealed.key):
+            raise UsageError(f"{manifest.place}: {sealed.key} is not a name that Kubernetes accepts")
+        first = by_key.setdefault(sealed.key, manifest._replace(sealed=sealed))
+        if canonical_spec(first.raw) != canonical_spec(manifest.raw):
+            raise UsageError(f"{sealed.key} is given twice with different specs: {first.place} and {manifest.place}")
+    return by_key
+
+
+def manifests_in(file: File, redactor: Redactor) -> list[Manifest]:
+    return _manifests_among(objects_in(file), redactor)
+
+
+def _workloads_among(objects: Iterable[Found], redactor: Redactor) -> Iterator[Workload]:
+    for found in objects:
+        if found.kind in WORKLOADS and found.raw:
+            unhandled = found.raw | {"metadata": {**at(found.raw, "metadata"), "generation": 1}, "status": {}}
+            if isinstance(workload := redactor.redact(found.kind, unhandled), Workload):
+                yield workload
+
+
+def _manifests_among(objects: Iterable[Found], redactor: Redactor) -> list[Manifest]:
+    manifests = []
+    for found in objects:
+        if found.kind != SEALED_SECRET or found.raw is None:
+            continue
+        sealed = redactor.redact(SEALED_SECRET, found.raw)
+        if not isinstance(sealed, SealedSecret):
+            raise UsageError(f"{found.place}: a SealedSecret has no metadata.name")
+        if sealed.unreadable:
+            raise UsageError(f"{found.place}: in {sealed.key}, {sealed.unreadable}")
+        manifests.append(Manifest(sealed, found.raw, found.place))
+    return manifests

@@ -1,0 +1,310 @@
+"""Calls to one cluster through the official client: raw bytes, and always with a time-out."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple, Self
+from urllib.parse import urlencode, urlsplit
+
+import msgspec
+from kubernetes.client import ApiClient, ApiException, Configuration
+from urllib3 import BaseHTTPResponse, HTTPHeaderDict
+from urllib3.exceptions import HTTPError, ProtocolError
+
+from dashboard import __version__
+from dashboard.kube.client.credentials import Credential, credential_for, forget, impersonation
+from dashboard.kube.client.errors import KubeError, network_fault, refusal, retry_seconds
+from dashboard.kube.client.kubeconfig import Context, kubeconfig_paths, pod_context, read_context
+from dashboard.kube.client.proxies import is_loopback, proxy_for
+from dashboard.kube.client.transport import pool_manager
+from dashboard.kube.sources import Source
+
+__all__ = ["METADATA_ONLY", "Connection", "KubeError"]
+
+# None of these falls back on plain JSON, so a server that cannot comply refuses instead of sending a Secret's data.
+METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
+JSON = "application/json"
+
+MAX_REPLY_BYTES = 512 << 20
+MAX_RETRIES = 10
+_NETWORK_FAULTS = (HTTPError, ApiException, OSError)
+
+Query = Mapping[str, str | int]
+
+
+class _Request(NamedTuple):
+    method: str
+    path: str
+    query: Query | None
+    headers: dict[str, str]
+    body: Any
+    read_timeout: float
+
+
+class Connection:
+    """Stays with the server that the context named when it was made. Any thread may use it."""
+
+    def __init__(self, source: Source, timeout: float) -> None:
+        self.source = source
+        self.timeout = timeout
+        self._kubeconfig_times = self._read_kubeconfig_times()
+        self._context = self._read_context()
+        self._lock = threading.Lock()
+        self._watches: set[BaseHTTPResponse] = set()
+        self._closed = threading.Event()
+        self.skew = timedelta()  # how far the cluster's clock is ahead
+        try:
+            address = urlsplit(self._context.server)
+            self._proxy = proxy_for(self._context.server, self._context.cluster.proxy_url)
+        except ValueError:
+            raise KubeError("the kubeconfig's server is not a URL") from None
+        self._host = address.netloc.rpartition("@")[2]
+        self.server = address._replace(netloc=self._host).geturl()
+        self._is_local = is_loopback(self.server) and not self._proxy
+        self._credential = self._new_credential()
+        self._client = self._new_client(self._credential)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closed.set()
+        for response in tuple(self._watches):
+            _interrupt(response)
+        self._client.close()
+
+    @property
+    def default_namespace(self) -> str:
+        return self._context.namespace
+
+    def now(self) -> datetime:
+        """The time by the cluster's clock, which is the one that wrote every time in its objects."""
+        return datetime.now(UTC) + self.skew
+
+    def identity(self) -> str:
+        return self.source.identity or self._kube_system_uid() or self.server
+
+    def other_identity(self, pinned: str, pinned_server: str) -> str:
+        """Empty while this is still that cluster. Gaining or losing the right to read kube-system changes nothing."""
+        seen = self.identity()
+        by_address = not self.source.identity and self.server in (seen, pinned) and self.server == pinned_server
+        return "" if seen == pinned or by_address else seen
+
+    def context_has_moved(self) -> bool:
+        if self.source.in_cluster or self._kubeconfig_times == (times := self._read_kubeconfig_times()):
+            return False
+        moved = self._read_context().cluster != self._context.cluster
+        self._kubeconfig_times = times
+        return moved
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Query | None = None,
+        body: Any = None,
+        accept: str = JSON,
+        content_type: str = JSON,
+    ) -> dict[str, Any]:
+        return _decode(self.fetch(method, path, query=query, body=body, accept=accept, content_type=content_type))
+
+    def fetch(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Query | None = None,
+        body: Any = None,
+        accept: str = JSON,
+        content_type: str = JSON,
+        timeout: float | None = None,
+        retry: bool = True,
+    ) -> bytes:
+        headers = {"Accept": accept}
+        if body is not None:
+            headers["Content-Type"] = content_type
+        if not self._is_local and not self._context.cluster.disable_compression:
+            headers["Accept-Encoding"] = "gzip"
+        with self._open(_Request(method, path, query, headers, body, timeout or self.timeout), retry) as response:
+            return self._read(response)
+
+    def watch(self, path: str, query: Query, accept: str, seconds: int) -> Iterator[dict[str, Any]]:
+        """Yields events until the server ends the watch, which it is asked to do after that many seconds."""
+        query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
+        request = _Request("GET", path, query, {"Accept": accept}, None, seconds + self.timeout)
+        # A watch proves freshness by how long it lasted, which a pause before a retry would add to.
+        with self._open(request, retry=False) as response:
+            self._watches.add(response)
+            try:
+                if self._closed.is_set():
+                    _interrupt(response)
+                yield from (_decode(line) for line in _lines(response) if line.strip())
+            finally:
+                self._watches.discard(response)
+
+    def _kube_system_uid(self) -> str:
+        try:
+            namespace = self.request("GET", "/api/v1/namespaces/kube-system", accept=METADATA_ONLY)
+        except KubeError as error:
+            if error.status in (403, 404):
+                return ""
+            raise
+        return str(namespace.get("metadata", {}).get("uid", ""))
+
+    @contextmanager
+    def _open(self, request: _Request, retry: bool) -> Iterator[BaseHTTPResponse]:
+        try:
+            response = self._send_patiently(request) if retry else self._send(request)
+            try:
+                self._note_clock(response)
+                if not 200 <= response.status < 300:
+                    raise refusal(response.status, _message(self._read(response)), response.headers.get("Retry-After"))
+                yield response
+            except BaseException:
+                response.close()
+                raise
+            finally:
+                response.release_conn()
+        except _NETWORK_FAULTS as error:
+            raise network_fault(error, self._host) from None
+
+    def _send_patiently(self, request: _Request) -> BaseHTTPResponse:
+        """Asks again when the server says to, as kubectl does, but pauses for no longer than one time-out in all."""
+        deadline, is_read = time.monotonic() + self.timeout, request.method == "GET"
+        try:
+            response = self._send(request)
+        except ProtocolError:  # such as an idle connection that a load balancer closed just now
+            if not is_read:
+                raise
+            response = self._send(request)
+        for _ in range(MAX_RETRIES):
+            # A 429 means that nothing was done. After a server's error, a write may have taken effect.
+            may_repeat = response.status == 429 or (response.status >= 500 and is_read)
+            pause = retry_seconds(response.headers.get("Retry-After"))
+            if not may_repeat or pause is None or time.monotonic() + pause > deadline:
+                break
+            response.close()
+            self._closed.wait(pause)
+            response = self._send(request)
+        return response
+
+    def _send(self, request: _Request) -> BaseHTTPResponse:
+        credential = self._current_credential()
+        response = self._send_with(credential, request)
+        if response.status == 401:  # nothing was done, so asking again is safe
+            response.close()
+            response = self._send_with(self._current_credential(rejected=credential), request)
+        return response
+
+    def _send_with(self, credential: Credential, request: _Request) -> BaseHTTPResponse:
+        if self._closed.is_set():
+            raise KubeError("the connection was closed")
+        headers = HTTPHeaderDict({"User-Agent": f"sealboard/{__version__}", **request.headers})
+        headers.extend(impersonation(self._context.user))
+        if credential.authorization:
+            headers["Authorization"] = credential.authorization
+        url = self.server + request.path + (f"?{urlencode(request.query)}" if request.query else "")
+        timeouts = self.timeout, request.read_timeout
+        reply = self._client.call_api(request.method, url, headers, request.body, _request_timeout=timeouts)
+        response: BaseHTTPResponse = reply.response
+        return response
+
+    def _read(self, response: BaseHTTPResponse) -> bytes:
+        # A socket's time-out does not stop an answer that trickles.
+        deadline = time.monotonic() + 4 * self.timeout
+        chunks, size = [], 0
+        for chunk in _chunks(response):
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > MAX_REPLY_BYTES:
+                raise KubeError(f"{self._host} sent an answer of more than {MAX_REPLY_BYTES >> 20} MiB")
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        return b"".join(chunks)
+
+    def _note_clock(self, response: BaseHTTPResponse) -> None:
+        with suppress(KeyError, TypeError, ValueError):
+            skew = parsedate_to_datetime(response.headers["Date"]) - datetime.now(UTC)
+            self.skew = skew if abs(skew) > timedelta(seconds=3) else timedelta()  # the header has whole seconds
+
+    def _current_credential(self, rejected: Credential | None = None) -> Credential:
+        with self._lock:
+            if self._credential is rejected:  # otherwise another thread has renewed it already
+                forget(rejected)
+                context = self._read_context()
+                if context.cluster != self._context.cluster:
+                    raise KubeError("the context now names another server")
+                self._context = context
+            if self._credential is rejected or self._credential.has_expired:
+                renewed = self._new_credential()
+                if rejected or renewed.certificate != self._credential.certificate:
+                    self._client = self._new_client(renewed)
+                self._credential = renewed
+            return self._credential
+
+    def _new_credential(self) -> Credential:
+        """Credentials never cross a network unencrypted."""
+        return credential_for(self._context) if self.server.startswith("https:") or self._is_local else Credential()
+
+    def _read_kubeconfig_times(self) -> list[int]:
+        return [path.stat().st_mtime_ns for path in kubeconfig_paths(self.source.kubeconfig)]
+
+    def _read_context(self) -> Context:
+        return pod_context() if self.source.in_cluster else read_context(self.source.kubeconfig, self.source.context)
+
+    def _new_client(self, credential: Credential) -> ApiClient:
+        cluster = self._context.cluster
+        client = ApiClient(Configuration(host=self.server, proxy=""))
+        client.rest_client.pool_manager = pool_manager(
+            proxy=self._proxy,
+            authority=self._context.authority(),
+            certificate=credential.certificate,
+            server_name=cluster.tls_server_name,
+            verify=not cluster.insecure_skip_tls_verify,
+        )
+        return client
+
+
+def _chunks(response: BaseHTTPResponse) -> Iterator[bytes]:
+    """Decompressed, and as they arrive."""
+    if response.chunked:
+        return response.stream(1 << 20, decode_content=True)
+    return iter(lambda: response.read1(1 << 20, decode_content=True), b"")
+
+
+def _lines(response: BaseHTTPResponse) -> Iterator[bytes]:
+    rest = b""
+    for chunk in _chunks(response):
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines
+        if len(rest) > MAX_REPLY_BYTES:
+            break
+    yield rest
+
+
+def _interrupt(response: BaseHTTPResponse) -> None:
+    with suppress(OSError, RuntimeError, ValueError):  # it has just ended by itself
+        response.shutdown()
+
+
+def _decode(content: bytes) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(content, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        raise KubeError("the answer was cut short, or did not come from a Kubernetes API server") from None
+
+
+def _message(content: bytes) -> str:
+    try:
+        return str(_decode(content).get("message", ""))
+    except KubeError:
+        return ""

@@ -1,0 +1,132 @@
+"""A controller's HTTP endpoints, through its own cluster's service proxy or at a configured URL."""
+
+import threading
+import time
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+import urllib3
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+
+from dashboard.config.schema import Intervals
+from dashboard.diagnosis.cluster.controllers import Certificate, Controller
+from dashboard.kube.client.connection import Connection
+from dashboard.kube.client.errors import KubeError, network_fault, refusal
+from dashboard.kube.redact.fields import at, mappings, name
+from dashboard.kube.watch.resources import Resource
+
+SERVICES = Resource(kind="Service", plural="services", version="v1")
+TIMEOUT = 5  # private clusters often block the proxy with a hang of 30 s
+MAX_REPLY_BYTES = 1 << 16
+TRIES_WHEN_LIMITED = 3
+
+
+class _Pace:
+    """Spaces out all of this process's questions to one controller."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._next = 0.0
+
+    def wait(self, interval: float) -> None:
+        with self._lock:
+            while (pause := self._next - time.monotonic()) > 0:
+                time.sleep(pause)
+            self._next = time.monotonic() + interval
+
+    def back_off(self, seconds: float) -> None:
+        self._next = max(self._next, time.monotonic() + seconds)
+
+
+_paces: defaultdict[tuple[str, str, str], _Pace] = defaultdict(_Pace)
+
+
+class ControllerApi:
+    def __init__(self, connection: Connection, controller: Controller, intervals: Intervals) -> None:
+        self._connection = connection
+        self._controller = controller
+        self._interval = intervals.probe
+        self._timeout = min(TIMEOUT, intervals.request)
+        self._pace = _paces[connection.server, controller.namespace, controller.name]
+
+    def verify(self, manifest: dict[str, Any]) -> bool:
+        """Whether the controller can unseal this SealedSecret. It changes nothing."""
+        for _ in range(TRIES_WHEN_LIMITED):
+            self._pace.wait(self._interval)
+            try:
+                self._call("POST", "/v1/verify", manifest)
+            except KubeError as error:
+                if error.status == 409:
+                    return False
+                if error.status != 429:
+                    raise
+                self._pace.back_off(error.retry_after or 1)
+            else:
+                return True
+        raise KubeError("the controller is turning questions away as too many (HTTP 429)", 429)
+
+    def certificate(self) -> Certificate:
+        try:
+            certificate = x509.load_pem_x509_certificate(self._call("GET", "/v1/cert.pem"))
+        except ValueError:
+            raise KubeError("what answered in the controller's place sent no certificate") from None
+        return Certificate(
+            not_before=certificate.not_valid_before_utc,
+            not_after=certificate.not_valid_after_utc,
+            fingerprint=certificate.fingerprint(hashes.SHA256()).hex(),
+        )
+
+    def _call(self, method: str, path: str, body: Any = None) -> bytes:
+        return (self._call_url if self._controller.url else self._call_proxy)(method, path, body)
+
+    def _call_proxy(self, method: str, path: str, body: Any) -> bytes:
+        controller = self._controller
+        if not controller.service:
+            raise KubeError("no Service of the controller was found; name it, or its URL, in the settings")
+        proxy = SERVICES.path(controller.namespace, f"http:{controller.service}:{self._port}")
+        try:
+            return self._connection.fetch(
+                method, f"{proxy}/proxy{path}", body=body, accept="*/*", timeout=self._timeout, retry=False
+            )
+        except KubeError as error:
+            if error.status in (409, 429):
+                raise
+            if error.status == 403:
+                verb = "create" if method == "POST" else "get"
+                raise KubeError(f"Sealboard may not {verb} services/proxy for the controller", 403) from None
+            answer = f"HTTP {error.status}" if error.status else "no answer"
+            advice = "where that path is blocked, give the controller's `url` in the settings"
+            raise KubeError(
+                f"the service proxy did not reach the controller ({answer}); {advice}", error.status
+            ) from None
+
+    @cached_property
+    def _port(self) -> str:
+        """Credentials that may not list Services can often get this one, as kubeseal does."""
+        controller = self._controller
+        if controller.port:
+            return controller.port
+        try:
+            service = self._connection.request("GET", SERVICES.path(controller.namespace, controller.service))
+        except KubeError:
+            return ""
+        return next((name(port.get("name")) for port in mappings(at(service, "spec").get("ports"))), "")
+
+    def _call_url(self, method: str, path: str, body: Any) -> bytes:
+        """Sends no cluster credentials and follows no redirect, so ciphertext goes only where the settings say."""
+        url = self._controller.url.rstrip("/") + path
+        try:
+            with urllib3.PoolManager(retries=False, timeout=self._timeout) as http:
+                response = http.request(method, url, json=body, redirect=False, preload_content=False)
+                with response:
+                    content = response.read(MAX_REPLY_BYTES)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise network_fault(error, urlsplit(url).netloc.rpartition("@")[2]) from None
+        if response.status == 429:
+            raise refusal(429, retry_after=response.headers.get("Retry-After"))
+        if response.status != 200:
+            raise KubeError(f"the controller's URL answered with HTTP {response.status}", response.status)
+        return content

@@ -1,0 +1,97 @@
+"""Asks a controller what a failing item was sealed for, by offering it alone under other names and scopes."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from dashboard.config import Config
+from dashboard.diagnosis.cluster.view import ClusterView, Gap
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, Scope, SealedSecret
+from dashboard.diagnosis.probes import Binding, Probe, ProbeRequest, wanted_probes
+from dashboard.diagnosis.verdict import Verdict
+from dashboard.kube.client.connection import Connection, KubeError
+from dashboard.kube.controller.endpoints import ControllerApi
+from dashboard.kube.redact import Redactor
+from dashboard.kube.sources import Source
+from dashboard.kube.watch.lister import find_raw
+from dashboard.kube.watch.resources import SEALED_SECRETS
+
+SWITCHED_OFF = Gap(reason="not-asked", detail="probing is turned off")
+OUT_OF_TIME = Gap(reason="not-asked", detail="there was no time left to probe it; check it by name")
+
+
+def probe_item(api: ControllerApi, ciphertext: str, candidates: Iterable[Binding]) -> Binding | None:
+    return next((binding for binding in candidates if api.verify(_offer(ciphertext, binding))), None)
+
+
+def probe_object(
+    connection: Connection, config: Config, key: Key, requests: Sequence[ProbeRequest], deadline: float | None = None
+) -> list[Probe]:
+    """The ciphertext is read for this call and goes nowhere but to its own cluster's controller."""
+    ciphertexts = _ciphertexts_by_digest(connection, config, key)
+    probes: list[Probe] = []
+    for request in requests:
+        if deadline and time.monotonic() > deadline:
+            break
+        if request.item.digest not in ciphertexts:
+            continue  # the object has changed, and its new verdict will ask again
+        # Items that fail together were usually sealed together.
+        found = [probe.sealed_for for probe in probes]
+        candidates = sorted(request.candidates, key=lambda binding: binding not in found)
+        api = ControllerApi(connection, request.controller, config.intervals)
+        probes.append(
+            Probe(
+                item=request.item.key,
+                digest=request.item.digest,
+                controller_fingerprint=request.controller.fingerprint,
+                sealed_for=probe_item(api, ciphertexts[request.item.digest], candidates),
+            )
+        )
+    return probes
+
+
+def probe_view(
+    source: Source, config: Config, view: ClusterView, verdicts: Iterable[Verdict], *, budget: float = 15
+) -> set[Key]:
+    """For the command line, within about `budget` seconds. Returns the objects to diagnose again."""
+    wanted = [(verdict, requests) for verdict in verdicts if (requests := wanted_probes(view, verdict))]
+    if source.dump or not wanted:
+        return set()
+    answers: dict[Key, tuple[Probe, ...] | Gap] = {}
+    rest = OUT_OF_TIME if source.probe else SWITCHED_OFF
+    deadline = time.monotonic() + budget
+    try:
+        if source.probe:
+            with Connection(source, config.intervals.request) as connection:
+                for verdict, requests in wanted:
+                    if time.monotonic() < deadline:
+                        probes = probe_object(connection, config, verdict.sealed.key, requests, deadline)
+                        answers[verdict.sealed.key] = tuple(probes) or OUT_OF_TIME
+    except KubeError as error:
+        rest = Gap(reason="error", detail=str(error))
+    keys = {verdict.sealed.key for verdict, _ in wanted}
+    for key in keys:
+        view.set_probes(key, answers.get(key, rest))
+    return keys
+
+
+def _ciphertexts_by_digest(connection: Connection, config: Config, key: Key) -> dict[str, str]:
+    """Only well-formed ciphertext has a digest, so a value that was never sealed is never sent."""
+    raw = find_raw(connection, SEALED_SECRETS, key)
+    if raw is None or not isinstance(sealed := Redactor(config).redact(SEALED_SECRET, raw), SealedSecret):
+        return {}
+    return {
+        item.digest: raw["spec"]["encryptedData"][item.key]
+        for item in sealed.items
+        if item.digest and item.key in raw["spec"]["encryptedData"]
+    }
+
+
+def _offer(ciphertext: str, binding: Binding) -> dict[str, Any]:
+    scope = {} if binding.scope is Scope.STRICT else {f"sealedsecrets.bitnami.com/{binding.scope}": "true"}
+    return {
+        "apiVersion": "bitnami.com/v1alpha1",
+        "kind": "SealedSecret",
+        "metadata": {"namespace": binding.namespace or "any", "name": binding.name or "any", "annotations": scope},
+        "spec": {"encryptedData": {"item": ciphertext}},
+    }

@@ -1,5 +1,0 @@
-"""Clusters and manifests in files."""
-
-from dashboard.kube.dumps.reading import example_dumps, read_dump
-
-__all__ = ["example_dumps", "read_dump"]

@@ -1,0 +1,249 @@
+"""SealedSecrets, their Secrets and the controller's events."""
+
+import hmac
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from dashboard.diagnosis.objects.snapshot import (
+    ANNOTATION_PREFIX,
+    REPAIRED,
+    Event,
+    SealedItem,
+    SealedSecret,
+    Secret,
+    Status,
+    Template,
+    TemplateEntry,
+    Write,
+)
+from dashboard.kube.redact import fields
+from dashboard.kube.redact.delivery import marks_on
+from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name, names, number, sequence
+from dashboard.kube.redact.metadata import flags_in, stamps_in, writes_in
+from dashboard.kube.redact.sealed_secret.ciphertext import sealed_item
+from dashboard.kube.redact.sealed_secret.exposure import exposed_places
+from dashboard.kube.redact.sealed_secret.gotemplate import read_template
+from dashboard.kube.redact.sealed_secret.messages import parse_failures
+from dashboard.kube.redact.sealed_secret.spec import DIGEST_STAMP, spec_checksum, spec_digests
+
+_SEALING_KEY_LABEL = f"{ANNOTATION_PREFIX}sealed-secrets-key"
+_SUCCESS = "Unsealed"
+_REASONS = (_SUCCESS, "ErrUnsealFailed", "ErrUpdateFailed")
+_DELIVERY_TIME = timedelta(seconds=2)
+
+
+class Kept(NamedTuple):
+    """The annotations and labels whose values are kept on a Secret and on a template."""
+
+    stamps: tuple[str, ...]
+    labels: tuple[str, ...]
+
+    def of(self, metadata: Raw) -> dict[str, Any]:
+        annotations, labels = mapping(metadata.get("annotations")), mapping(metadata.get("labels"))
+        if not annotations and not labels:
+            return {}
+        return {
+            "flags": flags_in(annotations),
+            "stamps": stamps_in(annotations, self.stamps),
+            "annotation_names": names(annotations),
+            "label_names": names(labels),
+            "labels": {label: name(labels[label]) for label in self.labels if label in labels},
+        }
+
+
+def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecret:
+    metadata, spec = mapping(raw.get("metadata")), mapping(raw.get("spec"))
+    encrypted = _texts(spec.get("encryptedData"))
+    items = tuple([sealed_item(key, text) for key, text in encrypted.items()])
+    template = _template(mapping(spec.get("template")), items, encrypted, kept)
+    stamp, digests = template.stamps.get(DIGEST_STAMP), spec_digests(raw)
+    exposed, writes = exposed_places(raw), writes_in(metadata)
+    guessable = not any(item.digest for item in items) and bool(items or template.data or exposed)
+    return SealedSecret(
+        **common,
+        generation=number(metadata.get("generation")) or 1,
+        flags=flags_in(mapping(metadata.get("annotations"))),
+        labels=fields.labels(metadata.get("labels")),
+        marks=marks_on(metadata),
+        items=items,
+        deprecated_data=isinstance(spec.get("data"), str),
+        template=template,
+        digest_is_current=None if stamp is None else stamp == digests[0],
+        spec_digests=() if guessable else digests,
+        spec_checksum="" if guessable else spec_checksum(raw, digests[0]),
+        status=_status(mapping(raw.get("status")), writes or ()),
+        writes=writes,
+        exposed=exposed,
+        unreadable=_misshapen(raw),
+    )
+
+
+def _texts(value: object) -> dict[str, str]:
+    return {name(key): text for key, text in sorted(mapping(value).items()) if isinstance(text, str)}
+
+
+def _template(raw: Raw, items: tuple[SealedItem, ...], encrypted: dict[str, str], kept: Kept) -> Template:
+    metadata = mapping(raw.get("metadata"))
+    data = _texts(raw.get("data"))
+    # An entry can be a short value in the clear. Keyed with ciphertext, which is not kept, its digest allows no guess.
+    salt = "".join(encrypted[item.key] for item in items if item.digest).encode() if data else b""
+    return Template(
+        **kept.of(metadata),
+        namespace=name(metadata.get("namespace")),
+        name=name(metadata.get("name")),
+        type=name(raw.get("type")) or "Opaque",
+        immutable=value if isinstance(value := raw.get("immutable"), bool) else None,
+        data=tuple([_template_entry(key, text, encrypted, salt) for key, text in data.items()]),
+        repaired=stamps_in(mapping(metadata.get("annotations")), (REPAIRED,)).get(REPAIRED, ""),
+    )
+
+
+def _template_entry(key: str, text: str, encrypted: dict[str, str], salt: bytes) -> TemplateEntry:
+    reading = read_template(text, encrypted)
+    return TemplateEntry(
+        key=key,
+        inputs=tuple(map(name, reading.inputs)),
+        random=reading.random,
+        sprig=reading.sprig,
+        digest=hmac.digest(salt, text.encode(errors="replace"), "sha256").hex()[:32] if salt else "",
+    )
+
+
+def _misshapen(raw: Raw) -> str:
+    """The first part that does not fit the controller's types."""
+    spec = raw.get("spec")
+    if not isinstance(spec, dict):
+        return "spec is missing or not a map"
+    template = mapping(spec.get("template"))
+    metadata = mapping(template.get("metadata"))
+    for path, value, kind, words in (
+        ("data", spec.get("data"), str, "text"),
+        ("template", spec.get("template"), dict, "a map"),
+        ("template.metadata", template.get("metadata"), dict, "a map"),
+        ("template.type", template.get("type"), str, "text"),
+        ("template.immutable", template.get("immutable"), bool, "true or false"),
+    ):
+        if value is not None and not isinstance(value, kind):
+            return f"spec.{path} is not {words}"
+    for path, value in (
+        ("encryptedData", spec.get("encryptedData")),
+        ("template.data", template.get("data")),
+        ("template.metadata.labels", metadata.get("labels")),
+        ("template.metadata.annotations", metadata.get("annotations")),
+    ):
+        if value is None:
+            continue
+        if not isinstance(value, dict):
+            return f"spec.{path} is not a map"
+        for key, text in value.items():
+            if text is not None and not isinstance(text, str):
+                return f"spec.{path}[{name(key)}] is not text"
+    return ""
+
+
+def _clock_error(stated: datetime | None, stored: datetime | None) -> timedelta:
+    """How far ahead the controller's clock is, from the time that it gave a report and the API server's time for it."""
+    if stated is None or stored is None or timedelta() <= stored - stated <= _DELIVERY_TIME:
+        return timedelta()
+    return stated - stored
+
+
+def _corrected(stated: datetime | None, last_stated: datetime | None, error: timedelta) -> datetime | None:
+    # Starting from the last time keeps the result within the calendar, whatever an earlier one says.
+    if stated is None or last_stated is None or not error:
+        return stated
+    return last_stated - error - min(max(last_stated - stated, timedelta()), timedelta(days=36500))
+
+
+def _status(raw: Raw, writes: tuple[Write, ...]) -> Status | None:
+    observed = number(raw.get("observedGeneration"))
+    condition = next((entry for entry in mappings(raw.get("conditions")) if entry.get("type") == "Synced"), None)
+    if condition is None:
+        return Status(observed_generation=observed) if observed else None
+    synced = {"True": True, "False": False}.get(str(condition.get("status")))
+    updated = moment(condition.get("lastUpdateTime"))
+    stored = min((write.time for write in writes if write.holds_conditions and write.time), default=None)
+    error = _clock_error(updated, stored)
+    return Status(
+        synced=synced,
+        observed_generation=observed,
+        updated_at=_corrected(updated, updated, error),
+        flipped_at=_corrected(moment(condition.get("lastTransitionTime")), updated, error),
+        failures=parse_failures(condition.get("message")) if synced is False else (),
+    )
+
+
+def whole_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> Secret:
+    """As a file has it: with its data, or with that taken out by a careful user."""
+    type_ = name(raw.get("type")) or None
+    keys = names({**mapping(raw.get("data")), **mapping(raw.get("stringData"))})
+    return secret(
+        common,
+        mapping(raw.get("metadata")),
+        kept,
+        type_=type_,
+        key_count=len(keys) or None,
+        keys=keys or None,
+        immutable=raw.get("immutable") is True if type_ or keys else None,
+    )
+
+
+def secret(
+    common: dict[str, Any],
+    metadata: Raw,
+    kept: Kept,
+    *,
+    type_: str | None,
+    key_count: int | None,
+    keys: tuple[str, ...] | None = None,
+    immutable: bool | None = None,
+) -> Secret:
+    writes = writes_in(metadata, kept.stamps)
+    return Secret(
+        **common,
+        **kept.of(metadata),
+        type=type_,
+        keys=keys or _written_keys(writes, key_count),
+        key_count=key_count,
+        immutable=immutable,
+        finalizers=tuple(map(name, sequence(metadata.get("finalizers")))),
+        sealing_key=at(metadata, "labels").get(_SEALING_KEY_LABEL) == "active",
+        writes=writes,
+    )
+
+
+def _written_keys(writes: tuple[Write, ...] | None, key_count: int | None) -> tuple[str, ...] | None:
+    if key_count == 0:
+        return ()
+    if writes is None:
+        return None
+    keys = {key for write in writes for key in write.keys}
+    # A key stays under stringData after someone has removed it from the data, so the count decides.
+    with_applied = keys.union(*[write.string_keys for write in writes])
+    return tuple(sorted(with_applied if key_count in (None, len(with_applied)) else keys))
+
+
+def event(common: dict[str, Any], raw: Raw) -> Event | None:
+    """From either events API."""
+    subject = mapping(raw.get("involvedObject") or raw.get("regarding"))
+    reason = raw.get("reason")
+    if subject.get("kind") != "SealedSecret" or reason not in _REASONS:
+        return None
+    series = mapping(raw.get("series"))
+    first = moment(raw.get("firstTimestamp") or raw.get("deprecatedFirstTimestamp") or raw.get("eventTime"))
+    later = (raw.get("lastTimestamp"), raw.get("deprecatedLastTimestamp"), series.get("lastObservedTime"))
+    last = max(filter(None, map(moment, (*later, raw.get("eventTime")))), default=first)
+    entries = mappings(at(raw, "metadata").get("managedFields"))
+    writer = next((entry for entry in entries if "f:reason" in at(entry, "fieldsV1")), {})
+    error = _clock_error(last, moment(writer.get("time")))
+    return Event(
+        **common,
+        subject_name=name(subject.get("name")),
+        subject_uid=name(subject.get("uid")),
+        reason=name(reason),
+        count=number(series.get("count") or raw.get("count") or raw.get("deprecatedCount")) or 1,
+        manager=name(writer.get("manager")),
+        first_at=_corrected(first, last, error),
+        last_at=_corrected(last, last, error),
+        failures=() if reason == _SUCCESS else parse_failures(raw.get("message") or raw.get("note")),
+    )

@@ -1,0 +1,158 @@
+"""Lists and watches, redacting each object as it arrives. Nothing here keeps state, so any thread may call it."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec import Struct, structs
+
+from dashboard.daemon_pool import Errands
+from dashboard.diagnosis.objects.snapshot import Key, OwnerRef, Snapshot
+from dashboard.kube.client.connection import JSON, METADATA_LIST, METADATA_ONLY, TABLE, Connection
+from dashboard.kube.client.errors import KubeError, refusal
+from dashboard.kube.redact import Redactor
+from dashboard.kube.watch.resources import Listing, Resource
+from dashboard.turns import TURN
+
+PAGE_SIZE, LARGEST_PAGE = 500, 2500
+ANY_VERSION = "1"  # 0 would switch paging off
+_ACCEPT_LIST = {"whole": JSON, "metadata": METADATA_LIST, "table": TABLE}
+_ACCEPT_WATCH = {"whole": JSON, "metadata": METADATA_ONLY, "table": TABLE}
+Entries = list[dict[str, Any]]
+Snapshots = list[Snapshot]
+
+
+class Listed(Struct, frozen=True):
+    listing: Listing
+    objects: list[Snapshot]
+    version: str
+    started: float  # monotonic
+    is_routine: bool = False  # it stands in for a watch that is denied
+
+
+class Changed(Struct, frozen=True):
+    listing: Listing
+    version: str
+    key: Key | None = None  # None for a bookmark, which only moves the version on
+    snapshot: Snapshot | None = None  # None when the object is gone, or no longer matters
+
+
+class _Page(NamedTuple):
+    entries: Entries
+    version: str
+    token: str
+
+
+class Lister:
+    def __init__(self, connection: Connection, redactor: Redactor) -> None:
+        self.connection = connection
+        self._redactor = redactor
+
+    def list(self, listing: Listing, not_before: str = ANY_VERSION) -> Listed:
+        """All of it or an error: a part must never pass for the whole."""
+        try:
+            return self._list(listing, not_before)
+        except KubeError as error:
+            token_expired = error.status == 410
+            # The server waits a while for a cache that is behind, as after a restore of etcd, and then answers 504.
+            cache_lags = listing.cached and not_before != ANY_VERSION and error.status in (None, 504)
+            if not (token_expired or cache_lags):
+                raise
+            return self._list(structs.replace(listing, cached=False), not_before)
+
+    def watch(self, listing: Listing, version: str, seconds: int) -> Iterator[Changed]:
+        resource = listing.resource
+        query = _query(listing) | {"resourceVersion": version}
+        for event in self.connection.watch(
+            resource.path(listing.namespace), query, _ACCEPT_WATCH[resource.form], seconds
+        ):
+            change, raw = event.get("type"), event.get("object") or {}
+            if change == "ERROR":
+                raise refusal(int(raw.get("code") or 500))
+            if change == "BOOKMARK":
+                yield Changed(listing, _version(raw))
+                continue
+            if change not in ("ADDED", "MODIFIED", "DELETED"):
+                raise KubeError(f"the answer was not a watch of {resource.plural}")
+            for entry in raw["rows"] if resource.form == "table" else [raw]:
+                metadata = (entry["object"] if resource.form == "table" else entry)["metadata"]
+                key = Key(metadata.get("namespace", ""), metadata["name"])
+                snapshot = None if change == "DELETED" else self._redact(resource, entry)
+                yield Changed(listing, metadata["resourceVersion"], key, snapshot)
+
+    def owner(self, resource: Resource, namespace: str, ref: OwnerRef) -> Snapshot | None:
+        """Metadata alone, since an owner can be a Secret. One of the same name but another uid is not the owner."""
+        try:
+            raw = self.connection.request("GET", resource.path(namespace, ref.name), accept=METADATA_ONLY)
+        except KubeError as error:
+            if error.status == 404:
+                return None
+            raise
+        found = self._redactor.redact_metadata(resource.kind, raw)
+        return found if found.uid == ref.uid else None
+
+    def _list(self, listing: Listing, not_before: str) -> Listed:
+        resource, started = listing.resource, time.monotonic()
+        objects: Snapshots = []
+        first = {"resourceVersion": not_before, "resourceVersionMatch": "NotOlderThan"} if listing.cached else {}
+        page = self._page(listing, first)
+        if page.token:
+            with Errands(1) as errands:
+                while page.token:
+                    following = errands.submit(partial(self._page, listing, {"continue": page.token}, len(objects)))
+                    objects += self._redact_all(resource, page.entries)  # while the next page is on its way
+                    page = following.result()
+        return Listed(listing, objects + self._redact_all(resource, page.entries), page.version, started)
+
+    def _page(self, listing: Listing, place: dict[str, str], kept: int = 0) -> _Page:
+        resource = listing.resource
+        query = _query(listing) | {"limit": _page_size(listing, kept)} | place
+        path, field = resource.path(listing.namespace), "rows" if resource.form == "table" else "items"
+        raw = self.connection.request("GET", path, query=query, accept=_ACCEPT_LIST[resource.form])
+        page = _Page(entries_of(raw, resource, field), _version(raw), raw["metadata"].get("continue") or "")
+        if page.token == place.get("continue"):
+            raise KubeError(f"the list of {resource.plural} does not end")
+        return page
+
+    def _redact_all(self, resource: Resource, entries: Entries) -> Snapshots:
+        with TURN:
+            return [snapshot for entry in entries if (snapshot := self._redact(resource, entry))]
+
+    def _redact(self, resource: Resource, entry: dict[str, Any]) -> Snapshot | None:
+        if resource.form != "table":
+            return self._redactor.redact(resource.kind, entry)
+        _name, type_, key_count, *_ = entry["cells"]
+        return self._redactor.secret_row(entry["object"]["metadata"], type_, key_count)
+
+
+def find_raw(connection: Connection, resource: Resource, key: Key, accept: str = JSON) -> dict[str, Any] | None:
+    """Not redacted. A list of one, because whoever may poll may list, and need not be allowed to get."""
+    selector = Listing(resource).narrowed(key.namespace, "metadata.name", key.name).field_selector
+    raw = connection.request("GET", resource.path(key.namespace), query={"fieldSelector": selector}, accept=accept)
+    return next(iter(entries_of(raw, resource)), None)
+
+
+def entries_of(raw: dict[str, Any], resource: Resource, field: str = "items") -> Entries:
+    """A proxy's own answer must not pass for an empty list."""
+    if field not in raw or not _version(raw):
+        raise KubeError(f"the answer was not a list of {resource.plural}")
+    return raw[field] or []
+
+
+def _page_size(listing: Listing, kept: int) -> int:
+    """For each page etcd counts all the keys that remain, so a long list in small pages takes quadratic time."""
+    grows = listing.essential  # a Pod is many times larger, and a page is held whole
+    return min(max(PAGE_SIZE, kept // 4), LARGEST_PAGE) if grows else PAGE_SIZE
+
+
+def _query(listing: Listing) -> dict[str, str | int]:
+    query = {
+        "fieldSelector": listing.field_selector,
+        "includeObject": "Metadata" if listing.resource.form == "table" else "",
+    }
+    return {name: value for name, value in query.items() if value}
+
+
+def _version(raw: dict[str, Any]) -> str:
+    return str((raw.get("metadata") or {}).get("resourceVersion") or "")

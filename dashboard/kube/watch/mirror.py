@@ -1,0 +1,131 @@
+"""Applies what was read to a cluster's view, in such a way that an older read never replaces a newer one."""
+
+from msgspec import Struct, structs
+
+from dashboard.config import Config
+from dashboard.diagnosis.cluster.view import ClusterInfo, ClusterView, Gap
+from dashboard.diagnosis.objects.history import followed, read_ahead
+from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Key, Snapshot
+from dashboard.kube.client.errors import KubeError
+from dashboard.kube.sources import Source
+from dashboard.kube.watch.lister import Changed, Listed
+from dashboard.kube.watch.resources import Listing
+from dashboard.turns import TURN
+
+
+class Reread(Struct, frozen=True):
+    """A direct read of one SealedSecret, its Secret and its events: each part with the listing that it narrows."""
+
+    key: Key
+    parts: list[tuple[Listing, Listed]]
+
+
+class _Floor(Struct, frozen=True):
+    version: int
+    read_at: float
+    watched: Snapshot | None  # the object as far as the watch has delivered it
+
+
+class Mirror:
+    def __init__(self, source: Source, config: Config, identity: str) -> None:
+        info = ClusterInfo(
+            name=source.name,
+            identity=identity,
+            context=source.context,
+            status_only=source.status_only,
+            secrets_field_selector=source.secrets_field_selector,
+            namespaces=source.namespaces,
+        )
+        self.view = ClusterView(info, config, source.controllers)
+        self._positions: dict[tuple[str, str | None], int] = {}
+        self._listed: dict[tuple[str, str | None], Listing] = {}
+        self._floors: dict[str, dict[Key, _Floor]] = {}  # direct reads that are ahead of their watch
+        if source.status_only:
+            self.view.set_gap(SECRET, None, Gap(reason="status-only"))
+        elif source.secret_namespaces:
+            detail = "secret_namespaces in the settings leaves this namespace out"
+            self.view.set_gap(SECRET, None, Gap(reason="not-asked", resource="secrets", detail=detail))
+
+    def replace(self, listed: Listed) -> set[Key]:
+        listing, version = listed.listing, _number(listed.version)
+        self._positions[listing.scope] = version
+        self._listed[listing.scope] = listing
+        objects = {snapshot.key: snapshot for snapshot in listed.objects}
+        floors = self._floors.get(listing.kind, {})
+        for key, snapshot in objects.items():
+            watched = self._watched(listing.kind, key)
+            if watched and (watched.uid, watched.resource_version) == (snapshot.uid, snapshot.resource_version):
+                objects[key] = read_ahead(watched, snapshot)  # the watch has missed nothing of it
+        for key in [key for key in floors if listing.namespace in (None, key.namespace)]:
+            # The time matters as well: restoring etcd takes versions back.
+            if floors[key].version <= version or floors[key].read_at < listed.started:
+                del floors[key]
+                continue
+            floors[key] = structs.replace(floors[key], watched=objects.get(key))
+            if held := self.view.get(listing.kind, key):
+                objects[key] = read_ahead(objects.get(key), held)
+            else:
+                objects.pop(key, None)
+        with TURN:
+            return self.view.replace(listing.kind, listing.namespace, objects.values())
+
+    def change(self, changed: Changed) -> set[Key]:
+        kind, version = changed.listing.kind, _number(changed.version)
+        self._positions[changed.listing.scope] = version
+        if changed.key is None:
+            return set()
+        key, floors = changed.key, self._floors.get(kind, {})
+        snapshot = changed.snapshot and followed(self._watched(kind, key), changed.snapshot)
+        if (floor := floors.pop(key, None)) and 0 < version <= floor.version:
+            # The view has something newer, but this write still belongs in the object's history.
+            floors[key] = structs.replace(floor, watched=snapshot)
+            held = self.view.get(kind, key)
+            return self.view.put(read_ahead(snapshot, held)) if held else set()
+        return self.view.put(snapshot) if snapshot else self.view.remove(kind, key)
+
+    def reread(self, reread: Reread) -> set[Key]:
+        touched = {reread.key}
+        for listing, listed in reread.parts:
+            version = _number(listed.version)
+            if 0 < version <= self._positions.get(listing.scope, 0):
+                continue  # the watch has delivered all of this, and perhaps more
+            found = {snapshot.key: snapshot for snapshot in listed.objects}
+            floors = self._floors.setdefault(listing.kind, {})
+            for key in found if listing.kind == EVENT else [reread.key]:
+                if key not in floors or floors[key].version <= version:
+                    watched = self._watched(listing.kind, key)
+                    floors[key] = _Floor(version, listed.started, watched)
+                    if key in found:
+                        touched |= self.view.put(read_ahead(watched, found[key]))
+                    else:
+                        touched |= self.view.remove(listing.kind, key)
+        return touched
+
+    def lose(self, listing: Listing, error: KubeError | None) -> set[Key]:
+        """Records that a list failed or, with no error, that the cluster does not serve the kind."""
+        self._listed.pop(listing.scope, None)
+        return self.view.set_gap(listing.kind, listing.namespace, gap_for(error, listing))
+
+    def listing_for(self, kind: str, namespace: str) -> Listing | None:
+        """The readable listing that covers this namespace, if there is one."""
+        return self._listed.get((kind, namespace)) or self._listed.get((kind, None))
+
+    def _watched(self, kind: str, key: Key) -> Snapshot | None:
+        floor = self._floors.get(kind, {}).get(key)
+        return floor.watched if floor else self.view.get(kind, key)
+
+
+def gap_for(error: KubeError | None, listing: Listing, verb: str = "list") -> Gap:
+    resource = listing.resource.rbac_name
+    if error is None or error.status == 404:
+        return Gap(reason="absent", resource=resource)
+    if listing.guess:
+        return Gap(reason="not-asked", verb=verb, resource=resource)
+    if error.status == 403:
+        return Gap(reason="denied", verb=verb, resource=resource)
+    return Gap(reason="error", verb=verb, resource=resource, detail=str(error))
+
+
+def _number(version: str) -> int:
+    """Versions of one resource are increasing integers on every known API server. 0 stands for any other form."""
+    return int(version) if version.isdecimal() else 0

@@ -1,0 +1,137 @@
+"""Reads one live cluster into a view. The `fetch_` methods only use the network, so other threads may call them."""
+
+from collections.abc import Callable
+from functools import partial
+
+from dashboard.config import Config
+from dashboard.daemon_pool import Errands
+from dashboard.diagnosis.cluster.controllers import Certificate, Controller
+from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key, OwnerRef, Snapshot
+from dashboard.kube.client.connection import Connection, KubeError
+from dashboard.kube.client.discovery import Discovery
+from dashboard.kube.redact import Redactor
+from dashboard.kube.sources import Source
+from dashboard.kube.watch.lister import Listed, Lister
+from dashboard.kube.watch.mirror import Mirror, Reread, gap_for
+from dashboard.kube.watch.resources import SEALED_SECRETS, Listing, plan_listings
+from dashboard.kube.watch.streams import as_kube_error, as_served
+
+MAX_OWNER_DEPTH = 10
+MAX_REREADS = 50
+
+
+class Reader:
+    def __init__(self, connection: Connection, source: Source, config: Config, identity: str = "") -> None:
+        self.connection = connection
+        self.source = source
+        self.config = config
+        self.lister = Lister(connection, Redactor(config))
+        self.listings = plan_listings(source, config)
+        self.mirror = Mirror(source, config, identity or connection.identity())
+        self.view = self.mirror.view
+
+    def read_all(self) -> None:
+        """Raises KubeError when SealedSecrets cannot be read. Any other kind that cannot is left as a gap."""
+        discovery = Discovery(self.connection)
+        with Errands(4) as errands:
+            versions = self._list_everything(errands, discovery)
+            racing = self._changed_between_lists(versions)[:MAX_REREADS]
+            for read in [errands.submit(self.direct_read(key)) for key in racing]:
+                self.mirror.reread(read.result())
+            controllers = self.view.controllers() if self.source.probe else ()
+            certificates = errands.each(self.fetch_certificate, controllers)
+            self._follow_owners(errands, discovery)
+            for controller, certificate in certificates:
+                self.view.set_certificate(controller.key, certificate.result())
+
+    def reread(self, key: Key) -> set[Key]:
+        return self.mirror.reread(self.direct_read(key)())
+
+    def direct_read(self, key: Key) -> Callable[[], Reread]:
+        """A call that any thread may make. It uses narrow lists: they need no `get`, and date an absence."""
+        sealed = self.mirror.listing_for(SEALED_SECRET, key.namespace) or Listing(SEALED_SECRETS, key.namespace)
+        others = (self.mirror.listing_for(kind, key.namespace) for kind in (SECRET, EVENT))
+        return partial(self._fetch_directly, key, [sealed, *filter(None, others)])
+
+    def fetch_owner(self, discovery: Discovery, namespace: str, ref: OwnerRef) -> Snapshot | Gap | None:
+        kind = ref.full_kind
+        if kind == SECRET and self.source.status_only:
+            return Gap(reason="status-only")
+        resource = None
+        try:
+            resource = discovery.find(kind)
+            return self.lister.owner(resource, namespace, ref) if resource else None
+        except KubeError as error:
+            if resource is None:
+                return Gap(reason="error", resource=kind, detail=str(error))
+            return gap_for(error, Listing(resource), "get")
+
+    def fetch_certificate(self, controller: Controller) -> Certificate | Gap:
+        from dashboard.kube.controller.endpoints import ControllerApi
+
+        try:
+            return ControllerApi(self.connection, controller, self.config.intervals).certificate()
+        except KubeError as error:
+            return Gap(reason="denied" if error.status == 403 else "error", detail=str(error))
+
+    def _fetch_directly(self, key: Key, listings: list[Listing]) -> Reread:
+        parts = []
+        for listing in listings:
+            field = "involvedObject.name" if listing.kind == EVENT else "metadata.name"
+            try:
+                parts.append((listing, self.lister.list(listing.narrowed(key.namespace, field, key.name))))
+            except KubeError:
+                if listing.essential:
+                    raise
+        return Reread(key, parts)
+
+    def _list_everything(self, errands: Errands, discovery: Discovery) -> dict[str, int]:
+        def fetch(listing: Listing) -> Listed | None:
+            served = as_served(listing, discovery)
+            return self.lister.list(served) if served else None
+
+        versions: dict[str, int] = {}
+        for listing, future in errands.each(fetch, self.listings):
+            error = as_kube_error(cause) if (cause := future.exception()) else None
+            if error and listing.kind == SEALED_SECRET:
+                raise KubeError(why_unreadable(listing, error), error.status)
+            if error or (listed := future.result()) is None:
+                self.mirror.lose(listing, error)
+                continue
+            self.mirror.replace(listed)
+            if listing.essential and listed.version.isdecimal():
+                versions[listing.kind] = min(int(listed.version), versions.get(listing.kind, int(listed.version)))
+        return versions
+
+    def _changed_between_lists(self, versions: dict[str, int]) -> list[Key]:
+        """One of a pair that was written after the other was listed would look like drift."""
+        if len(versions) < 2:
+            return []
+        oldest = min(versions.values())
+        return [
+            key
+            for key in self.view.sealed_keys()
+            for kind in versions
+            if (found := self.view.get(kind, key))
+            and found.resource_version.isdecimal()
+            and int(found.resource_version) > oldest
+        ]
+
+    def _follow_owners(self, errands: Errands, discovery: Discovery) -> None:
+        for _ in range(MAX_OWNER_DEPTH):
+            wanted = self.view.wanted_owners()
+            if not wanted:
+                return
+            for (_, ref), owner in errands.each(lambda each: self.fetch_owner(discovery, *each), wanted):
+                self.view.set_owner(ref, owner.result())
+
+
+def why_unreadable(listing: Listing, error: KubeError | None) -> str:
+    if error is None or error.status == 404:
+        return "the cluster has no SealedSecret CRD; install the sealed-secrets controller"
+    if error.status != 403:
+        return f"listing {listing} failed: {error}"
+    if listing.namespace:
+        return f"the credentials may not list {listing}"
+    return f"the credentials may not list {listing} in all namespaces; grant that, or name namespaces with -n"
