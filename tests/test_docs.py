@@ -1,11 +1,10 @@
 import re
-from pathlib import Path
 
 import pytest
 
 from dashboard.config.schema import ClusterConfig, Config, ControllerConfig, Intervals
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

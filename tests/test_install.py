@@ -8,10 +8,10 @@ from pathlib import Path
 
 import urllib3
 
+from tests.support.paths import ROOT
 from tests.support.processes import Server, free_port
 from tests.support.waiting import eventually
 
-ROOT = Path(__file__).parent.parent
 UV = Path(sys.executable).with_name("uv")
 
 

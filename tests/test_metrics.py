@@ -1,6 +1,5 @@
 import re
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 import yaml
@@ -12,10 +11,9 @@ from dashboard.diagnosis.reports.report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Action, Cluster, Delivery, SealedSecret
 from tests.support.alerting import poll
+from tests.support.paths import ROOT
 from tests.support.principals import token_client
 from tests.support.stored import make_stale
-
-ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ import urllib3
 from django.test import RequestFactory
 
 from dashboard.access.proxy import PublicUrlMiddleware, client_address
+from tests.support.paths import RECORDINGS
 from tests.support.principals import token_client
 from tests.support.served import Served
-from tests.support.stored import RECORDINGS
 from tests.support.tls import certificate_for_localhost, serve_tls
 from tests.support.waiting import eventually
 

@@ -2,7 +2,8 @@ import pytest
 
 from dashboard.models import SealedSecret
 from tests.support.alerting import placed, poll
-from tests.support.stored import RECORDINGS, make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.paths import RECORDINGS
+from tests.support.stored import make_stale, recorded_objects, store_objects, store_recordings
 
 
 @pytest.fixture

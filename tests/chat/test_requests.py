@@ -1,4 +1,3 @@
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -9,6 +8,7 @@ from dashboard.chat.commands import USAGE
 from dashboard.config.chat import ChatConfig
 from dashboard.models import Action, AuditEntry
 from tests.support.alerting import poll
+from tests.support.paths import ROOT
 
 
 @pytest.mark.parametrize("vendor", ["slack", "mattermost"])
@@ -77,7 +77,7 @@ def test_a_stranger_gets_nothing_but_the_id_to_map(any_chat, text, who, learns):
 
 
 def test_the_slack_manifest_fits_the_route_and_the_commands():
-    manifest = yaml.safe_load((Path(__file__).parents[2] / "deploy/slack-app-manifest.yaml").read_text())
+    manifest = yaml.safe_load((ROOT / "deploy/slack-app-manifest.yaml").read_text())
     [command] = manifest["features"]["slash_commands"]
     assert urlsplit(command["url"]).path == reverse("chat:slack")
     assert [usage.split()[0] for usage in command["usage_hint"].split("|")] == list(USAGE)

@@ -7,7 +7,8 @@ import pytest
 
 from tests.support.commands import sealboard
 from tests.support.manifests import MANAGED, SKIP_OWNER
-from tests.support.raw import RECORDINGS, ciphertext, recorded, write_list
+from tests.support.paths import RECORDINGS
+from tests.support.raw import ciphertext, recorded, write_list
 
 GREEN = "\x1b[32m"
 

@@ -9,7 +9,8 @@ import yaml
 from dashboard.errors import UsageError
 from dashboard.files.documents import File, objects_in, read_files
 from tests.support.commands import sealboard
-from tests.support.raw import RECORDINGS, recorded
+from tests.support.paths import RECORDINGS
+from tests.support.raw import recorded
 
 DUMP = RECORDINGS / "healthy.json"
 GOOD = next(each for each in recorded("healthy") if each["kind"] == "SealedSecret")

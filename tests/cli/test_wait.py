@@ -9,7 +9,8 @@ import pytest
 
 from dashboard.cli.commands.wait import duration
 from tests.support.commands import sealboard
-from tests.support.raw import RECORDINGS, recorded, write_list
+from tests.support.paths import RECORDINGS
+from tests.support.raw import recorded, write_list
 
 
 @pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("1.5s", 1.5), ("1h30m", 5400), ("250ms", 0.25), ("0", 0)])

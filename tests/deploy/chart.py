@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import yaml
 
-from tests.support.deployed import ROOT
+from tests.support.paths import ROOT
 from tests.support.processes import scratch_folder
 from tests.support.programs import program
 

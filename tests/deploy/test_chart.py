@@ -13,7 +13,7 @@ from dashboard.config import Config
 from dashboard.kube.sources import resolve_sources
 from dashboard.kube.watch.resources import plan_listings
 from tests.deploy.chart import ACTIONS, CHART, Manifests, Permission, helm, render
-from tests.support.deployed import ROOT
+from tests.support.paths import ROOT
 from tests.support.programs import program
 
 OPERATORS = [

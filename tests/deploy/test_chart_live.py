@@ -18,7 +18,7 @@ from dashboard.kube.sources import resolve_sources
 from dashboard.models import Cluster
 from tests.actions.live import act, held, play_all, row_of, succeed
 from tests.deploy.chart import CHART, Manifests, helm
-from tests.support.deployed import ROOT
+from tests.support.paths import ROOT
 from tests.support.polled import polling
 from tests.support.programs import program
 from tests.support.scenarios import play

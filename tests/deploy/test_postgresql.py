@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from tests.support.deployed import ROOT
+from tests.support.paths import ROOT
 from tests.support.programs import program
 
 SUBSET = [

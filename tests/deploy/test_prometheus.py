@@ -5,10 +5,10 @@ import re
 import urllib3
 import yaml
 
-from tests.support.deployed import ROOT
+from tests.support.paths import RECORDINGS, ROOT
 from tests.support.processes import Server, free_port
 from tests.support.programs import program
-from tests.support.raw import RECORDINGS, recorded, write_list
+from tests.support.raw import recorded, write_list
 from tests.support.served import Served
 from tests.support.waiting import eventually
 

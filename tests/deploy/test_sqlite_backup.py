@@ -1,7 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-from tests.support.deployed import ROOT
+from tests.support.paths import ROOT
 from tests.support.served import Served
 from tests.support.waiting import eventually
 

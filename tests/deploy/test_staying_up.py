@@ -14,9 +14,9 @@ import pytest
 import urllib3
 
 from dashboard import data_dir
+from tests.support.paths import RECORDINGS
 from tests.support.processes import free_port
 from tests.support.programs import UnavailableError
-from tests.support.raw import RECORDINGS
 from tests.support.served import SEALBOARD, Served
 from tests.support.waiting import eventually
 

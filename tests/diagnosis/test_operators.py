@@ -1,5 +1,4 @@
 import tomllib
-from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
@@ -10,6 +9,7 @@ from dashboard.diagnosis.objects.operators import operator_links, operators
 from dashboard.diagnosis.reports.report import detail_report
 from dashboard.kube.redact import Redactor
 from tests.diagnosis.builders import CONFIG, Scene, operator_object, sealed, secret
+from tests.support.paths import ROOT
 
 CLASH = "failed setting controller reference: Object shop/app-user-credentials is already owned by another SealedSecret"
 IMPORTS = {"importCredentialsSecret": {"name": "creds"}}
@@ -63,7 +63,7 @@ def test_an_operator_that_cannot_work_is_refused(mistake):
 
 
 def test_the_example_in_the_manual_works():
-    page = (Path(__file__).parents[2] / "docs" / "ownership.md").read_text()
+    page = (ROOT / "docs" / "ownership.md").read_text()
     config = Config(**tomllib.loads(page.split("```toml")[1].split("```")[0]))
     spec = {"users": [{"passwordSecret": {"name": "db"}}]}
     assert links("Database", spec, config) == ["reads db", "creates app-app"]

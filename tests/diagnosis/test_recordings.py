@@ -11,7 +11,7 @@ from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.reports.report import detail_report
 from dashboard.files.dumps import read_dump
 from tests.diagnosis.builders import CONFIG
-from tests.support.raw import RECORDINGS
+from tests.support.paths import RECORDINGS
 
 EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())
 

@@ -11,10 +11,9 @@ import redis
 from psycopg import connect
 
 from tests.support.manifests import canaries
+from tests.support.paths import ROOT
 from tests.support.processes import accepts_connections, free_port
 from tests.support.waiting import eventually
-
-ROOT = Path(__file__).parents[2]
 
 
 def controller_container(cluster):

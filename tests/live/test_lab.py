@@ -5,7 +5,6 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import urllib3
@@ -13,6 +12,7 @@ import urllib3
 from tests.support.api import Api
 from tests.support.commands import sealboard
 from tests.support.manifests import encoded
+from tests.support.paths import ROOT
 from tests.support.processes import Server, scratch_folder
 from tests.support.programs import program
 from tests.support.shell import Shell
@@ -54,8 +54,7 @@ def test_the_commands_that_the_lab_prints_do_what_they_say_and_ctrl_c_cleans_up(
     program("kube-apiserver")
     log, folder = scratch_folder("lab") / "output", scratch_folder("my lab")
     command = [sys.executable, "-m", "tests.support.lab", "--dir", folder]
-    root = Path(__file__).parents[2]
-    with Server(command, log, ready=lambda: "Ctrl-C" in log.read_text(), stop_signal=signal.SIGINT, cwd=root):
+    with Server(command, log, ready=lambda: "Ctrl-C" in log.read_text(), stop_signal=signal.SIGINT, cwd=ROOT):
         api = Api(folder / "kubeconfig")
         export, *steps = [
             textwrap.dedent(part) for part in log.read_text().split("\n\n") if part.startswith(("  export", "  #"))
@@ -78,7 +77,7 @@ def test_the_commands_that_the_lab_prints_do_what_they_say_and_ctrl_c_cleans_up(
         paste(reseal)
         eventually(lambda: checkout_synced() == "True")
 
-        second = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=60)
+        second = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
         assert (second.returncode, "already running" in second.stderr) == (1, True)
 
     assert "Traceback" not in log.read_text()

@@ -6,8 +6,8 @@ import json
 import pytest
 from django.urls import reverse
 
+from tests.support.paths import RECORDINGS
 from tests.support.served import Served
-from tests.support.stored import RECORDINGS
 from tests.support.waiting import eventually
 
 EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())

@@ -3,14 +3,13 @@
 import json
 import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from tests.support.api import LAST_APPLIED
+from tests.support.paths import RECORDINGS
 from tests.support.scenarios import SCENARIOS
 
-RECORDINGS = Path(__file__).parents[1] / "recordings"
 EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())
 UID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 

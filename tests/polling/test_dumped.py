@@ -5,7 +5,7 @@ from unittest.mock import patch
 from dashboard.config import Config
 from dashboard.kube.sources import resolve_sources
 from dashboard.polling import dumped
-from tests.support.stored import RECORDINGS
+from tests.support.paths import RECORDINGS
 
 
 def test_a_dump_that_was_read_at_start_up_is_read_again_only_if_it_has_changed(tmp_path):

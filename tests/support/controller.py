@@ -6,13 +6,13 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import urllib3
 
 from tests.support.keys import ACTIVE_KEYS, new_key_secret
 from tests.support.manifests import deployment, manifest
 from tests.support.network import POD_ADDRESS
+from tests.support.paths import ROOT
 from tests.support.processes import Server, free_port, scratch_folder
 from tests.support.waiting import eventually, next_second, timestamp
 
@@ -127,7 +127,7 @@ class Controller:
             "STAND_IN_CLOCK_OFFSET": str(self.clock_offset),
             # At its default of 5 requests a second, the real controller would take minutes over the scenarios.
             "SEALED_SECRETS_KUBECLIENT_QPS": "200",
-            "PYTHONPATH": str(Path(__file__).parents[2]),
+            "PYTHONPATH": str(ROOT),
         }
         return Server([*command, *self.flags], self.log, ready=self._fetch_certificate, env=env)
 

@@ -12,11 +12,11 @@ from pathlib import Path
 import urllib3
 
 from tests.support.intervals import QUICK
+from tests.support.paths import ROOT
 from tests.support.processes import Server, accepts_connections, free_port, scratch_folder
 from tests.support.programs import program
 from tests.support.served import Client, as_variables
 
-ROOT = Path(__file__).resolve().parents[2]
 LONG_LIVED = ("web", "polls", "actions", "beat")
 
 

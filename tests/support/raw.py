@@ -3,11 +3,9 @@
 import base64
 import json
 import random
-from pathlib import Path
 
 from tests.support.manifests import manifest
-
-RECORDINGS = Path(__file__).parents[1] / "recordings"
+from tests.support.paths import RECORDINGS
 
 
 def recorded(name):

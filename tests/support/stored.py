@@ -2,7 +2,6 @@
 
 import json
 from datetime import timedelta
-from pathlib import Path
 
 from django.conf import settings
 from django.utils import timezone
@@ -13,9 +12,8 @@ from dashboard.models import Cluster
 from dashboard.polling.dumped import record_dump
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import as_json
+from tests.support.paths import RECORDINGS
 from tests.support.processes import scratch_folder
-
-RECORDINGS = Path(__file__).parent.parent / "recordings"
 
 
 def recorded_objects(*names):

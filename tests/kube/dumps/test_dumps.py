@@ -6,7 +6,8 @@ from dashboard.files.dumps import example_dumps
 from scripts import build_example
 from tests.support.commands import sealboard
 from tests.support.manifests import controlled_by, manifest, secret
-from tests.support.raw import RECORDINGS, recorded, write_list
+from tests.support.paths import RECORDINGS
+from tests.support.raw import recorded, write_list
 
 EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())
 
