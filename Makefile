@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
-COMMAND_LINE_TESTS := tests/cli tests/config tests/kube $(addprefix tests/live/test_,connection.py kubeconfigs.py wait.py)
+COMMAND_LINE_TESTS := tests/cli tests/config tests/files tests/kube/client tests/kube/redact tests/kube/test_sources.py tests/checks/test_wait_live.py
 
 # The tests start hundreds of Python processes, and each takes four times as long to start without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
@@ -49,7 +49,7 @@ $(BIN)/uv:
 
 .venv/newest/.dev: .venv/.dev
 	$(BIN)/uv venv --quiet --clear .venv/newest \
-		--python "$$($(BIN)/python -c 'from tests.support.programs import program; print(program("python3.15"))')"
+		--python "$$($(BIN)/python -c 'from tests.support.servers.programs import program; print(program("python3.15"))')"
 	$(BIN)/uv pip install --quiet --python .venv/newest/bin/python --constraints constraints.txt \
 		--editable . --all-extras --requirements pyproject.toml --group dev
 	@touch $@

@@ -10,8 +10,8 @@ from benchmarks import measure
 from benchmarks.fleet import NAMESPACES, Fleet
 from benchmarks.instances import Deployment, OneProcess
 from benchmarks.serving import listed
-from tests.support.cluster import Cluster
-from tests.support.stores import PostgreSQL
+from tests.support.kubernetes.cluster import Cluster
+from tests.support.servers.stores import PostgreSQL
 
 SIZE, RELEASES, PODS, SECRETS = 5000, 1000, 10_000, 90_000
 RUNS = 5

@@ -5,8 +5,8 @@ import json
 import random
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.api import LAST_APPLIED
-from tests.support.manifests import controlled_by, env_from_key, manifest, secret
+from tests.support.kubernetes.api import LAST_APPLIED
+from tests.support.kubernetes.manifests import controlled_by, env_from_key, manifest, secret
 from tests.support.waiting import timestamp
 
 NAMESPACES = [f"team-{number:02}" for number in range(30)]

@@ -7,8 +7,8 @@ import sqlite3
 from contextlib import closing
 
 from benchmarks import measure
-from tests.support.deployed import Deployed
-from tests.support.served import Served
+from tests.support.sealboard.deployed import Deployed
+from tests.support.sealboard.served import Served
 
 SETTINGS = {"intervals": {}, "api_requests_per_minute": 10**6}
 

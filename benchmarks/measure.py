@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support.processes import scratch_folder
-from tests.support.programs import program
-from tests.support.served import SEALBOARD
+from tests.support.sealboard.served import SEALBOARD
+from tests.support.servers.processes import scratch_folder
+from tests.support.servers.programs import program
 
 TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 

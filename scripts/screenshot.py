@@ -5,8 +5,8 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from dashboard.files.dumps import example_dumps
-from tests.support.browser import chromium, sign_in
-from tests.support.served import Served
+from tests.support.sealboard.served import Served
+from tests.support.servers.browser import chromium, sign_in
 
 PICTURE = Path(__file__).parent.parent / "docs" / "screenshot.png"
 

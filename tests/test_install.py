@@ -9,7 +9,7 @@ from pathlib import Path
 import urllib3
 
 from tests.support.paths import ROOT
-from tests.support.processes import Server, free_port
+from tests.support.servers.processes import Server, free_port
 from tests.support.waiting import eventually
 
 UV = Path(sys.executable).with_name("uv")

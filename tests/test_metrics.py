@@ -10,10 +10,10 @@ from dashboard.config.alerts import AlertsConfig
 from dashboard.diagnosis.reports.report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Action, Cluster, Delivery, SealedSecret
-from tests.support.alerting import poll
 from tests.support.paths import ROOT
-from tests.support.principals import token_client
-from tests.support.stored import make_stale
+from tests.support.sealboard.alerting import poll
+from tests.support.sealboard.principals import token_client
+from tests.support.sealboard.stored import make_stale
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from django.test import Client
 
 from dashboard.access import throttle
 from dashboard.models import AuditEntry
-from tests.support.principals import browser_client, make_user
+from tests.support.sealboard.principals import browser_client, make_user
 
 pytestmark = pytest.mark.django_db
 OLD, NEW = "correct horse battery", "another long staple"

@@ -16,8 +16,8 @@ from dashboard.api import waiting
 from dashboard.api.urls import api
 from dashboard.models import Action, AuditEntry, Grant, SealedSecret, Token
 from dashboard.notify import silences
-from tests.support.estate import HEALTHY, store_estate
-from tests.support.principals import browser_client, make_token, make_user, principal, token_client
+from tests.support.sealboard.estate import HEALTHY, store_estate
+from tests.support.sealboard.principals import browser_client, make_token, make_user, principal, token_client
 
 CALLERS = {
     "anonymous": None,

@@ -5,9 +5,19 @@ from django.urls import reverse
 
 from dashboard import actions
 from dashboard.models import AuditEntry, Cluster, SealedSecret
-from tests.support.estate import DRIFTED, FAILED, HEALTHY, IN_PROD, MOVED, PROMOTED, WARNED, api_path, store_estate
-from tests.support.principals import browser_client, principal
-from tests.support.stored import make_stale, recorded_objects, store_recordings
+from tests.support.sealboard.estate import (
+    DRIFTED,
+    FAILED,
+    HEALTHY,
+    IN_PROD,
+    MOVED,
+    PROMOTED,
+    WARNED,
+    api_path,
+    store_estate,
+)
+from tests.support.sealboard.principals import browser_client, principal
+from tests.support.sealboard.stored import make_stale, recorded_objects, store_recordings
 
 pytestmark = pytest.mark.django_db
 

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from dashboard.access.principal import Principal, Role, Rule
 from dashboard.config.access import GroupGrantConfig, OidcConfig
 from dashboard.models import AuditEntry, Grant, OidcIdentity
-from tests.support.principals import browser_client, make_user
-from tests.support.processes import free_port
-from tests.support.provider import RSA_KEY, Provider
+from tests.support.sealboard.principals import browser_client, make_user
+from tests.support.servers.processes import free_port
+from tests.support.servers.provider import RSA_KEY, Provider
 
 pytestmark = pytest.mark.django_db
 FAILED = "/sign-in?problem=oidc&next=%2Ffleet"

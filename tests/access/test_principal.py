@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from dashboard.access.principal import Principal, Role, Rule
 from dashboard.config.access import GroupGrantConfig
 from dashboard.models import AuditEntry, Grant, Token
-from tests.support.principals import make_token, make_user, principal
+from tests.support.sealboard.principals import make_token, make_user, principal
 
 
 def test_a_role_includes_those_below_it():

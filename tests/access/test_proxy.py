@@ -12,9 +12,9 @@ from django.test import RequestFactory
 
 from dashboard.access.proxy import PublicUrlMiddleware, client_address
 from tests.support.paths import RECORDINGS
-from tests.support.principals import token_client
-from tests.support.served import Served
-from tests.support.tls import certificate_for_localhost, serve_tls
+from tests.support.sealboard.principals import token_client
+from tests.support.sealboard.served import Served
+from tests.support.servers.tls import certificate_for_localhost, serve_tls
 from tests.support.waiting import eventually
 
 PREFIX = "/ops/sealboard"

@@ -9,9 +9,9 @@ from django.contrib.auth.models import Group, User
 from django.utils import timezone
 
 from dashboard.models import Action, BulkAction, Grant, SealedSecret, Silence, Token
-from tests.support.estate import HEALTHY, store_estate
-from tests.support.principals import browser_client
-from tests.support.served import Served
+from tests.support.sealboard.estate import HEALTHY, store_estate
+from tests.support.sealboard.principals import browser_client
+from tests.support.sealboard.served import Served
 
 GRANT = {"role": 1, "clusters": "*", "namespaces": "shop"}
 ROW = {"grants-TOTAL_FORMS": 1, "grants-INITIAL_FORMS": 0} | {f"grants-0-{k}": v for k, v in GRANT.items()}

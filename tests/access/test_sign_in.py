@@ -11,7 +11,7 @@ from dashboard.access import throttle
 from dashboard.access.sign_in import create_link
 from dashboard.errors import UsageError
 from dashboard.models import SignInAttempt, SignInLink
-from tests.support.principals import browser_client, make_user
+from tests.support.sealboard.principals import browser_client, make_user
 
 pytestmark = pytest.mark.django_db
 PASSWORD = "correct horse battery"

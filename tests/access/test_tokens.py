@@ -5,7 +5,7 @@ from django.test import Client
 from django.utils import timezone
 
 from dashboard.models import Token
-from tests.support.principals import browser_client, make_token, token_client
+from tests.support.sealboard.principals import browser_client, make_token, token_client
 
 pytestmark = pytest.mark.django_db
 

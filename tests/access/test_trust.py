@@ -15,10 +15,10 @@ from dashboard.config.schema import Intervals
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.notify.http import SendError, post_json
-from tests.support.provider import Provider
-from tests.support.receivers import WEBHOOK_SECRET, _Handler
-from tests.support.served import SEALBOARD, Served, as_variables
-from tests.support.tls import certificate_for_localhost, serve_tls
+from tests.support.sealboard.served import SEALBOARD, Served, as_variables
+from tests.support.servers.provider import Provider
+from tests.support.servers.receivers import WEBHOOK_SECRET, _Handler
+from tests.support.servers.tls import certificate_for_localhost, serve_tls
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from django.utils import timezone
 from dashboard.access.principal import Principal
 from dashboard.actions import Accepted, plan_action, request_action
 from dashboard.models import Action, SealedSecret
-from tests.support.principals import make_user, principal
-from tests.support.stored import recorded_objects, store_objects
+from tests.support.sealboard.principals import make_user, principal
+from tests.support.sealboard.stored import recorded_objects, store_objects
 
 
 def stored(recording, change=None, **options):

@@ -11,8 +11,8 @@ from kubernetes.client import ApiClient
 from dashboard.actions import worker
 from dashboard.models import SealedSecret
 from tests.actions.helpers import ask
-from tests.support.polled import cluster_settings, polling
 from tests.support.scenarios import play
+from tests.support.sealboard.polled import cluster_settings, polling
 from tests.support.waiting import eventually
 
 

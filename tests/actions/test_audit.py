@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from dashboard.actions import audit_log, audited_plan
 from dashboard.models import Action, AuditEntry, Cluster
 from tests.actions.helpers import ask, stored
-from tests.support.principals import principal
+from tests.support.sealboard.principals import principal
 
 
 def test_the_database_refuses_to_change_or_delete_an_entry():

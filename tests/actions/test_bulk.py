@@ -21,8 +21,8 @@ from dashboard.actions import (
 )
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, Refresh, SealedSecret
 from tests.actions.helpers import ago, ask, configure, person
-from tests.support.principals import principal
-from tests.support.stored import make_stale, store_recordings
+from tests.support.sealboard.principals import principal
+from tests.support.sealboard.stored import make_stale, store_recordings
 
 HARMLESS = ("healthy", "healthy-stamped", "healthy-templated", "healthy-cluster-wide", "blocker-deleted")
 

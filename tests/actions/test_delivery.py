@@ -5,8 +5,8 @@ import pytest
 from dashboard import queries
 from dashboard.actions import plan_action
 from tests.actions.helpers import on_sealed, plan, stored
-from tests.support.principals import principal
-from tests.support.stored import recorded_objects
+from tests.support.sealboard.principals import principal
+from tests.support.sealboard.stored import recorded_objects
 
 RECORDING = "skip-owner-alone"  # its template has the annotation that adopting under `own` removes
 HOME = next(each for each in recorded_objects(RECORDING) if each["kind"] == "SealedSecret")["metadata"]["namespace"]

@@ -8,9 +8,9 @@ import yaml
 
 from dashboard.models import Cluster
 from tests.actions.helpers import both, configure, controller, on_sealed, on_secret, on_template, plan, stored
-from tests.support.manifests import MANAGED, PATCH, SKIP_OWNER
+from tests.support.kubernetes.manifests import MANAGED, PATCH, SKIP_OWNER
 from tests.support.paths import RECORDINGS
-from tests.support.stored import make_stale
+from tests.support.sealboard.stored import make_stale
 
 ACTIONS = ("resync", "adopt own", "adopt keep", "adopt merge", "release", "recreate")
 KEY_LABEL = {"sealedsecrets.bitnami.com/sealed-secrets-key": "active"}

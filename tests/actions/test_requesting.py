@@ -19,7 +19,7 @@ from dashboard.actions import (
 from dashboard.celery import app
 from dashboard.models import Action, AuditEntry
 from tests.actions.helpers import ask, configure, on_sealed, person, plan, stored
-from tests.support.principals import principal
+from tests.support.sealboard.principals import principal
 
 
 def audited():

@@ -8,7 +8,7 @@ from dashboard.actions import action_report, audited_plan, starting, worker
 from dashboard.actions.progress import progress_of
 from dashboard.models import Action, AuditEntry, Cluster, Grant, Refresh, SealedSecret
 from tests.actions.helpers import ago, ask, both, configure, on_sealed, on_secret, on_template, stored
-from tests.support.stored import make_stale
+from tests.support.sealboard.stored import make_stale
 
 
 def turn(action):

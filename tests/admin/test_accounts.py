@@ -9,7 +9,7 @@ from django.utils.html import strip_tags
 
 from dashboard.config.access import GroupGrantConfig
 from dashboard.models import AuditEntry, Grant, OidcIdentity, Token
-from tests.support.principals import browser_client, make_token, make_user, token_client
+from tests.support.sealboard.principals import browser_client, make_token, make_user, token_client
 
 pytestmark = pytest.mark.django_db
 TOKENS = "/admin/dashboard/token/"

@@ -6,9 +6,9 @@ from django.test import Client
 
 from dashboard.models import Action, AuditEntry, Cluster, SealedSecret, Token
 from tests.actions.helpers import on_secret, stored
-from tests.support.estate import DRIFTED, HEALTHY, store_estate
-from tests.support.principals import browser_client, make_user
-from tests.support.stored import make_stale
+from tests.support.sealboard.estate import DRIFTED, HEALTHY, store_estate
+from tests.support.sealboard.principals import browser_client, make_user
+from tests.support.sealboard.stored import make_stale
 
 pytestmark = pytest.mark.django_db
 ROWS, CLUSTERS = "/admin/dashboard/sealedsecret/", "/admin/dashboard/cluster/"

@@ -6,9 +6,9 @@ from django.utils import timezone
 from dashboard.actions import worker
 from dashboard.models import Action, AuditEntry, Refresh, SealedSecret
 from tests.actions.helpers import configure
-from tests.support.estate import DRIFTED, FAILED, HEALTHY, api_path, store_estate
-from tests.support.principals import token_client
-from tests.support.stored import store_recordings
+from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, api_path, store_estate
+from tests.support.sealboard.principals import token_client
+from tests.support.sealboard.stored import store_recordings
 
 pytestmark = pytest.mark.django_db
 BULK = "/api/v1/bulk-actions"

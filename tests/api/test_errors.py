@@ -2,7 +2,7 @@ import pytest
 
 from dashboard import queries
 from dashboard.api import limits
-from tests.support.principals import token_client
+from tests.support.sealboard.principals import token_client
 
 pytestmark = pytest.mark.django_db
 

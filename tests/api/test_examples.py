@@ -3,8 +3,8 @@
 import pytest
 
 from dashboard.api import waiting
-from tests.support.estate import HEALTHY, store_estate
-from tests.support.principals import token_client
+from tests.support.sealboard.estate import HEALTHY, store_estate
+from tests.support.sealboard.principals import token_client
 
 pytestmark = pytest.mark.django_db
 

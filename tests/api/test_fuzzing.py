@@ -9,7 +9,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from tests.support.scenarios import play
-from tests.support.served import Served
+from tests.support.sealboard.served import Served
 from tests.support.waiting import eventually
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]

@@ -5,9 +5,9 @@ import pytest
 
 from dashboard import queries
 from dashboard.models import SealedSecret
-from tests.support.estate import DRIFTED, FAILED, HEALTHY, PROMOTED, api_path, store_estate
-from tests.support.principals import principal, token_client
-from tests.support.stored import make_stale, recorded_objects, store_objects
+from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, PROMOTED, api_path, store_estate
+from tests.support.sealboard.principals import principal, token_client
+from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects
 
 pytestmark = pytest.mark.django_db
 

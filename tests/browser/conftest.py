@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard.files.dumps import example_dumps
-from tests.support.browser import DESKTOP, chromium, sign_in
-from tests.support.intervals import QUICK
-from tests.support.served import Served
+from tests.support.sealboard.intervals import QUICK
+from tests.support.sealboard.served import Served
+from tests.support.servers.browser import DESKTOP, chromium, sign_in
 
 expect.set_options(timeout=30_000)
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.manifests import canaries, encoded
+from tests.support.kubernetes.manifests import canaries, encoded
 from tests.support.waiting import next_second
 
 

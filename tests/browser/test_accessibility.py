@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.steps import edit_by_hand, sync
-from tests.support.browser import DESKTOP, PHONE
+from tests.support.servers.browser import DESKTOP, PHONE
 
 pytestmark = pytest.mark.browser
 

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard.web.fleet import ROOMY_CLUSTERS
-from tests.support.browser import DESKTOP, PHONE, sign_in
-from tests.support.served import Served
+from tests.support.sealboard.served import Served
+from tests.support.servers.browser import DESKTOP, PHONE, sign_in
 from tests.support.waiting import eventually
 from tests.web.copies import many
 

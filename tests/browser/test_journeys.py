@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import colour, edit_by_hand, expect_states, row, sync
-from tests.support.manifests import canaries, env_from_key
+from tests.support.kubernetes.manifests import canaries, env_from_key
 from tests.support.scenarios import play
 
 pytestmark = pytest.mark.browser

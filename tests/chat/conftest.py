@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.config.chat import ChatConfig
-from tests.support.receivers import MATTERMOST_TOKEN, SLACK_SECRET, Receiver, shown, slash_command
+from tests.support.servers.receivers import MATTERMOST_TOKEN, SLACK_SECRET, Receiver, shown, slash_command
 
 GRANTS = [
     {"users": ["U1"], "role": "operator"},

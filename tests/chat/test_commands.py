@@ -1,9 +1,9 @@
 import pytest
 
 from dashboard.models import SealedSecret
-from tests.support.alerting import placed, poll
 from tests.support.paths import RECORDINGS
-from tests.support.stored import make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.alerting import placed, poll
+from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects, store_recordings
 
 
 @pytest.fixture

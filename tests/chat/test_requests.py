@@ -7,8 +7,8 @@ from django.urls import reverse
 from dashboard.chat.commands import USAGE
 from dashboard.config.chat import ChatConfig
 from dashboard.models import Action, AuditEntry
-from tests.support.alerting import poll
 from tests.support.paths import ROOT
+from tests.support.sealboard.alerting import poll
 
 
 @pytest.mark.parametrize("vendor", ["slack", "mattermost"])

@@ -7,8 +7,8 @@ from django.utils import timezone
 from dashboard.access.principal import Principal, Role
 from dashboard.models import Action, AuditEntry, ChatReply
 from dashboard.notify import delivering, replies
-from tests.support.alerting import poll
-from tests.support.receivers import Receiver, shown
+from tests.support.sealboard.alerting import poll
+from tests.support.servers.receivers import Receiver, shown
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from tests.support.commands import sealboard
-from tests.support.manifests import MANAGED, SKIP_OWNER
+from tests.support.kubernetes.manifests import MANAGED, SKIP_OWNER
 from tests.support.paths import RECORDINGS
 from tests.support.raw import ciphertext, recorded, write_list
+from tests.support.sealboard.commands import sealboard
 
 GREEN = "\x1b[32m"
 

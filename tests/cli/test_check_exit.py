@@ -6,9 +6,9 @@ import pytest
 
 from dashboard.cli.main import main
 from tests.cli.test_check import dumps
-from tests.support.commands import sealboard
-from tests.support.manifests import manifest
+from tests.support.kubernetes.manifests import manifest
 from tests.support.raw import recorded, write_list
+from tests.support.sealboard.commands import sealboard
 
 HOME = "team-b8f6"  # of the recording "healthy"
 

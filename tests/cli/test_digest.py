@@ -1,7 +1,7 @@
 import json
 
-from tests.support.commands import sealboard
 from tests.support.raw import recorded
+from tests.support.sealboard.commands import sealboard
 
 
 def sealed(name="db"):

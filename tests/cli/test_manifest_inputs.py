@@ -8,9 +8,9 @@ import yaml
 
 from dashboard.errors import UsageError
 from dashboard.files.documents import File, objects_in, read_files
-from tests.support.commands import sealboard
 from tests.support.paths import RECORDINGS
 from tests.support.raw import recorded
+from tests.support.sealboard.commands import sealboard
 
 DUMP = RECORDINGS / "healthy.json"
 GOOD = next(each for each in recorded("healthy") if each["kind"] == "SealedSecret")

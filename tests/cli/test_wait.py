@@ -8,9 +8,9 @@ from contextlib import suppress
 import pytest
 
 from dashboard.cli.commands.wait import duration
-from tests.support.commands import sealboard
 from tests.support.paths import RECORDINGS
 from tests.support.raw import recorded, write_list
+from tests.support.sealboard.commands import sealboard
 
 
 @pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("1.5s", 1.5), ("1h30m", 5400), ("250ms", 0.25), ("0", 0)])

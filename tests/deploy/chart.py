@@ -10,8 +10,8 @@ from typing import NamedTuple
 import yaml
 
 from tests.support.paths import ROOT
-from tests.support.processes import scratch_folder
-from tests.support.programs import program
+from tests.support.servers.processes import scratch_folder
+from tests.support.servers.programs import program
 
 CHART = ROOT / "deploy/helm/sealboard"
 ACTIONS = ["resync", "release", "adopt", "recreate"]

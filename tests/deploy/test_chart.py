@@ -14,7 +14,7 @@ from dashboard.kube.sources import resolve_sources
 from dashboard.kube.watch.resources import plan_listings
 from tests.deploy.chart import ACTIONS, CHART, Manifests, Permission, helm, render
 from tests.support.paths import ROOT
-from tests.support.programs import program
+from tests.support.servers.programs import program
 
 OPERATORS = [
     {"kind": "Database.db.example.com", "plural": "databases"},

@@ -19,9 +19,9 @@ from dashboard.models import Cluster
 from tests.actions.live import act, held, play_all, row_of, succeed
 from tests.deploy.chart import CHART, Manifests, helm
 from tests.support.paths import ROOT
-from tests.support.polled import polling
-from tests.support.programs import program
 from tests.support.scenarios import play
+from tests.support.sealboard.polled import polling
+from tests.support.servers.programs import program
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("service_proxy")]

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from dashboard.config import Config
-from tests.support.deployed import LONG_LIVED, Project
 from tests.support.paths import ROOT
+from tests.support.sealboard.deployed import LONG_LIVED, Project
 
 
 @pytest.fixture

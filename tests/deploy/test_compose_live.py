@@ -15,12 +15,12 @@ import requests
 from dashboard.access.throttle import PER_USERNAME_AND_ADDRESS
 from dashboard.processes.web import POOL
 from tests.deploy.tls_proxy import tls_proxy
-from tests.support.deployed import Deployed
-from tests.support.intervals import QUICK
-from tests.support.processes import free_port
-from tests.support.programs import program
-from tests.support.provider import Provider
 from tests.support.scenarios import play
+from tests.support.sealboard.deployed import Deployed
+from tests.support.sealboard.intervals import QUICK
+from tests.support.servers.processes import free_port
+from tests.support.servers.programs import program
+from tests.support.servers.provider import Provider
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.live, pytest.mark.filterwarnings("ignore::DeprecationWarning")]

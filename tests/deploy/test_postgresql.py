@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from tests.support.paths import ROOT
-from tests.support.programs import program
+from tests.support.servers.programs import program
 
 SUBSET = [
     "tests/access/test_principal.py",  # patterns as SQL

@@ -6,10 +6,10 @@ import urllib3
 import yaml
 
 from tests.support.paths import RECORDINGS, ROOT
-from tests.support.processes import Server, free_port
-from tests.support.programs import program
 from tests.support.raw import recorded, write_list
-from tests.support.served import Served
+from tests.support.sealboard.served import Served
+from tests.support.servers.processes import Server, free_port
+from tests.support.servers.programs import program
 from tests.support.waiting import eventually
 
 

@@ -2,7 +2,7 @@ import sqlite3
 from contextlib import closing
 
 from tests.support.paths import ROOT
-from tests.support.served import Served
+from tests.support.sealboard.served import Served
 from tests.support.waiting import eventually
 
 

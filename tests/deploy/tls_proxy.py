@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.tls import certificate_for_localhost, serve_tls
+from tests.support.servers.tls import certificate_for_localhost, serve_tls
 
 
 @contextmanager

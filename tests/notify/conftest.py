@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.alerting import Alerting, Clock
-from tests.support.receivers import Receiver
-from tests.support.services import Services
+from tests.support.sealboard.alerting import Alerting, Clock
+from tests.support.servers.receivers import Receiver
+from tests.support.servers.services import Services
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ from django.utils import timezone
 
 from dashboard import tasks
 from dashboard.models import Alert, Cluster, Delivery, SealedSecret
-from tests.support.alerting import placed, poll
 from tests.support.paths import RECORDINGS
-from tests.support.receivers import WEBHOOK_SECRET
-from tests.support.stored import make_stale, store_objects, store_recordings
+from tests.support.sealboard.alerting import placed, poll
+from tests.support.sealboard.stored import make_stale, store_objects, store_recordings
+from tests.support.servers.receivers import WEBHOOK_SECRET
 
 HEALTHY, FAILED, PENDING = {"shop/db": "healthy"}, {"shop/db": "foreign-key"}, {"shop/db": "never-processed"}
 FIRING, RECOVERED = [[("firing", "shop/db")]], [[("recovered", "shop/db")]]

@@ -6,7 +6,7 @@ from django.db import connection
 
 from dashboard.models import Delivery
 from dashboard.notify import delivering, sweep
-from tests.support.alerting import poll
+from tests.support.sealboard.alerting import poll
 
 
 def at_once(work, times=4):

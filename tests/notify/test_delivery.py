@@ -11,8 +11,8 @@ from dashboard.config.alerts import RouteConfig
 from dashboard.logs import TextFormatter
 from dashboard.models import Delivery
 from dashboard.notify import channels, sweep
-from tests.support.alerting import poll
-from tests.support.receivers import Receiver
+from tests.support.sealboard.alerting import poll
+from tests.support.servers.receivers import Receiver
 
 FAILED, HEALTHY = {"shop/db": "foreign-key"}, {"shop/db": "healthy"}
 

@@ -12,8 +12,8 @@ from dashboard.diagnosis.findings.cluster.installation import CrdOutdated
 from dashboard.diagnosis.findings.cluster.keys import SealingKeyMissing
 from dashboard.models import Cluster, Silence
 from dashboard.polling.store import as_json
-from tests.support.alerting import placed, poll
-from tests.support.stored import recorded_objects, store_objects
+from tests.support.sealboard.alerting import placed, poll
+from tests.support.sealboard.stored import recorded_objects, store_objects
 
 ABSENT = "required-secret-absent"
 HOUR = {"seconds": 3600, "step": 300}

@@ -6,8 +6,8 @@ from django.utils import timezone
 from dashboard.models import Cluster
 from dashboard.polling import registry
 from dashboard.polling.lease import Lease
-from tests.support.alerting import poll
-from tests.support.stored import make_stale
+from tests.support.sealboard.alerting import poll
+from tests.support.sealboard.stored import make_stale
 
 HEALTHY = {"shop/db": "healthy"}
 UNREACHABLE = [[("firing", "cluster-unreachable")]]

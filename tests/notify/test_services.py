@@ -10,9 +10,9 @@ from dashboard.models import Alert, Delivery, SealedSecret
 from dashboard.notify import apprise_urls
 from dashboard.notify.trial import trial_digest
 from dashboard.notify.wording import fitted, full_text
-from tests.support.alerting import poll
-from tests.support.services import URLS
-from tests.support.stored import make_stale
+from tests.support.sealboard.alerting import poll
+from tests.support.sealboard.stored import make_stale
+from tests.support.servers.services import URLS
 
 FAILED, HEALTHY = {"shop/db": "foreign-key"}, {"shop/db": "healthy"}
 CAUSES = [

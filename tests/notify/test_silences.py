@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from dashboard.models import AuditEntry, SealedSecret, Silence
 from dashboard.notify import silences
-from tests.support.alerting import placed, poll
-from tests.support.principals import principal
-from tests.support.stored import make_stale, store_objects
+from tests.support.sealboard.alerting import placed, poll
+from tests.support.sealboard.principals import principal
+from tests.support.sealboard.stored import make_stale, store_objects
 
 FAILED, HEALTHY = {"shop/db": "foreign-key"}, {"shop/db": "healthy"}
 FIRING = [[("firing", "shop/db")]]

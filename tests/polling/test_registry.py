@@ -8,7 +8,7 @@ from dashboard.kube.sources import Source
 from dashboard.models import Cluster
 from dashboard.polling import registry, retention
 from dashboard.polling.lease import Lease
-from tests.support.stored import store_recordings
+from tests.support.sealboard.stored import store_recordings
 
 pytestmark = pytest.mark.django_db
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from dashboard.models import Cluster, EventRecord, Evidence, Finding, ItemDigest, SealedSecret, Transition
 from dashboard.polling.fleet import StoredFleet
 from dashboard.polling.retention import prune
-from tests.support.stored import recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.stored import recorded_objects, store_objects, store_recordings
 
 pytestmark = pytest.mark.django_db
 

@@ -14,9 +14,9 @@ from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.store import as_json
 from dashboard.queries import Counts, Filters
-from tests.support.estate import DRIFTED, FAILED, HEALTHY, IN_PROD, MOVED, PROMOTED, WARNED, store_estate
-from tests.support.principals import principal
-from tests.support.stored import make_stale, store_recordings
+from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, IN_PROD, MOVED, PROMOTED, WARNED, store_estate
+from tests.support.sealboard.principals import principal
+from tests.support.sealboard.stored import make_stale, store_recordings
 
 pytestmark = pytest.mark.django_db
 ADMIN = principal()

@@ -16,8 +16,8 @@ from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import Store, as_json
 from dashboard.queries import ranking
-from tests.support.principals import principal
-from tests.support.stored import store_recordings
+from tests.support.sealboard.principals import principal
+from tests.support.sealboard.stored import store_recordings
 
 pytestmark = pytest.mark.django_db
 LIMITED = principal(clusters=["a", "c"], namespaces=["sh*"])

@@ -5,10 +5,10 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.support.cluster import Cluster
-from tests.support.programs import UnavailableError
+from tests.support.kubernetes.cluster import Cluster
 from tests.support.scenarios.played import Played
-from tests.support.stores import PostgreSQL, Redis
+from tests.support.servers.programs import UnavailableError
+from tests.support.servers.stores import PostgreSQL, Redis
 
 SHARED_CLUSTERS = ("cluster", "second_cluster")
 LIVE_FIXTURES = {*SHARED_CLUSTERS, "private_cluster", "played"}

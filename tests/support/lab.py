@@ -10,10 +10,10 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.support.cluster import Cluster
-from tests.support.manifests import canaries, encoded
-from tests.support.programs import UnavailableError, program
+from tests.support.kubernetes.cluster import Cluster
+from tests.support.kubernetes.manifests import canaries, encoded
 from tests.support.scenarios.played import play_together
+from tests.support.servers.programs import UnavailableError, program
 
 NAMESPACES = {
     "healthy": "checkout",

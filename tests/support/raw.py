@@ -4,7 +4,7 @@ import base64
 import json
 import random
 
-from tests.support.manifests import manifest
+from tests.support.kubernetes.manifests import manifest
 from tests.support.paths import RECORDINGS
 
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from tests.support.programs import program
+from tests.support.servers.programs import program
 
 
 class Shell:

@@ -4,8 +4,8 @@ import copy
 import json
 from contextlib import suppress
 
-from tests.support.api import ApiError
-from tests.support.manifests import MANAGED, PATCH, canaries, encoded, manifest, secret
+from tests.support.kubernetes.api import ApiError
+from tests.support.kubernetes.manifests import MANAGED, PATCH, canaries, encoded, manifest, secret
 
 MANAGERS = ("kubectl-patch", "kubectl-edit", "flux", "helm", "velero")
 LABELLERS = ("kubectl-label", "reflector", "argocd", "kyverno")

@@ -14,9 +14,9 @@ from dashboard.files.dumps import read_dump
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, SealedSecret
 from dashboard.polling.dumped import record_dump
 from dashboard.polling.lease import Lease
-from tests.support.commands import sealboard
-from tests.support.principals import browser_client, token_client
-from tests.support.served import Served
+from tests.support.sealboard.commands import sealboard
+from tests.support.sealboard.principals import browser_client, token_client
+from tests.support.sealboard.served import Served
 from tests.web.reading import Page, detail_path
 
 RELEASED = Path(__file__).with_name("migration-0003.sql")

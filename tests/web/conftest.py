@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.principals import browser_client
+from tests.support.sealboard.principals import browser_client
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 import json
 from uuid import uuid4
 
-from tests.support.stored import recorded_objects
+from tests.support.sealboard.stored import recorded_objects
 
 
 def renamed(recording, namespace, name="db"):

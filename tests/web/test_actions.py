@@ -4,9 +4,9 @@ import pytest
 
 from dashboard.models import Action, AuditEntry, BulkAction, SealedSecret
 from dashboard.web.pages import VERSION
-from tests.support.estate import DRIFTED, FAILED, HEALTHY, store_estate
-from tests.support.principals import browser_client, token_client
-from tests.support.stored import store_objects, store_recordings
+from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, store_estate
+from tests.support.sealboard.principals import browser_client, token_client
+from tests.support.sealboard.stored import store_objects, store_recordings
 from tests.web.copies import renamed
 from tests.web.reading import Page, detail_path, words
 

@@ -6,8 +6,8 @@ from dashboard.diagnosis.objects import neighbours
 from dashboard.diagnosis.objects.snapshot import SECRET
 from dashboard.models import Action, AuditEntry, Cluster
 from dashboard.web.gaps import blind_spots
-from tests.support.principals import browser_client
-from tests.support.stored import make_stale, store_recordings
+from tests.support.sealboard.principals import browser_client
+from tests.support.sealboard.stored import make_stale, store_recordings
 from tests.web.reading import Page
 
 DENIED = Gap(reason="denied", verb="list")

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from dashboard.polling import registry
 from tests.diagnosis import builders as b
-from tests.support.principals import browser_client, token_client
+from tests.support.sealboard.principals import browser_client, token_client
 from tests.web.reading import Page, words
 from tests.web.scenes import DB_PAGE, poll
 

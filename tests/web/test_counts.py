@@ -10,8 +10,8 @@ from dashboard.diagnosis.objects.snapshot import SECRET
 from dashboard.models import Cluster, SealedSecret
 from tests.actions.helpers import ask
 from tests.diagnosis import builders as b
-from tests.support.principals import browser_client, token_client
-from tests.support.stored import make_stale
+from tests.support.sealboard.principals import browser_client, token_client
+from tests.support.sealboard.stored import make_stale
 from tests.web.reading import Page, words
 from tests.web.scenes import DB_PAGE, poll
 

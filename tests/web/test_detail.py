@@ -3,9 +3,9 @@ import copy
 import pytest
 
 from dashboard.models import SealedSecret
-from tests.support.estate import DRIFTED, FAILED, HEALTHY, PROMOTED, store_estate
-from tests.support.principals import browser_client
-from tests.support.stored import make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, PROMOTED, store_estate
+from tests.support.sealboard.principals import browser_client
+from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects, store_recordings
 from tests.web.reading import Page, detail_path, words
 
 

@@ -1,7 +1,7 @@
 from dashboard import queries
-from tests.support.estate import DRIFTED, HEALTHY, PROMOTED, WARNED, store_estate
-from tests.support.principals import browser_client, principal
-from tests.support.stored import change_info, make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.estate import DRIFTED, HEALTHY, PROMOTED, WARNED, store_estate
+from tests.support.sealboard.principals import browser_client, principal
+from tests.support.sealboard.stored import change_info, make_stale, recorded_objects, store_objects, store_recordings
 from tests.web.copies import many, renamed
 from tests.web.reading import Page, detail_path, words
 

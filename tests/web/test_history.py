@@ -11,7 +11,7 @@ from dashboard.diagnosis.objects.neighbours import STATEFUL_SET
 from dashboard.diagnosis.objects.snapshot import SECRET
 from dashboard.models import SealedSecret
 from tests.diagnosis import builders as b
-from tests.support.principals import token_client
+from tests.support.sealboard.principals import token_client
 from tests.web.reading import Page, words
 from tests.web.scenes import DB_PAGE, poll
 

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.estate import DRIFTED, FAILED, store_estate
-from tests.support.principals import browser_client
-from tests.support.stored import make_stale, store_objects
+from tests.support.sealboard.estate import DRIFTED, FAILED, store_estate
+from tests.support.sealboard.principals import browser_client
+from tests.support.sealboard.stored import make_stale, store_objects
 from tests.web.copies import many
 from tests.web.reading import Page, words
 

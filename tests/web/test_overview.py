@@ -1,7 +1,7 @@
 from dashboard.models import Cluster
-from tests.support.estate import DRIFTED, store_estate
-from tests.support.principals import browser_client
-from tests.support.stored import make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.estate import DRIFTED, store_estate
+from tests.support.sealboard.principals import browser_client
+from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects, store_recordings
 from tests.web.copies import many
 from tests.web.reading import Page, detail_path, words
 

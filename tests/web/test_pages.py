@@ -14,10 +14,10 @@ from dashboard.access.principal import Principal
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, Grant, SealedSecret
 from dashboard.notify import silences
 from dashboard.web.pages import REDRAW_SECONDS, VERSION
-from tests.support.estate import DRIFTED, store_estate
 from tests.support.paths import RECORDINGS
-from tests.support.principals import browser_client, make_user
-from tests.support.stored import make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.estate import DRIFTED, store_estate
+from tests.support.sealboard.principals import browser_client, make_user
+from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects, store_recordings
 from tests.web.copies import many, renamed
 from tests.web.reading import Page, detail_path
 

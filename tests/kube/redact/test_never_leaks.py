@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from dashboard.config import Config
 from dashboard.files.documents import kind_of
 from dashboard.kube.redact import Redactor, redactor
-from tests.support.manifests import PREFIX, deployment, manifest, sealedsecret_crd, secret
+from tests.support.kubernetes.manifests import PREFIX, deployment, manifest, sealedsecret_crd, secret
 from tests.support.raw import recorded, sealed_manifest
 
 REDACTOR = Redactor(Config())

@@ -13,7 +13,7 @@ from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, D
 from dashboard.files.documents import kind_of
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.sealed_secret.spec import spec_digest
-from tests.support.manifests import PREFIX, deployment, manifest, sealedsecret_crd, secret
+from tests.support.kubernetes.manifests import PREFIX, deployment, manifest, sealedsecret_crd, secret
 from tests.support.raw import ciphertext, recorded, sealed_manifest
 
 REDACTOR = Redactor(Config(stamps=("example.com/release",)))

@@ -5,7 +5,7 @@ import pytest
 from dashboard.config import Config
 from dashboard.files.documents import kind_of
 from dashboard.kube.redact import Redactor
-from tests.support.manifests import deployment, env_from_key, manifest
+from tests.support.kubernetes.manifests import deployment, env_from_key, manifest
 
 SPEC = {
     "containers": [{"name": "app", "env": env_from_key("variable", "a") + env_from_key("spare", "b", optional=True)}],

@@ -1,7 +1,7 @@
 """A controller that is stopped or old. These leave it so."""
 
-from tests.support.controller import OLD_VERSION
-from tests.support.manifests import MANAGED, SKIP_OWNER
+from tests.support.kubernetes.controller import OLD_VERSION
+from tests.support.kubernetes.manifests import MANAGED, SKIP_OWNER
 from tests.support.scenarios.handle import scenario, stamp
 from tests.support.scenarios.healthy import healthy_stamped
 from tests.support.scenarios.unsealing import unknown_certificate

@@ -1,6 +1,6 @@
 """The controller succeeded, and then someone changed the Secret."""
 
-from tests.support.manifests import canaries, encoded, manifest
+from tests.support.kubernetes.manifests import canaries, encoded, manifest
 from tests.support.scenarios.handle import scenario, stamp
 from tests.support.scenarios.healthy import healthy_patch_mode
 

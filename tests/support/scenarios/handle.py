@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from tests.support import manifests
-from tests.support.cluster import Cluster
+from tests.support.kubernetes import manifests
+from tests.support.kubernetes.cluster import Cluster
 from tests.support.waiting import next_second
 
 SCENARIOS = {}

@@ -1,6 +1,6 @@
 """Nothing is wrong, though some of these look as if something were."""
 
-from tests.support.manifests import MANAGED, PATCH, SKIP_OWNER, canaries
+from tests.support.kubernetes.manifests import MANAGED, PATCH, SKIP_OWNER, canaries
 from tests.support.scenarios.handle import scenario, stamp
 from tests.support.waiting import next_second
 

@@ -1,6 +1,6 @@
 """Workloads that read the Secret, and operators that want it. Their status is written here, in their own words."""
 
-from tests.support.manifests import canaries, controlled_by, env_from_key, manifest
+from tests.support.kubernetes.manifests import canaries, controlled_by, env_from_key, manifest
 from tests.support.scenarios.handle import scenario
 from tests.support.waiting import next_second, timestamp
 

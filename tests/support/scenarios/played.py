@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from tests.support.cluster import Cluster
-from tests.support.controller import OLD_VERSION
+from tests.support.kubernetes.cluster import Cluster
+from tests.support.kubernetes.controller import OLD_VERSION
 from tests.support.scenarios import SCENARIOS, play
 
 ON_OLD_CONTROLLER = ("old-healthy-stamped", "old-update-failed", "old-ignores-skip-owner")

@@ -3,10 +3,10 @@
 import base64
 import functools
 
-from tests.support.keys import new_key_secret
-from tests.support.manifests import PREFIX, canaries, encoded
-from tests.support.processes import scratch_folder
+from tests.support.kubernetes.keys import new_key_secret
+from tests.support.kubernetes.manifests import PREFIX, canaries, encoded
 from tests.support.scenarios.handle import scenario
+from tests.support.servers.processes import scratch_folder
 
 
 @functools.cache

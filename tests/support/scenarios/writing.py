@@ -1,6 +1,6 @@
 """The values unseal, and the trouble is in writing the Secret."""
 
-from tests.support.manifests import MANAGED, SKIP_OWNER, canaries, manifest
+from tests.support.kubernetes.manifests import MANAGED, SKIP_OWNER, canaries, manifest
 from tests.support.scenarios.handle import scenario
 from tests.support.waiting import eventually, next_second
 

@@ -2,8 +2,8 @@ import logging
 import os
 import threading
 
-from tests.support.api import Api
-from tests.support.keys import ACTIVE_KEYS, new_key_secret
+from tests.support.kubernetes.api import Api
+from tests.support.kubernetes.keys import ACTIVE_KEYS, new_key_secret
 from tests.support.standin import options as flags
 from tests.support.standin.endpoints import http_server
 from tests.support.standin.informer import Informer

@@ -4,8 +4,8 @@ import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 
-from tests.support.api import ApiError
-from tests.support.manifests import manifest
+from tests.support.kubernetes.api import ApiError
+from tests.support.kubernetes.manifests import manifest
 from tests.support.standin.limits import TokenBucket
 from tests.support.standin.options import CLOCK_OFFSET
 from tests.support.waiting import timestamp

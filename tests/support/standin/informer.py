@@ -7,7 +7,7 @@ import time
 
 from urllib3.exceptions import HTTPError
 
-from tests.support.api import ApiError
+from tests.support.kubernetes.api import ApiError
 
 
 def key_of(obj):

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from urllib3.exceptions import HTTPError
 
-from tests.support.api import ApiError
+from tests.support.kubernetes.api import ApiError
 from tests.support.standin.events import Recorder
 from tests.support.standin.informer import Informer, key_of
 from tests.support.standin.options import CLOCK_OFFSET, supports

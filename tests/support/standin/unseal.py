@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from tests.support.manifests import PREFIX, controlled_by
+from tests.support.kubernetes.manifests import PREFIX, controlled_by
 from tests.support.standin.options import supports
 from tests.support.standin.templates import TemplateError, render
 

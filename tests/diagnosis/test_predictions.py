@@ -1,0 +1,195 @@
+"""The model of the controller against the controller itself, for every state of a Secret and every action."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from itertools import product
+from typing import NamedTuple
+
+from dashboard.checks.survey import survey
+from dashboard.config import Config
+from dashboard.diagnosis.cluster.fleet import NO_FLEET
+from dashboard.diagnosis.diagnose import diagnose
+from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.predict import is_owned
+from dashboard.diagnosis.repairs import REPAIRS
+from dashboard.diagnosis.repairs.writes import annotation_patch, annotations_of
+from dashboard.diagnosis.reports.report import item_report
+from dashboard.kube.sources import resolve_sources
+from tests.checks.test_check_live import settings
+from tests.support.kubernetes.manifests import MANAGED, PATCH, SKIP_OWNER, canaries, encoded, secret
+from tests.support.sealboard.commands import sealboard
+from tests.support.waiting import eventually, next_second
+
+ACTIONS = ("resync", "adopt own", "adopt keep", "adopt merge", "release", "recreate")
+OTHER_TYPE = "kubernetes.io/basic-auth"
+# The controller made these Secrets, from a template with these annotations.
+UNSEALED = {"owned": {}, "kept": MANAGED | SKIP_OWNER, "merged": PATCH | SKIP_OWNER}
+# Someone else made these, and annotated them after the controller had given up.
+HAND_MADE = {"foreign": {}, "managed": MANAGED, "patch": PATCH}
+STATES = [
+    ("merged", "absent"),
+    *product(UNSEALED, ("plain", "edited", "immutable", "immutable-resealed", "immutable-edited", "retyped")),
+    *product(["owned"], ("immutable-false", "immutable-false-edited", "immutable-false-resealed")),
+    *product(HAND_MADE, ("plain", "immutable", "retyped")),
+]
+
+
+class Trial(NamedTuple):
+    origin: str
+    trait: str
+    action: str
+
+    @property
+    def name(self):
+        return "-".join(self).replace(" ", "-")
+
+    @property
+    def sealed_values(self):
+        return canaries(2 if self.trait.endswith("resealed") else 1)
+
+
+class Stage:
+    """All trials side by side in one namespace, where they can share their ciphertext."""
+
+    def __init__(self, cluster, namespace, actions):
+        self.cluster, self.namespace = cluster, namespace
+        self.first, self.second = (cluster.seal(namespace, values=canaries(n), scope="namespace-wide") for n in (1, 2))
+        self.trials = [Trial(*state, action) for state in STATES for action in actions]
+        # Without retries, a Secret that is annotated late stays as it is until the action.
+        cluster.controller.restart("--max-unseal-retries=0", "--rate-limit=100", "--rate-limit-burst=100")
+        self.each(self.create)
+        next_second()
+        self.each(self.disturb)
+
+    def each(self, step):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(step, self.trials))
+
+        def all_handled():
+            found = self.cluster.list("SealedSecret", self.namespace)
+            return all(s.get("status", {}).get("observedGeneration") == s["metadata"]["generation"] for s in found)
+
+        eventually(all_handled, timeout=120)
+
+    def create(self, trial):
+        if trial.origin in HAND_MADE:
+            fields = {"immutable": {"immutable": True}, "retyped": {"type": OTHER_TYPE}}.get(trial.trait, {})
+            values = canaries(9, ("password", "username", "extra"))
+            self.cluster.create(secret(self.namespace, trial.name, values, labels={"team": "a"}, **fields), "helm")
+        template = {"metadata": {"annotations": UNSEALED.get(trial.origin, {})}}
+        if trial.origin in UNSEALED and trial.trait.startswith("immutable") and trial.trait != "immutable-edited":
+            template["immutable"] = "false" not in trial.trait
+        metadata = self.first["metadata"] | {"name": trial.name}
+        self.cluster.create(self.first | {"metadata": metadata, "spec": self.first["spec"] | {"template": template}})
+
+    def disturb(self, trial):
+        def patch(kind, changes):
+            self.cluster.patch(kind, self.namespace, trial.name, changes)
+
+        edit = {"data": encoded(canaries(9, ("password", "extra")))}
+        if trial.origin in HAND_MADE:
+            patch("Secret", {"metadata": {"annotations": HAND_MADE[trial.origin]}})
+        elif trial.trait in ("edited", "immutable-false-edited"):
+            patch("Secret", edit)
+        elif trial.trait == "immutable-edited":
+            patch("Secret", edit | {"immutable": True})
+        elif trial.trait.endswith("resealed"):
+            patch("SealedSecret", {"spec": {"encryptedData": self.second["spec"]["encryptedData"]}})
+        elif trial.trait == "retyped":
+            patch("SealedSecret", {"spec": {"template": {"type": OTHER_TYPE}}})
+        elif trial.trait == "absent":
+            self.cluster.delete("Secret", self.namespace, trial.name)
+
+    def write(self, trial, writes):
+        for write in writes:
+            if write.verb == "delete":
+                self.cluster.delete("Secret", self.namespace, trial.name)
+            else:
+                patch = annotation_patch(write.kind, annotations_of(write))
+                self.cluster.patch(write.kind, self.namespace, trial.name, patch, "sealboard")
+
+    def verdicts(self):
+        config = Config(kubeconfig=self.cluster.kubeconfig)
+        view, now = survey(resolve_sources(config)[0], config), datetime.now(UTC)
+        self.info = view.info
+        return {trial: diagnose(view, Key(self.namespace, trial.name), NO_FLEET, None, now) for trial in self.trials}
+
+    def data(self):
+        return {each["metadata"]["name"]: each.get("data", {}) for each in self.cluster.list("Secret", self.namespace)}
+
+
+def repair_of(verdict, action):
+    kind, *policy = action.split()
+    return REPAIRS[kind](verdict, *policy)
+
+
+def shape(found, sealed):
+    return (found.keys, found.type, is_owned(found, sealed), found.flags, found.label_names)
+
+
+def test_the_controller_does_what_is_predicted_and_an_action_that_is_allowed_keeps_its_promise(cluster, namespace):
+    stage = Stage(cluster, namespace, ACTIONS)
+    before, data_before = stage.verdicts(), stage.data()
+    repairs = {trial: repair_of(before[trial], trial.action) for trial in stage.trials}
+
+    # The writes of refused actions are made too, which shows whether the refusal was right.
+    stage.each(lambda trial: stage.write(trial, repairs[trial].writes()))
+
+    after, data_after = stage.verdicts(), stage.data()
+    for trial, repair in repairs.items():
+        prediction, verdict = repair.prediction, after[trial]
+        old, new = data_before.get(trial.name, {}), data_after[trial.name]
+        assert {failure.cause for failure in verdict.sealed.status.failures} == prediction.causes, trial
+        if prediction.failures:
+            assert new == old, trial
+            assert repair.refusal or trial.action == "resync", trial
+            continue
+        assert shape(verdict.secret, verdict.sealed) == shape(prediction.written, verdict.sealed), trial
+        assert encoded(trial.sealed_values).items() <= new.items(), trial
+        assert sorted(old.keys() - new.keys()) == repair.dropped_keys, trial
+        if not repair.refusal:
+            assert repair.unmet(verdict.secret) == "", trial
+            lost_values = not old.items() <= new.items()
+            # A failed update does not tell whether the values would have changed too.
+            assert repair.may_lose_values == (lost_values or trial.trait == "retyped"), trial
+            assert (verdict.sealed.template.repaired == str(verdict.sealed.generation)) == lost_values, trial
+
+    for trial, repair in repairs.items():
+        if repair.refusal and repair.refusal.instead:
+            assert repairs[trial._replace(action=repair.refusal.instead)].refusal is None, trial
+        # The button beside a finding leads to an action that works, or to a plan that has the way out.
+        offered = {finding.action for finding in item_report(stage.info, before[trial]).findings}
+        if trial.action.split()[0] in offered and trial.action in ("resync", "adopt own", "recreate"):
+            refusal, will_fail = repair.refusal, repair.prediction.failures and repair.prediction.certain
+            assert (refusal.writes or "recreate" in refusal.reason) if refusal else not will_fail, trial
+    allowed = {trial.action for trial, repair in repairs.items() if not repair.refusal}
+    assert allowed == set(ACTIONS)
+
+
+def test_check_foretells_a_failure_or_a_lost_edit_exactly_where_applying_brings_one(cluster, namespace):
+    stage = Stage(cluster, namespace, ("relabel", "reseal"))
+    resealed = cluster.seal(namespace, values=canaries(3), scope="namespace-wide")["spec"]["encryptedData"]
+    manifests = {}
+    for trial in stage.trials:
+        spec = cluster.get("SealedSecret", namespace, trial.name)["spec"]
+        if trial.action == "reseal":
+            spec["encryptedData"] = resealed
+        else:
+            spec["template"].setdefault("metadata", {})["labels"] = {"tier": "b"}
+        manifests[trial.name] = stage.first | {"metadata": stage.first["metadata"] | {"name": trial.name}, "spec": spec}
+
+    stdin = json.dumps(list(manifests.values())).encode()
+    items = sealboard("check", "-f", "-", "-o", "json", stdin=stdin, **settings(dev=(cluster, cluster))).json["items"]
+    foretold, data_before = {item["name"]: item for item in items}, stage.data()
+    stage.each(lambda trial: cluster.patch("SealedSecret", namespace, trial.name, manifests[trial.name]))
+
+    after, data_after = stage.verdicts(), stage.data()
+    for trial in stage.trials:
+        item, old = foretold[trial.name], data_before.get(trial.name, {})
+        assert item["state"] == ("synced" if after[trial].sealed.status.synced else "failed"), trial
+        # To take over the sealed keys of a hand-made Secret is what its annotation asks for.
+        keys = ("extra",) if trial.origin in HAND_MADE else ("password", "extra")
+        by_hand = old.items() & encoded(canaries(9, keys)).items()
+        is_lost = not by_hand <= data_after[trial.name].items()
+        assert ("edit-will-be-lost" in {finding["code"] for finding in item["findings"]}) == is_lost, trial
