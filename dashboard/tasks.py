@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from dashboard.actions import worker
 from dashboard.celery import POLLS, app, empty, wake
-from dashboard.notify import delivering, sweep
+from dashboard.notify import delivering
+from dashboard.notify.alerts import sweep
 from dashboard.notify.retention import prune as prune_messages
 from dashboard.polling import poller, registry, retention
 from dashboard.polling.lease import without_lease

@@ -12,9 +12,9 @@ from dashboard.diagnosis.reports.report import FindingReport, ItemReport, cluste
 from dashboard.diagnosis.reports.wording import counted
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Cluster
-from dashboard.notify.links import page_url
-from dashboard.notify.markup import Code, Link, Message, Part, Text
-from dashboard.notify.observing import ALARMING
+from dashboard.notify.alerts.tracking import ALARMING
+from dashboard.notify.messages.links import page_url
+from dashboard.notify.messages.markup import Code, Link, Message, Part, Text
 
 MAX_CLUSTERS = 40
 MAX_OBJECTS = 15

@@ -7,8 +7,8 @@ from dashboard.diagnosis.findings.cluster.absent import RequiredSecretAbsent
 from dashboard.diagnosis.reports.report import FindingReport, cluster_findings
 from dashboard.diagnosis.reports.wording import when
 from dashboard.models import Cluster, SealedSecret
-from dashboard.notify.links import page_url
-from dashboard.notify.markup import Code, Link, Part, Text
+from dashboard.notify.messages.links import page_url
+from dashboard.notify.messages.markup import Code, Link, Part, Text
 from dashboard.queries.scope import Scope
 
 MAX_CHOICES = 30

@@ -10,7 +10,7 @@ from django.conf import settings
 from dashboard.access.principal import Principal
 from dashboard.config.addresses import origin_of
 from dashboard.config.chat import ChatService
-from dashboard.notify.markup import DOT
+from dashboard.notify.messages.markup import DOT
 
 
 @dataclass(frozen=True)

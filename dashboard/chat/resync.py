@@ -8,8 +8,8 @@ from dashboard.actions.reports import Plan
 from dashboard.chat.lookup import find, full_name
 from dashboard.chat.request import SlashCommand
 from dashboard.models import AuditEntry, ChatReply, SealedSecret
-from dashboard.notify.links import page_url
-from dashboard.notify.markup import Code, Link, Message, Part, Text
+from dashboard.notify.messages.links import page_url
+from dashboard.notify.messages.markup import Code, Link, Message, Part, Text
 
 
 def resync(command: SlashCommand, arguments: list[str]) -> Message | None:

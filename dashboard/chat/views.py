@@ -13,7 +13,7 @@ from dashboard.access.problems import problem
 from dashboard.chat.commands import answer
 from dashboard.chat.request import SlashCommand
 from dashboard.config.chat import ChatService, MattermostConfig, SlackConfig
-from dashboard.notify.markup import FORMATS
+from dashboard.notify.messages.markup import FORMATS
 
 MAX_BODY_BYTES = 64 * 1024
 _NOT_GENUINE = {

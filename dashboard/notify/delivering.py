@@ -16,10 +16,10 @@ from dashboard.celery import wake
 from dashboard.models import ChatReply, Delivery
 from dashboard.models.alert import Outgoing
 from dashboard.models.job import ClaimLostError
-from dashboard.notify import channels, replies
-from dashboard.notify.http import REFUSES_THE_MESSAGE, SendError
-from dashboard.notify.payload import Digest
-from dashboard.notify.wording import stand_ins, with_missed
+from dashboard.notify import channels, chat_replies
+from dashboard.notify.channels.http import REFUSES_THE_MESSAGE, SendError
+from dashboard.notify.messages.payload import Digest
+from dashboard.notify.messages.text import stand_ins, with_missed
 
 log = logging.getLogger(__name__)
 Message = TypeVar("Message", bound=Outgoing)
@@ -33,7 +33,7 @@ def wake_senders() -> None:
         for pk in _next_in_line().values_list("pk", flat=True):
             wake("deliver_alert", str(pk))
     if config.chat.used:
-        for pk in replies.ready().values_list("pk", flat=True):
+        for pk in chat_replies.ready().values_list("pk", flat=True):
             wake("deliver_reply", str(pk))
 
 
@@ -44,7 +44,7 @@ def deliver_alert(pk: str) -> None:
 
 def deliver_reply(pk: str) -> None:
     if reply := ChatReply.objects.claim(pk, _claim_seconds()):
-        _attempt(reply, replies.send, replies.LIFETIME, path="")
+        _attempt(reply, chat_replies.send, chat_replies.LIFETIME, path="")
 
 
 def _send_alert(delivery: Delivery) -> None:

@@ -14,7 +14,7 @@ import requests
 from dashboard.config.schema import Intervals
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.controller.endpoints import ControllerApi
-from dashboard.notify.http import SendError, post_json
+from dashboard.notify.channels.http import SendError, post_json
 from tests.support.sealboard.served import SEALBOARD, Served, as_variables
 from tests.support.servers.provider import Provider
 from tests.support.servers.receivers import WEBHOOK_SECRET, _Handler

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from dashboard.access.principal import Principal, Role
 from dashboard.models import Action, AuditEntry, ChatReply
-from dashboard.notify import delivering, replies
+from dashboard.notify import chat_replies, delivering
 from tests.support.sealboard.alerting import poll
 from tests.support.servers.receivers import Receiver, shown
 
@@ -22,7 +22,7 @@ def finish():
 
 
 def send_replies():
-    for reply in replies.ready():
+    for reply in chat_replies.ready():
         delivering.deliver_reply(reply.pk)
 
 
@@ -88,7 +88,7 @@ def test_the_outcome_goes_to_no_other_host(any_chat, missing, url):
         url = url.format(other=other.url, other_address=other.address, address=server.address, port=server.server_port)
         assert "cannot follow here" in any_chat.say("resync shop/db", response_url=url)
         finish()
-        assert not replies.ready().exists()
+        assert not chat_replies.ready().exists()
 
 
 def test_a_redirect_of_the_outcome_is_not_followed_and_it_is_tried_again(slack, missing):

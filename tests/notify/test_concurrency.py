@@ -5,7 +5,8 @@ import pytest
 from django.db import connection
 
 from dashboard.models import Delivery
-from dashboard.notify import delivering, sweep
+from dashboard.notify import delivering
+from dashboard.notify.alerts import sweep
 from tests.support.sealboard.alerting import poll
 
 

@@ -10,7 +10,8 @@ from django.db import connection
 from dashboard.config.alerts import RouteConfig
 from dashboard.logs import TextFormatter
 from dashboard.models import Delivery
-from dashboard.notify import channels, sweep
+from dashboard.notify import channels
+from dashboard.notify.alerts import sweep
 from tests.support.sealboard.alerting import poll
 from tests.support.servers.receivers import Receiver
 

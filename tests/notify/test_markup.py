@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from slack_sdk.models.blocks import Block
 
-from dashboard.notify.markup import MAX_MESSAGE, Code, Link, Text, as_plain, for_mattermost, for_slack, inert
+from dashboard.notify.messages.markup import MAX_MESSAGE, Code, Link, Text, as_plain, for_mattermost, for_slack, inert
 from tests.support.servers.receivers import shown
 
 OURS = "https://sealboard.example.com/"

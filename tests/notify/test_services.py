@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard.models import Alert, Delivery, SealedSecret
-from dashboard.notify import apprise_urls
-from dashboard.notify.trial import trial_digest
-from dashboard.notify.wording import fitted, full_text
+from dashboard.notify.channels import apprise_urls
+from dashboard.notify.messages.sample import trial_digest
+from dashboard.notify.messages.text import fitted, full_text
 from tests.support.sealboard.alerting import poll
 from tests.support.sealboard.stored import make_stale
 from tests.support.servers.services import URLS

@@ -5,8 +5,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from dashboard.models import Delivery
 from dashboard.notify import channels
-from dashboard.notify.http import SendError
-from dashboard.notify.trial import trial_digest
+from dashboard.notify.channels.http import SendError
+from dashboard.notify.messages.sample import trial_digest
 
 
 class Command(BaseCommand):

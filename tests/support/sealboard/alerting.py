@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from dashboard.config.alerts import AlertsConfig
 from dashboard.models import Cluster, Delivery
-from dashboard.notify import delivering, sweep
+from dashboard.notify import delivering
+from dashboard.notify.alerts import sweep
 from tests.support.sealboard.stored import recorded_objects, store_objects
 from tests.support.servers.receivers import WEBHOOK_SECRET
 

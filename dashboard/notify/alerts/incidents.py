@@ -10,10 +10,10 @@ from django.db.models import Q
 from dashboard.diagnosis.states import State
 from dashboard.models import Alert, AlertRoute
 from dashboard.models.alert import FLAPPING
-from dashboard.notify.digests import News, by_cause, digest_of
-from dashboard.notify.holding import OLD_VALUE
-from dashboard.notify.observing import ALARMING
-from dashboard.notify.payload import Digest
+from dashboard.notify.alerts.digests import News, by_cause, digest_of
+from dashboard.notify.alerts.silencing import OLD_VALUE
+from dashboard.notify.alerts.tracking import ALARMING
+from dashboard.notify.messages.payload import Digest
 from dashboard.queries.scope import Scope
 
 MAX_AT_ONCE = 8  # further causes share the last one, so that a bad day does not page someone fifty times

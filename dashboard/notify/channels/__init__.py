@@ -11,9 +11,9 @@ from django.conf import settings
 from dashboard.config.alerts import AlertsConfig, RouteConfig
 from dashboard.errors import UsageError
 from dashboard.models import Delivery
-from dashboard.notify import apprise_urls
-from dashboard.notify.http import SendError, post_json
-from dashboard.notify.payload import Digest
+from dashboard.notify.channels import apprise_urls
+from dashboard.notify.channels.http import SendError, post_json
+from dashboard.notify.messages.payload import Digest
 
 WEBHOOK = "webhook"
 

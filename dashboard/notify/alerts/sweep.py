@@ -17,12 +17,12 @@ from dashboard.config.alerts import RouteConfig
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Alert, AlertRoute, Delivery, Silence
 from dashboard.models.alert import FLAPPING
-from dashboard.notify import incidents
+from dashboard.notify.alerts import incidents
+from dashboard.notify.alerts.digests import News, digest_of
+from dashboard.notify.alerts.silencing import OLD_VALUE, held_back, silenced_findings
+from dashboard.notify.alerts.tracking import ALARMING, Observer
 from dashboard.notify.channels import destinations, incident_destinations
-from dashboard.notify.digests import News, digest_of
-from dashboard.notify.holding import OLD_VALUE, held_back, silenced_findings
-from dashboard.notify.observing import ALARMING, Observer
-from dashboard.notify.payload import Digest
+from dashboard.notify.messages.payload import Digest
 from dashboard.queries.scope import Scope
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ import re
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from dashboard.notify.http import SendError, answered, post_json
-from dashboard.notify.payload import Digest
-from dashboard.notify.wording import cut, fitted
+from dashboard.notify.channels.http import SendError, answered, post_json
+from dashboard.notify.messages.payload import Digest
+from dashboard.notify.messages.text import cut, fitted
 
 if TYPE_CHECKING:
     from apprise.plugins.base import NotifyBase

@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from dashboard.actions import action_report
 from dashboard.models import ChatReply
-from dashboard.notify.http import SendError, post_json
-from dashboard.notify.links import page_url
-from dashboard.notify.markup import FORMATS, Link, Message, Text
+from dashboard.notify.channels.http import SendError, post_json
+from dashboard.notify.messages.links import page_url
+from dashboard.notify.messages.markup import FORMATS, Link, Message, Text
 
 LIFETIME = timedelta(minutes=30)  # of a response_url, with both vendors
 _LAST_CALL = timedelta(minutes=25)

@@ -18,9 +18,9 @@ from dashboard.diagnosis.findings import ClusterUnreachable
 from dashboard.diagnosis.reports.report import FindingReport, cluster_findings
 from dashboard.diagnosis.states import Severity, State, urgency
 from dashboard.models import Alert, AlertRoute, Cluster, SealedSecret, Silence
-from dashboard.notify.endings import has_ended
-from dashboard.notify.holding import NEIGHBOURS_FINDINGS, OLD_VALUE
-from dashboard.notify.restarts import RestartGrace
+from dashboard.notify.alerts.recovery import has_ended
+from dashboard.notify.alerts.restart_grace import RestartGrace
+from dashboard.notify.alerts.silencing import NEIGHBOURS_FINDINGS, OLD_VALUE
 from dashboard.queries.scope import Scope
 
 ALARMING = urgency(State.SYNCED, Severity.ERROR)  # from here up: an error finding, drifted, failed

@@ -4,9 +4,9 @@ from django.utils import timezone
 
 from dashboard.diagnosis.reports.report import FindingReport
 from dashboard.diagnosis.states import Confidence, Severity, State
-from dashboard.notify.links import page_url
-from dashboard.notify.payload import Digest, Group, Named, Status
-from dashboard.notify.wording import GROUPS_IN_TEXT, full_text
+from dashboard.notify.messages.links import page_url
+from dashboard.notify.messages.payload import Digest, Group, Named, Status
+from dashboard.notify.messages.text import GROUPS_IN_TEXT, full_text
 
 _SUMMARY = "Nothing is wrong. " + "This text stands in for a finding, so that the test is as long as a real alert. " * 3
 _OBJECTS = 6

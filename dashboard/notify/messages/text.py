@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from dashboard.diagnosis.reports.wording import counted
 from dashboard.diagnosis.states import Confidence
-from dashboard.notify.links import page_url
-from dashboard.notify.markup import inert
-from dashboard.notify.payload import Digest, Group
+from dashboard.notify.messages.links import page_url
+from dashboard.notify.messages.markup import inert
+from dashboard.notify.messages.payload import Digest, Group
 
 GROUPS_IN_TEXT = 8
 _NAMES_IN_TEXT = 5

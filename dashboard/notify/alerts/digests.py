@@ -7,11 +7,11 @@ from dashboard import queries
 from dashboard.diagnosis.reports.report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Alert, SealedSecret
-from dashboard.notify.links import page_url
-from dashboard.notify.markup import inert
-from dashboard.notify.observing import findings_to_alert, subject_of
-from dashboard.notify.payload import Digest, Group, Named, Status
-from dashboard.notify.wording import full_text
+from dashboard.notify.alerts.tracking import findings_to_alert, subject_of
+from dashboard.notify.messages.links import page_url
+from dashboard.notify.messages.markup import inert
+from dashboard.notify.messages.payload import Digest, Group, Named, Status
+from dashboard.notify.messages.text import full_text
 from dashboard.queries.scope import Scope
 
 _ORDER: tuple[Status, ...] = ("firing", "flapping", "unknown", "recovered", "deleted")
