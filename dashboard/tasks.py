@@ -9,7 +9,6 @@ from dashboard.actions import worker
 from dashboard.celery import POLLS, app, empty, wake
 from dashboard.notify import delivering
 from dashboard.notify.alerts import sweep
-from dashboard.notify.retention import prune as prune_messages
 from dashboard.polling import poller, registry, retention
 from dashboard.polling.lease import without_lease
 
@@ -46,7 +45,7 @@ def run_bulk(pk: str) -> None:
 def prune() -> None:
     before = timezone.now() - timedelta(days=settings.SEALBOARD.retention_days)
     retention.prune(before)
-    prune_messages(before)
+    delivering.prune(before)
 
 
 @app.task

@@ -14,7 +14,7 @@ from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Cluster
 from dashboard.notify.alerts.tracking import ALARMING
 from dashboard.notify.messages.links import page_url
-from dashboard.notify.messages.markup import Code, Link, Message, Part, Text
+from dashboard.notify.messages.markup import Code, Message, PageLink, Part, Text
 
 MAX_CLUSTERS = 40
 MAX_OBJECTS = 15
@@ -87,7 +87,7 @@ def _status(command: SlashCommand, arguments: list[str]) -> Message | None:
         else:
             parts.append(Text("; ".join([cluster.text, *dict.fromkeys(each.title for each in findings)])))
     url = page_url("cluster", clusters[0].name) if alone else page_url("overview")
-    return [*parts, *_more(len(clusters) - MAX_CLUSTERS), Link(url)]
+    return [*parts, *_more(len(clusters) - MAX_CLUSTERS), PageLink(url)]
 
 
 def _failing(command: SlashCommand, arguments: list[str]) -> Message | None:
@@ -117,8 +117,8 @@ def _failing(command: SlashCommand, arguments: list[str]) -> Message | None:
     if unsure := attention.filter(urgency__lt=ALARMING).exclude(state=State.SYNCED).count():
         parts.append(Text(f"Pending or unknown: {unsure}."))
     if errors and not count:
-        return [*parts, Link(page_url("cluster", chosen) if chosen else page_url("overview"))]
-    return [*parts, Link(page_url("list", state="attention", **({"cluster": chosen} if chosen else {})))]
+        return [*parts, PageLink(page_url("cluster", chosen) if chosen else page_url("overview"))]
+    return [*parts, PageLink(page_url("list", state="attention", **({"cluster": chosen} if chosen else {})))]
 
 
 def _errors_of(principal: Principal, cluster: Cluster) -> list[FindingReport]:
@@ -145,7 +145,7 @@ def _why(command: SlashCommand, arguments: list[str]) -> Message | None:
         parts.append(Code(root.remedy))
         if root.action == "resync":
             parts += [Text("Or from here:"), Code(f"{command.trigger} resync {full_name(row)}")]
-    return [*parts, Link(page_url("detail", row.cluster.slug, row.namespace, row.name))]
+    return [*parts, PageLink(page_url("detail", row.cluster.slug, row.namespace, row.name))]
 
 
 def _state(item: ItemReport) -> str:

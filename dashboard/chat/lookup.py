@@ -8,7 +8,7 @@ from dashboard.diagnosis.reports.report import FindingReport, cluster_findings
 from dashboard.diagnosis.reports.wording import when
 from dashboard.models import Cluster, SealedSecret
 from dashboard.notify.messages.links import page_url
-from dashboard.notify.messages.markup import Code, Link, Part, Text
+from dashboard.notify.messages.markup import Code, PageLink, Part, Text
 from dashboard.queries.scope import Scope
 
 MAX_CHOICES = 30
@@ -76,7 +76,7 @@ def _explain_absence(cluster: Cluster, finding: FindingReport) -> list[Part]:
         Text(f"{finding.severity}, {finding.confidence}: {finding.summary}"),
         *map(Text, finding.evidence[:MAX_LINES]),
         Code(finding.remedy),
-        Link(page_url("cluster", cluster.slug)),
+        PageLink(page_url("cluster", cluster.slug)),
     ]
 
 
@@ -88,5 +88,5 @@ def _deleted(principal: Principal, fields: dict[str, str]) -> list[Part]:
         what = "is no longer watched" if watched and row.namespace not in watched else "was deleted"
         parts.append(Text(f"{full_name(row)} {what}. Sealboard noticed at {when(row.deleted_at)}."))
         parts += [Text(f"{each}.") for each in queries.caveats([row.cluster])]
-        parts.append(Link(page_url("detail", row.cluster.slug, row.namespace, row.name)))
+        parts.append(PageLink(page_url("detail", row.cluster.slug, row.namespace, row.name)))
     return parts

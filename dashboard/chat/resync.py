@@ -9,7 +9,7 @@ from dashboard.chat.lookup import find, full_name
 from dashboard.chat.request import SlashCommand
 from dashboard.models import AuditEntry, ChatReply, SealedSecret
 from dashboard.notify.messages.links import page_url
-from dashboard.notify.messages.markup import Code, Link, Message, Part, Text
+from dashboard.notify.messages.markup import Code, Message, PageLink, Part, Text
 
 
 def resync(command: SlashCommand, arguments: list[str]) -> Message | None:
@@ -35,7 +35,11 @@ def resync(command: SlashCommand, arguments: list[str]) -> Message | None:
             reply.save()
     match outcome:
         case Accepted():
-            return [Text(outcome.text), _where_the_outcome_goes(command), Link(page_url("action", outcome.action.id))]
+            return [
+                Text(outcome.text),
+                _where_the_outcome_goes(command),
+                PageLink(page_url("action", outcome.action.id)),
+            ]
         case NeedsConfirm():
             return _ask_to_confirm(command, row, outcome.plan, changed=bool(confirm))
         case SwitchedOff():
@@ -68,5 +72,5 @@ def _ask_to_confirm(command: SlashCommand, row: SealedSecret, plan: Plan, change
     return [*parts, Text("To go ahead:"), confirmation, _plan_link(row)]
 
 
-def _plan_link(row: SealedSecret) -> Link:
-    return Link(page_url("plan", row.cluster.slug, row.namespace, row.name, "resync"), "See the whole plan")
+def _plan_link(row: SealedSecret) -> PageLink:
+    return PageLink(page_url("plan", row.cluster.slug, row.namespace, row.name, "resync"), "See the whole plan")

@@ -16,12 +16,12 @@ _ENCODED = "whsec_"  # how Standard Webhooks marks a key in base64
 
 
 def _split_spaces(value: Any) -> Any:
-    """Not commas, which an Apprise URL may hold."""
+    """Splits at spaces, because an Apprise URL may contain commas."""
     return value.split() if isinstance(value, str) else value
 
 
 class RouteConfig(Section):
-    """One `[alerts.routes.NAME]` table. Its limits also bound what its messages may name."""
+    """One `[alerts.routes.NAME]` table. Its messages name only the clusters and namespaces that it lists."""
 
     clusters: Patterns = ()
     namespaces: Patterns = ()
@@ -61,9 +61,9 @@ class AlertsConfig(Section):
         default_factory=dict
     )
     pending_after: Seconds = 300
-    group_wait: Seconds = 30  # a message waits until nothing like it has come for this long
+    group_wait: Seconds = 30  # a message waits until no similar alert has come for this long
     group_limit: Seconds = 300  # but no longer than this
     flap_window: Seconds = 600
-    timeout: Seconds = 10  # of one try at a delivery
+    timeout: Seconds = 10  # for one try at a delivery
     retry: Seconds = 5  # the first pause after a failed try; it doubles
     give_up_after: Seconds = 86400

@@ -1,3 +1,5 @@
+"""Alerts, their deliveries and silences. `dashboard.notify` defines the terms."""
+
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -17,16 +19,18 @@ FLAPPING = "flapping"
 SECRET_MISSING = "secret-missing"
 _BATCH = 900
 _CHANGING = (
-    *("state", "conditions", "last_conditions", "findings", "told", "news_at"),
+    *("state", "conditions", "last_conditions", "findings", "announced_conditions", "unannounced_since"),
     *("announced", "flipped_at", "breaks", "flapping", "secret_lost", "incidents"),
 )
 
 
 class AlertRoute(models.Model):
-    """What a route of the settings remembers. Its row is also the lock that keeps two sweeps apart."""
+    """The stored state of one route in the settings. Sweeps lock this row, so only one handles a route at a time."""
 
     name = models.CharField(max_length=63, unique=True)
-    seen = models.JSONField(default=dict, help_text="For each cluster, the version that its alerts are in step with")
+    seen = models.JSONField(
+        default=dict, help_text="For each cluster, the revision that its alerts were last updated from"
+    )
     sent_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
@@ -35,7 +39,7 @@ class AlertRoute(models.Model):
 
 class AlertQuerySet(models.QuerySet["Alert"]):
     def save_all(self, alerts: Iterable["Alert"]) -> None:
-        """Thousands change at once and alike, where `bulk_update` would spell out each value of each row."""
+        """Updates rows with equal values together. For thousands of them, that is much quicker than `bulk_update`."""
         alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
         for alert in alerts:
             alike[tuple(getattr(alert, field) for field in _CHANGING)].append(alert.pk)
@@ -45,27 +49,31 @@ class AlertQuerySet(models.QuerySet["Alert"]):
 
 
 class Alert(models.Model):
-    """What is wrong with an object or, without one, with the cluster, beside what one route was told of it."""
+    """What is wrong with a SealedSecret or a cluster, and how much of that has been announced to one route."""
 
     route = models.ForeignKey(AlertRoute, models.CASCADE, related_name="alerts")
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
     sealed_secret = models.ForeignKey(SealedSecret, models.CASCADE, null=True, blank=True, related_name="+")
-    code = models.CharField(max_length=40, blank=True, help_text="Of the cluster's finding")
-    namespace = models.CharField(max_length=253, blank=True, help_text="Of the Secret that this finding is about")
+    code = models.CharField(max_length=40, blank=True, help_text="Only for a cluster's finding")
+    namespace = models.CharField(max_length=253, blank=True, help_text="Only for a cluster's finding about one Secret")
     name = models.CharField(max_length=253, blank=True)
 
-    state = models.CharField(max_length=10, blank=True, help_text="The object's, while something is wrong")
+    state = models.CharField(max_length=10, blank=True, help_text="The object's state, while something is wrong")
     conditions = models.TextField(blank=True, help_text="A word for each thing that is wrong now")
-    last_conditions = models.TextField(blank=True, help_text="When it was last wrong")
-    findings = models.TextField(blank=True, help_text="Its codes when it was last wrong, for silences")
-    told = models.TextField(blank=True, help_text="The conditions announced since its last recovery was")
-    news_at = models.DateTimeField(null=True, blank=True, help_text="Since when there is something to tell")
-    secret_lost = models.BooleanField(default=False, help_text="Its Secret is missing, and not because it failed")
-    incidents = models.TextField(blank=True, help_text="The keys of the incidents that stay open until it is mended")
+    last_conditions = models.TextField(blank=True, help_text="The last conditions that were not empty")
+    findings = models.TextField(blank=True, help_text="The finding codes at that time, to match silences against")
+    announced_conditions = models.TextField(blank=True, help_text="The conditions announced since the last recovery")
+    unannounced_since = models.DateTimeField(
+        null=True, blank=True, help_text="When a change began to wait for a digest"
+    )
+    secret_lost = models.BooleanField(
+        default=False, help_text="The Secret is missing for another reason than a failed unseal"
+    )
+    incidents = models.TextField(blank=True, help_text="The keys of the incidents that stay open until it recovers")
 
     announced = models.BooleanField(default=False)
-    flipped_at = models.DateTimeField(help_text="When it last broke or mended")
-    breaks = models.PositiveIntegerField(default=0, help_text="Since it was last steady")
+    flipped_at = models.DateTimeField(help_text="When it last broke or recovered")
+    breaks = models.PositiveIntegerField(default=0, help_text="How often it broke since it was last steady")
     flapping = models.BooleanField(default=False)
 
     objects = AlertQuerySet.as_manager()
@@ -80,17 +88,21 @@ class Alert(models.Model):
             ),
         )
         indexes = (
-            models.Index(fields=["route"], condition=Q(news_at__isnull=False), name="alert_with_news"),
+            models.Index(fields=["route"], condition=Q(news_at__isnull=False), name="alert_unannounced"),
             models.Index(fields=["route", "flipped_at"], condition=Q(flapping=True), name="alert_flapping"),
-            models.Index(fields=["route", "flipped_at"], condition=Q(conditions="", told=""), name="alert_over"),
+            models.Index(
+                fields=["route", "flipped_at"], condition=Q(conditions="", announced_conditions=""), name="alert_over"
+            ),
         )
 
     def __str__(self) -> str:
         return f"alert {self.pk}"
 
     @property
-    def untold(self) -> set[str]:
-        return {*self.conditions.split(), *([FLAPPING] if self.flapping else [])} - set(self.told.split())
+    def unannounced(self) -> set[str]:
+        return {*self.conditions.split(), *([FLAPPING] if self.flapping else [])} - set(
+            self.announced_conditions.split()
+        )
 
     def observe(self, conditions: str, now: datetime, flap_window: timedelta) -> None:
         if bool(conditions) != bool(self.conditions):
@@ -98,33 +110,35 @@ class Alert(models.Model):
                 self.breaks = 0
             self.flipped_at = now
             self.breaks += bool(conditions)
-            # Blips that nobody heard of get one more chance than a fault that was announced.
+            # Short faults that were never announced may come back once more before they count as flapping.
             self.flapping |= bool(conditions) and self.breaks >= (2 if self.announced else 3)
-            self.news_at = self.news_at if self.flapping else None
+            self.unannounced_since = self.unannounced_since if self.flapping else None
         before, after = set(self.conditions.split()), set(conditions.split())
         went_missing = "failed" not in after or ("failed" in before and SECRET_MISSING not in before)
         self.secret_lost = SECRET_MISSING in after and (self.secret_lost or went_missing)
         self.conditions, self.last_conditions = conditions, conditions or self.last_conditions
-        self._look_for_news(now)
+        self._update_unannounced_since(now)
 
-    def steady(self, now: datetime) -> None:
+    def end_flapping(self, now: datetime) -> None:
         self.flapping, self.breaks = False, 0
-        self._look_for_news(now)
+        self._update_unannounced_since(now)
 
-    def tell(self, held: Collection[str] = ()) -> None:
-        """What a silence has `held` back stays news, for when the silence ends."""
-        told, conditions = set(self.told.split()), set(self.conditions.split())
-        unsaid = set(held) - told
-        if self.flapping:  # it may be between two faults now, and the next is no news
-            told |= {FLAPPING, *self.last_conditions.split()}
+    def mark_announced(self, held: Collection[str] = ()) -> None:
+        """The conditions that a silence has `held` back stay unannounced, so they are sent when it ends."""
+        sent, conditions = set(self.announced_conditions.split()), set(self.conditions.split())
+        withheld = set(held) - sent
+        if self.flapping:  # it may be between two faults now, and the next one must not be announced
+            sent |= {FLAPPING, *self.last_conditions.split()}
         else:
-            told = told | conditions if conditions and FLAPPING not in told else conditions
-        self.told = " ".join(sorted(told - unsaid))
-        self.announced, self.news_at = True, self.news_at if self.untold else None
+            sent = sent | conditions if conditions and FLAPPING not in sent else conditions
+        self.announced_conditions = " ".join(sorted(sent - withheld))
+        self.announced, self.unannounced_since = True, self.unannounced_since if self.unannounced else None
 
-    def _look_for_news(self, now: datetime) -> None:
-        ended = not self.flapping and (FLAPPING in self.told.split() or bool(self.told and not self.conditions))
-        self.news_at = (self.news_at or now) if self.untold or ended else None
+    def _update_unannounced_since(self, now: datetime) -> None:
+        ended = not self.flapping and (
+            FLAPPING in self.announced_conditions.split() or bool(self.announced_conditions and not self.conditions)
+        )
+        self.unannounced_since = (self.unannounced_since or now) if self.unannounced or ended else None
 
 
 class Outgoing(Job):

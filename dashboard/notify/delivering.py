@@ -1,9 +1,9 @@
-"""Sends stored messages, and tries again with growing pauses."""
+"""Sends stored messages, retries them with growing pauses, and deletes them when they are old."""
 
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from http import HTTPStatus
 from typing import Any, TypeVar
 
@@ -13,18 +13,18 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from dashboard.celery import wake
-from dashboard.models import ChatReply, Delivery
+from dashboard.models import AlertRoute, ChatReply, Delivery, Silence
 from dashboard.models.alert import Outgoing
 from dashboard.models.job import ClaimLostError
 from dashboard.notify import channels, chat_replies
 from dashboard.notify.channels.http import REFUSES_THE_MESSAGE, SendError
 from dashboard.notify.messages.payload import Digest
-from dashboard.notify.messages.text import stand_ins, with_missed
+from dashboard.notify.messages.text import short_forms, with_missed
 
 log = logging.getLogger(__name__)
 Message = TypeVar("Message", bound=Outgoing)
 LONGEST_PAUSE = 600
-_TRIES_BEFORE_DOUBT = 3
+_TRIES_BEFORE_SHORT_FORM = 3
 
 
 def wake_senders() -> None:
@@ -47,35 +47,53 @@ def deliver_reply(pk: str) -> None:
         _attempt(reply, chat_replies.send, chat_replies.LIFETIME, path="")
 
 
+def prune(before: datetime) -> None:
+    Delivery.objects.filter(created_at__lt=before).delete()
+    ChatReply.objects.filter(created_at__lt=before).delete()
+    Silence.objects.filter(until__lt=before).delete()
+    AlertRoute.objects.exclude(name__in=settings.SEALBOARD.alerts.routes).delete()
+
+
 def _send_alert(delivery: Delivery) -> None:
+    if not (channel := channels.destinations(delivery.route).get(delivery.destination)):
+        raise SendError("it is no longer in the settings", final=True)
     digest = with_missed(msgspec.json.decode(delivery.message_json, type=Digest), _missed_before(delivery))
     try:
-        channels.send(delivery, digest)
+        channel.send(delivery, digest)
     except SendError as error:
         if not _may_be_the_messages_fault(delivery, error):
             raise
-        for stand_in in stand_ins(digest):
+        for short_form in short_forms(digest):
             try:
-                channels.send(delivery, stand_in)
+                channel.send(delivery, short_form)
             except SendError as further:
                 if error.final and not further.final:
                     raise  # the short form is not refused, so another try may get it through
             else:
-                log.warning("The %s went in short form, because %s", delivery, str(error))
+                log.warning("The %s was sent in short form, because %s", delivery, str(error))
                 return
         raise
 
 
 def _may_be_the_messages_fault(delivery: Delivery, error: SendError) -> bool:
-    """A service may also fail on one message with a 500, a 403 or no status. A short one shows whether it is up."""
+    """Whether to try the short forms.
+
+    Some services reject one message with a 500, a 403 or no answer, which looks like an outage. So after a few tries,
+    if later messages are waiting, a short form is sent to find out which it is.
+    """
     if error.final:
         return error.status in REFUSES_THE_MESSAGE
-    if error.status == HTTPStatus.TOO_MANY_REQUESTS or error.retry_after or delivery.attempts < _TRIES_BEFORE_DOUBT:
+    if (
+        error.status == HTTPStatus.TOO_MANY_REQUESTS
+        or error.retry_after
+        or delivery.attempts < _TRIES_BEFORE_SHORT_FORM
+    ):
         return False
     return _to_the_same_destination(delivery).filter(created_at__gt=delivery.created_at).exists()
 
 
 def _missed_before(delivery: Delivery) -> int:
+    """How many messages to this destination were given up on since the last one that arrived."""
     earlier = _to_the_same_destination(delivery).filter(created_at__lt=delivery.created_at)
     arrived = earlier.filter(error="").order_by("-created_at").values_list("created_at", flat=True).first()
     return (earlier.filter(created_at__gt=arrived) if arrived else earlier).count()
@@ -86,7 +104,7 @@ def _to_the_same_destination(delivery: Delivery) -> QuerySet[Delivery]:
 
 
 def _next_in_line() -> QuerySet[Delivery]:
-    """A destination gets its messages in order, so that a retried failure never follows its own recovery."""
+    """A destination gets its messages in order, so that a retried alert never arrives after its recovery."""
     earlier = Delivery.objects.filter(
         route=OuterRef("route"),
         destination=OuterRef("destination"),
@@ -97,7 +115,7 @@ def _next_in_line() -> QuerySet[Delivery]:
 
 
 def _claim_seconds() -> float:
-    """Some of Apprise's services take several requests."""
+    """Much longer than one request may take, because some of Apprise's services need several."""
     timeout: float = settings.SEALBOARD.alerts.timeout
     return 12 * timeout
 
@@ -109,7 +127,7 @@ def _attempt(message: Message, send: Callable[[Message], None], lifetime: timede
     except SendError as caught:
         error = caught
     except Exception:
-        log.exception("Sending the %s went wrong", message)
+        log.exception("Sending the %s failed", message)
         error = SendError("of a fault in Sealboard")
     with suppress(ClaimLostError):
         if error is None:
@@ -120,5 +138,5 @@ def _attempt(message: Message, send: Callable[[Message], None], lifetime: timede
         else:
             backoff = settings.SEALBOARD.alerts.retry * 2 ** min(message.attempts - 1, 20)
             pause = min(max(backoff, error.retry_after), LONGEST_PAUSE)
-            log.warning("The %s is tried again in %.0f s, because %s", message, pause, str(error))
+            log.warning("The %s will be tried again in %.0f s, because %s", message, pause, str(error))
             message.hold(pause, error=str(error))

@@ -1,4 +1,4 @@
-"""Silences, as far as a principal may see and change them."""
+"""Lists, creates and ends silences, within a principal's grants."""
 
 from datetime import datetime, timedelta
 
@@ -46,7 +46,7 @@ def create(
     reason: str,
     until: datetime,
 ) -> Silence:
-    """Raises PermissionDenied, or ValidationError by field."""
+    """Raises PermissionDenied, or a ValidationError with a message for each wrong field."""
     silence = Silence(
         namespace=namespace.strip() or "*",
         name=name.strip() or "*",
@@ -57,7 +57,7 @@ def create(
     )
     if not _may_silence(principal, cluster, silence.namespace):
         _audit(principal, "create", "forbidden", cluster, silence)
-        raise PermissionDenied("A silence takes the operator role in every namespace that it matches.")
+        raise PermissionDenied("A silence needs the operator role in every namespace that it matches.")
     if found := [each for each in queries.clusters(principal) if each.slug == cluster]:
         silence.cluster = found[0]
     if problems := _problems(silence):
@@ -70,13 +70,13 @@ def create(
 
 
 def end(principal: Principal, id: int) -> Silence:
-    """Ending one that is over changes nothing."""
+    """Ending a silence that has already ended changes nothing."""
     silence = _visible(principal, Silence.objects.filter(pk=id)).first()
     if silence is None:
         raise Http404("There is no such silence.")
     if not _may_silence(principal, silence.cluster.slug, silence.namespace):
         _audit(principal, "end", "forbidden", silence.cluster.slug, silence)
-        raise PermissionDenied("Ending a silence takes the operator role in every namespace that it matches.")
+        raise PermissionDenied("Ending a silence needs the operator role in every namespace that it matches.")
     with transaction.atomic():
         if Silence.objects.active().filter(pk=id).update(until=timezone.now(), ended_by=principal.name):
             silence.refresh_from_db(fields=["until", "ended_by"])
@@ -85,12 +85,13 @@ def end(principal: Principal, id: int) -> Silence:
 
 
 def _may_silence(principal: Principal, cluster: str, pattern: str) -> bool:
-    # Only a grant's own * can match the pattern's, so a grant that matches it as a name covers all that it matches.
+    # The pattern is checked as if it were a name. Only a * in the grant can match a * in the pattern, so a grant
+    # that matches covers every namespace that the pattern does.
     return principal.can(Role.OPERATOR, cluster, pattern)
 
 
 def _visible(principal: Principal, silences: QuerySet[Silence]) -> QuerySet[Silence]:
-    """Those within the principal's grants, and those that span one."""
+    """The silences whose pattern lies within the principal's grants, or covers a namespace that is granted."""
     clusters = {cluster.pk: cluster.slug for cluster in queries.clusters(principal)}
     places = silences.filter(cluster__in=clusters).order_by().values_list("cluster", "namespace").distinct()
     patterns: dict[int, list[str]] = {pk: [] for pk in clusters}

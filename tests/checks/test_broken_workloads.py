@@ -29,7 +29,7 @@ class Watched:
         headers["Content-Type"] = "application/x-www-form-urlencoded"
         return shown(self.served.request("POST", "/chat/slack", token="", headers=headers, body=body).json())
 
-    def told(self, status, code=None):
+    def announced(self, status, code=None):
         messages = [request.json for request in self.hook.requests if request.path == "/alerts"]
         groups = (group for message in messages for group in message["groups"])
         return [group for group in groups if group["status"] == status and code in (None, group["code"])]
@@ -77,7 +77,7 @@ def test_a_prune_and_a_mistyped_name_are_errors_until_the_secret_is_there(cluste
         server.served.item_in_state("synced", namespace)
         cluster.delete("SealedSecret", namespace, "db")
 
-        [alert] = eventually(lambda: server.told("firing", ABSENT))
+        [alert] = eventually(lambda: server.announced("firing", ABSENT))
         assert cluster.values(namespace) is None
         done = check(cluster, "-n", namespace)
         [found] = of_cluster(done, ABSENT)
@@ -87,7 +87,7 @@ def test_a_prune_and_a_mistyped_name_are_errors_until_the_secret_is_there(cluste
             assert "Deployment api" in text
 
         cluster.sync(manifest)
-        eventually(lambda: server.told("recovered", ABSENT))
+        eventually(lambda: server.announced("recovered", ABSENT))
 
     cluster.apply(deployment(namespace, "typo", env=env_from_key("bd", "password")))
     [pod] = eventually(lambda: pods_of(cluster, namespace, "typo"))
@@ -118,11 +118,11 @@ def test_a_pod_that_took_a_hand_edit_is_stale_after_the_resync_and_puts_off_the_
         next_second()
         cluster.patch("Secret", namespace, "db", {"data": encoded({"password": "CANARY-edited"})})
         pod = replace_pod(cluster, pod)
-        eventually(lambda: server.told("firing", "secret-edited"))
+        eventually(lambda: server.announced("firing", "secret-edited"))
         next_second()
         server.say(re.search(r"/sealboard (resync \S+ confirm \w+)", server.say("resync db"))[1])
 
-        [alert] = eventually(lambda: server.told("firing", "consumer-stale"))
+        [alert] = eventually(lambda: server.announced("firing", "consumer-stale"))
         assert cluster.values(namespace) == canaries()
         assert "Deployment api" in alert["findings"][0]["summary"]
         assert "untouched" not in alert["findings"][0]["summary"]
@@ -133,10 +133,10 @@ def test_a_pod_that_took_a_hand_edit_is_stale_after_the_resync_and_puts_off_the_
         server.say("resync db")
         eventually(lambda: cluster.get("SealedSecret", namespace, "db")["status"]["observedGeneration"] == 3)
         assert check(cluster, "-n", namespace).codes == ["consumer-stale"]
-        assert not server.told("recovered")
+        assert not server.announced("recovered")
 
         replace_pod(cluster, pod)
-        eventually(lambda: server.told("recovered"))
+        eventually(lambda: server.announced("recovered"))
 
 
 def test_a_volume_keeps_an_immutable_secret_that_was_recreated_until_its_pod_is_replaced(cluster, namespace):
@@ -167,23 +167,25 @@ def test_a_deleted_key_is_missing_then_lost_and_recovers_only_once_it_is_restore
     with watched(cluster, namespace) as server:
         server.served.item_in_state("synced", namespace, "c")
         cluster.delete("Secret", controller.namespace, old_key["metadata"]["name"])
-        eventually(lambda: server.told("firing", "sealing-key-missing"))
+        eventually(lambda: server.announced("firing", "sealing-key-missing"))
         assert "1 cluster error" in server.say("failing")
         done = check(cluster, "-n", namespace, "-n", controller.namespace)
         assert (done.code, len(of_cluster(done, "sealing-key-missing"))) == (1, 1)
 
         controller.restart()
-        eventually(lambda: server.told("firing", "sealing-key-lost") and server.told("firing", "decrypt-failed"))
+        eventually(
+            lambda: server.announced("firing", "sealing-key-lost") and server.announced("firing", "decrypt-failed")
+        )
         assert "Restore the Secret of that key" in server.say("why a")
         assert "sealing key" not in server.say("why c")
         assert of_cluster(check(cluster), "sealing-key-lost")
-        assert not server.told("recovered", "sealing-key-missing")
+        assert not server.announced("recovered", "sealing-key-missing")
 
         del old_key["metadata"]["resourceVersion"]
         cluster.create(old_key, "kubectl-create")
         controller.restart()
-        eventually(lambda: server.told("recovered", "sealing-key-lost"))
-        eventually(lambda: server.told("recovered", "sealing-key-missing"))
+        eventually(lambda: server.announced("recovered", "sealing-key-lost"))
+        eventually(lambda: server.announced("recovered", "sealing-key-missing"))
 
 
 @pytest.mark.django_db(transaction=True)

@@ -18,7 +18,7 @@ HOUR = {"seconds": 3600, "step": 300}
 
 def test_a_failure_is_announced_once_with_its_cause_and_a_link_and_then_its_recovery(alerts):
     poll(HEALTHY)
-    assert alerts.told() == []
+    assert alerts.announced() == []
     poll(FAILED)
     [request] = alerts.run(**HOUR)
     assert request.is_signed_with(WEBHOOK_SECRET)
@@ -27,7 +27,7 @@ def test_a_failure_is_announced_once_with_its_cause_and_a_link_and_then_its_reco
     assert request.json["title"].startswith("prod: shop/db failed: ")
     assert request.json["text"].endswith("\nhttps://sealboard.example.com/sb/clusters/prod/sealedsecrets/shop/db")
     poll(HEALTHY)
-    assert alerts.told(**HOUR) == RECOVERED
+    assert alerts.announced(**HOUR) == RECOVERED
     assert not Alert.objects.exists()
 
 
@@ -37,19 +37,19 @@ def test_a_failure_is_announced_once_with_its_cause_and_a_link_and_then_its_reco
 )
 def test_drift_and_errors_alert_but_an_objects_warnings_do_not(alerts, recording, fires):
     poll({"shop/db": recording})
-    assert alerts.told() == (FIRING if fires else [])
+    assert alerts.announced() == (FIRING if fires else [])
 
 
 def test_a_fault_that_mends_before_it_is_announced_sends_nothing(alerts):
     poll(FAILED)
     alerts.sweep()
     poll(HEALTHY)
-    assert alerts.told(**HOUR) == []
+    assert alerts.announced(**HOUR) == []
 
 
 def test_a_new_error_on_an_announced_object_is_told_first(alerts):
     poll({"shop/db": "template-syntax"})
-    assert alerts.told() == FIRING
+    assert alerts.announced() == FIRING
     poll({"shop/db": "template-error-quotes-value"})
     [request] = alerts.run(62)
     assert request.json["groups"][0]["code"] == "value-exposed"
@@ -58,34 +58,34 @@ def test_a_new_error_on_an_announced_object_is_told_first(alerts):
 def test_pending_is_announced_only_once_it_has_lasted(alerts):
     poll(PENDING)
     SealedSecret.objects.update(state_since=timezone.now())
-    assert alerts.told(240, step=60) == []
+    assert alerts.announced(240, step=60) == []
     [request] = alerts.run(180, step=60)
     assert "shop/db still pending" in request.json["title"]
 
 
 def test_a_new_generation_is_no_recovery_until_it_is_unsealed(alerts):
     poll(FAILED)
-    assert alerts.told() == FIRING
+    assert alerts.announced() == FIRING
     poll(PENDING)
-    assert alerts.told() == []
+    assert alerts.announced() == []
     poll(FAILED)
-    assert alerts.told() == []
+    assert alerts.announced() == []
 
 
 def test_a_failure_that_is_being_replaced_waits_for_the_controllers_word(alerts):
     poll(FAILED)
     alerts.sweep()
     poll(PENDING)
-    assert alerts.told() == []
+    assert alerts.announced() == []
     poll(FAILED)
-    assert alerts.told() == FIRING
+    assert alerts.announced() == FIRING
 
 
-def test_a_workload_that_can_no_longer_be_read_has_not_been_mended(alerts):
+def test_a_workload_that_can_no_longer_be_read_has_not_recovered(alerts):
     poll({"shop/db": "consumer-wants-other-key"})
-    assert alerts.told() == FIRING
+    assert alerts.announced() == FIRING
     poll(HEALTHY)  # a recording without workloads, which leaves them unchecked
-    assert alerts.told() == []
+    assert alerts.announced() == []
 
 
 def test_deletion_and_lost_evidence_are_not_called_recoveries(alerts):
@@ -93,7 +93,7 @@ def test_deletion_and_lost_evidence_are_not_called_recoveries(alerts):
     alerts.run(62)
     poll({"shop/api": "healthy"})
     SealedSecret.objects.update(state="unknown", urgency=1)
-    assert alerts.told() == [[("unknown", "shop/api"), ("deleted", "shop/db")]]
+    assert alerts.announced() == [[("unknown", "shop/api"), ("deleted", "shop/db")]]
 
 
 def test_the_first_poll_of_every_recorded_fault_is_one_digest(alerts):
@@ -107,7 +107,7 @@ def test_the_first_poll_of_every_recorded_fault_is_one_digest(alerts):
 def test_nothing_is_said_while_the_first_poll_is_under_way(alerts):
     poll(FAILED)
     Cluster.objects.update(listed_at=None, fresh_until=None)
-    assert alerts.told() == []
+    assert alerts.announced() == []
 
 
 def test_500_failures_that_trickle_in_at_5_a_second_are_one_digest(alerts):
@@ -135,20 +135,20 @@ def test_a_stream_of_failures_that_never_pauses_is_told_at_the_limit(alerts):
 @pytest.mark.parametrize(("period", "lead_in"), [(5, []), (62, ["firing", "recovered"])])
 @pytest.mark.parametrize(("last", "ending"), [(HEALTHY, "recovered"), (FAILED, "firing")])
 def test_a_flapping_object_is_told_once_and_then_how_it_ended(alerts, period, lead_in, last, ending):
-    told = []
+    announced = []
     for objects in [FAILED, HEALTHY] * 6 + [last]:
         poll(objects)
-        told += alerts.told(period, step=period)
-    told += alerts.told(**HOUR)
-    assert told == [[(status, "shop/db")] for status in [*lead_in, "flapping", ending]]
+        announced += alerts.announced(period, step=period)
+    announced += alerts.announced(**HOUR)
+    assert announced == [[(status, "shop/db")] for status in [*lead_in, "flapping", ending]]
 
 
 def test_faults_that_are_hours_apart_are_not_flapping(alerts):
     for _ in range(3):
         poll(FAILED)
-        assert alerts.told(**HOUR) == FIRING
+        assert alerts.announced(**HOUR) == FIRING
         poll(HEALTHY)
-        assert alerts.told(**HOUR) == RECOVERED
+        assert alerts.announced(**HOUR) == RECOVERED
 
 
 def test_a_dead_poller_is_announced_and_so_is_its_return(alerts):
@@ -159,12 +159,12 @@ def test_a_dead_poller_is_announced_and_so_is_its_return(alerts):
     [request] = alerts.run(**HOUR)
     assert "poller has stopped" in request.json["text"]
     poll(HEALTHY)
-    assert alerts.told() == [[("recovered", "cluster-unreachable")]]
+    assert alerts.announced() == [[("recovered", "cluster-unreachable")]]
 
 
 def test_a_cluster_that_no_poller_ever_took_is_announced(alerts):
     Cluster.objects.create(slug="prod")
-    assert alerts.told(240) == [[("firing", "cluster-unreachable")]]
+    assert alerts.announced(240) == [[("firing", "cluster-unreachable")]]
 
 
 def test_a_recovery_waits_while_the_cluster_is_stale(alerts):
@@ -173,9 +173,9 @@ def test_a_recovery_waits_while_the_cluster_is_stale(alerts):
     cluster = poll(HEALTHY)
     alerts.sweep()
     make_stale(cluster)
-    assert alerts.told() == [[("firing", "cluster-unreachable")]]
+    assert alerts.announced() == [[("firing", "cluster-unreachable")]]
     poll(HEALTHY)
-    assert {group for message in alerts.told() for group in message} == {
+    assert {group for message in alerts.announced() for group in message} == {
         ("recovered", "cluster-unreachable"),
         ("recovered", "shop/db"),
     }
@@ -190,11 +190,11 @@ def test_a_controller_that_is_down_is_announced_except_to_routes_that_opt_out(al
 
 def test_a_controller_that_can_no_longer_be_seen_has_not_recovered(alerts):
     poll(HEALTHY, controller=False)
-    assert alerts.told() == [[("firing", "controller-down")]]
+    assert alerts.announced() == [[("firing", "controller-down")]]
     store_objects(placed("healthy"))
-    assert alerts.told() == []
+    assert alerts.announced() == []
     poll(HEALTHY)
-    assert alerts.told() == [[("recovered", "controller-down")]]
+    assert alerts.announced() == [[("recovered", "controller-down")]]
 
 
 def test_each_route_hears_only_of_its_clusters_and_namespaces(alerts):
@@ -223,16 +223,16 @@ def test_what_a_route_stops_covering_has_not_recovered(alerts):
     alerts.run(62)
     alerts.configure({"ops": {"namespaces": ["bank"]}})
     Cluster.objects.filter(slug="dev").update(retired_at=timezone.now())
-    assert alerts.told() == []
+    assert alerts.announced() == []
     alerts.configure()
-    assert alerts.told() == FIRING
+    assert alerts.announced() == FIRING
 
 
 @pytest.mark.parametrize("kind", ["dump", "example"])
 def test_dumps_and_the_example_fleet_alert_nobody(alerts, kind):
     poll(FAILED, live=False, controller=False)
     Cluster.objects.update(kind=kind)
-    assert alerts.told() == []
+    assert alerts.announced() == []
 
 
 def test_without_a_route_the_sweep_is_not_scheduled_and_asks_nothing(db, settings, django_assert_num_queries):

@@ -10,8 +10,8 @@ from django.db import connection
 from dashboard.config.alerts import RouteConfig
 from dashboard.logs import TextFormatter
 from dashboard.models import Delivery
-from dashboard.notify import channels
 from dashboard.notify.alerts import sweep
+from dashboard.notify.channels.webhook import signature_headers
 from tests.support.sealboard.alerting import poll
 from tests.support.servers.receivers import Receiver
 
@@ -33,7 +33,7 @@ def queued(alerts):
 
 def test_the_signature_is_that_of_the_standard_webhooks_example():
     route = RouteConfig(webhook_url="https://example.com", webhook_secret="whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")
-    headers = channels.signed(route.signing_key, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330, b'{"test": 2432232314}')
+    headers = signature_headers(route.signing_key, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330, b'{"test": 2432232314}')
     assert headers["webhook-signature"] == "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="
 
 
@@ -118,7 +118,7 @@ def test_a_recovery_never_overtakes_the_failure_that_is_being_retried(alerts, qu
     queued(500)
     alerts.sweep()
     poll(HEALTHY)
-    assert alerts.told(310) == [[("firing", "shop/db")], [("recovered", "shop/db")]]
+    assert alerts.announced(310) == [[("firing", "shop/db")], [("recovered", "shop/db")]]
 
 
 def test_a_delivery_whose_worker_died_is_taken_up_again(alerts, queued):

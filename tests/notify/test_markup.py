@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from slack_sdk.models.blocks import Block
 
-from dashboard.notify.messages.markup import MAX_MESSAGE, Code, Link, Text, as_plain, for_mattermost, for_slack, inert
+from dashboard.notify.messages.markup import (
+    MAX_MESSAGE,
+    Code,
+    PageLink,
+    Text,
+    as_plain,
+    for_mattermost,
+    for_slack,
+    inert,
+)
 from tests.support.servers.receivers import shown
 
 OURS = "https://sealboard.example.com/"
@@ -60,7 +69,7 @@ def test_ordinary_sentences_are_left_as_they_are():
 @given(hostile, hostile)
 @example("x", "a\n```\n@channel [x](http://evil.example)")
 def test_in_mattermost_only_our_link_is_a_link_and_no_text_node_mentions(text, code):
-    reply = for_mattermost([Text(text, bold=True), Text(text), Code(code), Link(OURS)])
+    reply = for_mattermost([Text(text, bold=True), Text(text), Code(code), PageLink(OURS)])
     tokens = [child for token in MarkdownIt().parse(reply["text"]) for child in token.children or [token]]
     assert [token.attrs["href"] for token in tokens if token.type == "link_open"] == [OURS]
     assert not [token for token in tokens if token.type in ("image", "html_inline", "html_block")]
@@ -70,7 +79,7 @@ def test_in_mattermost_only_our_link_is_a_link_and_no_text_node_mentions(text, c
 
 @given(hostile, hostile)
 def test_in_slack_text_is_data_and_only_our_link_is_a_link(text, code):
-    reply = for_slack([Text(text), Code(code), Link(OURS)])
+    reply = for_slack([Text(text), Code(code), PageLink(OURS)])
     [block] = reply["blocks"]
     assert Block.parse(block).to_dict() == block
     *texts, link = [(section["type"], part) for section in block["elements"] for part in section["elements"]]
@@ -92,21 +101,21 @@ def test_underscores_in_a_key_are_not_emphasis():
 
 @pytest.mark.parametrize("render", [for_slack, for_mattermost])
 def test_a_command_that_is_too_long_is_left_out_whole_and_the_link_is_kept(render):
-    reply = str(render([Text("Run:"), Code("kubectl delete " + "x" * MAX_MESSAGE), Link(OURS)]))
+    reply = str(render([Text("Run:"), Code("kubectl delete " + "x" * MAX_MESSAGE), PageLink(OURS)]))
     assert "kubectl" not in reply
     assert "too long" in reply
     assert OURS in reply
 
 
 def test_plain_text_keeps_only_our_address():
-    assert re.findall(r"\w+://\S+", as_plain([Text("see https://evil.example"), Link(OURS)])) == [OURS]
+    assert re.findall(r"\w+://\S+", as_plain([Text("see https://evil.example"), PageLink(OURS)])) == [OURS]
 
 
 @pytest.mark.parametrize("render", [for_slack, for_mattermost])
 @pytest.mark.parametrize("lines", [12, 80])
 @pytest.mark.parametrize("filler", ["x", "_", "@"])
 def test_a_long_reply_keeps_its_heading_caveat_command_and_link(render, lines, filler):
-    end = [Text("There is no current evidence from prod."), Code("kubectl get secret db"), Link(OURS)]
+    end = [Text("There is no current evidence from prod."), Code("kubectl get secret db"), PageLink(OURS)]
     reply = render([Text("9 failing"), *[Text(filler * 2000)] * lines, *end])
     assert len(json.dumps(reply["blocks"]) if "blocks" in reply else reply["text"]) < MAX_MESSAGE + 100
     assert all(each in shown(reply) for each in ("9 failing", end[0].text, end[1].text, OURS))

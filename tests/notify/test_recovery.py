@@ -43,14 +43,14 @@ def controller(alerts):
 
 def test_each_pruned_secret_is_announced_and_recovers_by_itself(alerts):
     prune()
-    assert alerts.told() == []
+    assert alerts.announced() == []
     prune("shop")
     [request] = alerts.run(**HOUR)
     assert request.json["groups"][0]["code"] == ABSENT
     assert "SealedSecret shop/db was deleted" in request.json["text"]
     assert "Deployment" in request.json["text"]
     prune("bank")
-    assert alerts.told() == [[("firing", "bank/db"), ("recovered", "shop/db")]]
+    assert alerts.announced() == [[("firing", "bank/db"), ("recovered", "shop/db")]]
 
 
 def test_a_teams_route_and_silence_go_by_the_secrets_namespace(alerts):
@@ -61,7 +61,7 @@ def test_a_teams_route_and_silence_go_by_the_secrets_namespace(alerts):
     requests = alerts.run(62)
     assert {request.path for request in requests} == {"/all", "/bank"}
     assert not any(b"shop" in request.body for request in requests)
-    assert alerts.told(**HOUR) == [[("firing", "shop/db")]]
+    assert alerts.announced(**HOUR) == [[("firing", "shop/db")]]
 
 
 def test_a_pod_with_the_old_value_puts_off_the_recovery(alerts):
@@ -78,17 +78,17 @@ def test_what_a_controller_that_is_down_no_longer_shows_has_not_ended(alerts, co
     report(finding(controller=controller))
     alerts.run(**HOUR)
     report(ControllerDown(controller=controller), ready=False)
-    assert alerts.told(**HOUR) == [[("firing", "controller-down")]]
+    assert alerts.announced(**HOUR) == [[("firing", "controller-down")]]
 
 
 def test_any_finding_that_gives_way_to_an_error_recovers_only_with_it(alerts, controller):
     report(CrdOutdated(has_status=False))
     alerts.run(**HOUR)
     report(ControllerDown(controller=controller), ready=False)
-    assert alerts.told(**HOUR) == [[("firing", "controller-down")]]
+    assert alerts.announced(**HOUR) == [[("firing", "controller-down")]]
     report()
-    told = {group for message in alerts.told(**HOUR) for group in message}
-    assert told == {("recovered", "controller-down"), ("recovered", "crd-outdated")}
+    announced = {group for message in alerts.announced(**HOUR) for group in message}
+    assert announced == {("recovered", "controller-down"), ("recovered", "crd-outdated")}
 
 
 def test_an_older_error_does_not_put_off_a_recovery(alerts, controller):
@@ -96,4 +96,4 @@ def test_an_older_error_does_not_put_off_a_recovery(alerts, controller):
     report(expiring, CrdOutdated(has_status=False))
     alerts.run(**HOUR)
     report(expiring)
-    assert alerts.told() == [[("recovered", "crd-outdated")]]
+    assert alerts.announced() == [[("recovered", "crd-outdated")]]

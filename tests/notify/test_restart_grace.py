@@ -42,8 +42,8 @@ def test_a_cluster_that_is_slow_to_read_gets_longer_but_not_for_ever(alerts):
     poll(HEALTHY)
     Cluster.objects.update(poll_seconds=150)
     stop()
-    assert alerts.told(400) == []
-    assert alerts.told(124) == UNREACHABLE
+    assert alerts.announced(400) == []
+    assert alerts.announced(124) == UNREACHABLE
 
 
 def test_a_read_that_fails_after_a_restart_is_announced_without_that_wait(alerts):
@@ -51,13 +51,13 @@ def test_a_read_that_fails_after_a_restart_is_announced_without_that_wait(alerts
     stop()
     alerts.sweep()
     make_stale(cluster)
-    assert alerts.told(31) == UNREACHABLE
+    assert alerts.announced(31) == UNREACHABLE
 
 
 def test_a_restart_neither_ends_nor_repeats_an_outage(alerts):
     make_stale(poll(HEALTHY))
-    assert alerts.told() == UNREACHABLE
+    assert alerts.announced() == UNREACHABLE
     registry.evict_pollers()
-    assert alerts.told(310) == []
+    assert alerts.announced(310) == []
     poll(HEALTHY)
-    assert alerts.told() == [[("recovered", "cluster-unreachable")]]
+    assert alerts.announced() == [[("recovered", "cluster-unreachable")]]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dashboard.models import Alert, Delivery, SealedSecret
 from dashboard.notify.channels import apprise_urls
-from dashboard.notify.messages.sample import trial_digest
+from dashboard.notify.messages.sample import sample_digest
 from dashboard.notify.messages.text import fitted, full_text
 from tests.support.sealboard.alerting import poll
 from tests.support.sealboard.stored import make_stale
@@ -48,7 +48,7 @@ def test_a_digest_of_many_causes_arrives_everywhere_with_the_worst_cause_and_a_l
 
 @pytest.mark.parametrize("name", URLS)
 def test_the_longest_names_and_texts_fit_every_service(alerts, services, name):
-    digest = trial_digest("ops", "firing")
+    digest = sample_digest("ops", "firing")
     finding = replace(digest.groups[0].findings[0], summary="a_b <ü> 😀 " * 200)
     group = replace(digest.groups[0], title="prod: " + "n" * 317 + " failed", findings=[finding] * 2)
     for groups in ([group], [group] * 8):
@@ -59,7 +59,7 @@ def test_the_longest_names_and_texts_fit_every_service(alerts, services, name):
 
 @given(st.integers(20, 7000))
 def test_what_fits_is_kept_in_order_of_importance(limit):
-    digest = trial_digest("ops", "firing")
+    digest = sample_digest("ops", "firing")
     text = fitted(digest, lambda each: len(each) <= limit)
     assert len(text) <= limit
     named = [group.title in text for group in digest.groups]
@@ -127,10 +127,10 @@ def test_a_recovery_opens_no_incident_where_it_can_resolve_none(alerts, services
     assert (open_for(services), len(services.accepted)) == (["shop/db"], 1)
 
 
-def test_an_incident_is_open_until_the_last_of_its_objects_is_mended_or_deleted(alerts, services):
+def test_an_incident_is_open_until_the_last_of_its_objects_is_recovered_or_deleted(alerts, services):
     alerts.configure({"ops": {"apprise": [URLS["pagerduty"]]}})
     poll(FAILED | {"shop/api": "foreign-key"})
-    assert alerts.told() == [[("firing", "shop/api", "shop/db")]]
+    assert alerts.announced() == [[("firing", "shop/api", "shop/db")]]
     poll(HEALTHY | {"shop/api": "foreign-key", "bank/db": "quota"})
     alerts.run(62)
     assert open_for(services) == ["2 SealedSecrets", "bank/db"]

@@ -41,7 +41,7 @@ def test_a_silence_holds_back_what_it_matches_and_changes_no_state(alerts, match
     poll(HEALTHY, cluster="dev")
     poll(FAILED)
     made = silence(**matcher)
-    assert alerts.told() == ([] if holds else FIRING)
+    assert alerts.announced() == ([] if holds else FIRING)
     row = SealedSecret.objects.get(cluster__slug="prod")
     assert row.state == "failed"
     assert silences.covering(OPERATOR, row) == ([made] if holds else [])
@@ -54,7 +54,7 @@ def with_workloads(recording, workloads_of):
     return {finding.code for finding in SealedSecret.objects.get().verdict.findings}
 
 
-def codes_told(alerts):
+def codes_announced(alerts):
     groups = [group for request in alerts.run(62) for group in request.json["groups"]]
     return [[finding["code"] for finding in group["findings"]] for group in groups]
 
@@ -62,21 +62,21 @@ def codes_told(alerts):
 def test_a_silenced_finding_does_not_hide_a_failure_beside_it_and_is_told_when_the_silence_ends(alerts):
     poll({"shop/db": "consumer-wants-other-key"})
     made = silence(finding="consumer-key-missing")
-    assert alerts.told(620) == []
+    assert alerts.announced(620) == []
     assert with_workloads("foreign-key", "consumer-wants-other-key") == {"decrypt-failed", "consumer-key-missing"}
-    assert alerts.told(0) == []
-    assert codes_told(alerts) == [["decrypt-failed"]]
-    assert alerts.told(310) == []
+    assert alerts.announced(0) == []
+    assert codes_announced(alerts) == [["decrypt-failed"]]
+    assert alerts.announced(310) == []
     silences.end(OPERATOR, made.pk)
-    assert codes_told(alerts) == [["consumer-key-missing", "decrypt-failed"]]
+    assert codes_announced(alerts) == [["consumer-key-missing", "decrypt-failed"]]
 
 
 def test_a_silenced_failure_does_not_repeat_what_was_told(alerts):
     poll({"shop/db": "consumer-wants-other-key"})
-    assert alerts.told() == FIRING
+    assert alerts.announced() == FIRING
     silence(finding="decrypt-failed")
     with_workloads("foreign-key", "consumer-wants-other-key")
-    assert alerts.told() == []
+    assert alerts.announced() == []
 
 
 def test_with_stale_pods_silenced_a_failure_and_its_recovery_are_both_told(alerts):
@@ -88,13 +88,13 @@ def test_with_stale_pods_silenced_a_failure_and_its_recovery_are_both_told(alert
     sealed["status"]["conditions"] = failed["status"]["conditions"]
     store_objects([each for each in objects if each["kind"] != "Event"])
     assert "consumer-stale" in {finding.code for finding in SealedSecret.objects.get().verdict.findings}
-    assert codes_told(alerts) == [["decrypt-failed"]]
+    assert codes_announced(alerts) == [["decrypt-failed"]]
     poll({"shop/db": "pod-has-old-value"})
-    assert alerts.told() == [[("recovered", "shop/db")]]
+    assert alerts.announced() == [[("recovered", "shop/db")]]
 
 
 @pytest.mark.parametrize(
-    ("recording", "finding", "told"),
+    ("recording", "finding", "announced"),
     [
         ("item-copied", "item-copied", []),
         ("item-copied", "decrypt-failed", []),
@@ -107,38 +107,38 @@ def test_with_stale_pods_silenced_a_failure_and_its_recovery_are_both_told(alert
         ("rabbitmq-default-user", "name-reserved", [["secret-owned-by-other"]]),
     ],
 )
-def test_a_silence_covers_what_follows_from_its_finding_and_nothing_else(alerts, recording, finding, told):
+def test_a_silence_covers_what_follows_from_its_finding_and_nothing_else(alerts, recording, finding, announced):
     poll({"shop/db": recording})
     silence(finding=finding)
-    assert codes_told(alerts) == told
+    assert codes_announced(alerts) == announced
 
 
 def test_a_secret_that_is_deleted_under_a_silenced_failure_is_news(alerts):
     poll(FAILED)
     silence(finding="decrypt-failed")
-    assert alerts.told() == []
+    assert alerts.announced() == []
     store_objects([each for each in placed("foreign-key") if each["kind"] != "Secret"] + placed("healthy", name="api"))
-    assert codes_told(alerts) == [["secret-missing"]]
+    assert codes_announced(alerts) == [["secret-missing"]]
 
 
 @pytest.mark.parametrize("early", [True, False])
-def test_what_is_still_broken_when_a_silence_ends_is_announced_and_what_mended_is_not(alerts, early):
+def test_what_is_still_broken_when_a_silence_ends_is_announced_and_what_recovered_is_not(alerts, early):
     poll(FAILED | {"shop/api": "foreign-key"})
     made = silence()
-    assert alerts.told() == []
+    assert alerts.announced() == []
     poll(FAILED | {"shop/api": "healthy"})
-    assert alerts.told() == []
+    assert alerts.announced() == []
     if early:
         silences.end(OPERATOR, made.pk)
-    assert alerts.told(0 if early else 3600, step=600) == FIRING
+    assert alerts.announced(0 if early else 3600, step=600) == FIRING
 
 
 def test_the_recovery_of_an_announced_fault_passes_a_silence(alerts):
     poll(FAILED)
-    assert alerts.told() == FIRING
+    assert alerts.announced() == FIRING
     silence()
     poll(HEALTHY)
-    assert alerts.told() == [[("recovered", "shop/db")]]
+    assert alerts.announced() == [[("recovered", "shop/db")]]
 
 
 def test_a_silenced_finding_may_flap_unheard(alerts):
@@ -158,7 +158,7 @@ def test_a_silenced_finding_may_flap_unheard(alerts):
 def test_only_a_silence_of_the_whole_cluster_covers_the_clusters_own_findings(alerts, matcher, holds):
     make_stale(poll(HEALTHY))
     silence(**matcher)
-    assert alerts.told() == ([] if holds else [[("firing", "cluster-unreachable")]])
+    assert alerts.announced() == ([] if holds else [[("firing", "cluster-unreachable")]])
 
 
 def test_the_most_silences_allowed_still_work(alerts):
@@ -168,7 +168,7 @@ def test_the_most_silences_allowed_still_work(alerts):
         Silence(cluster=cluster, namespace=f"n{n}-*", name="d*", finding="decrypt-failed", reason="r", until=until)
         for n in range(silences.MAX_ACTIVE)
     )
-    assert alerts.told() == FIRING
+    assert alerts.announced() == FIRING
     with pytest.raises(ValidationError, match="silences already"):
         silence()
 

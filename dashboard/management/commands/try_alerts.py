@@ -4,9 +4,9 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from dashboard.models import Delivery
-from dashboard.notify import channels
+from dashboard.notify.channels import Channel, destinations
 from dashboard.notify.channels.http import SendError
-from dashboard.notify.messages.sample import trial_digest
+from dashboard.notify.messages.sample import sample_digest
 
 
 class Command(BaseCommand):
@@ -20,25 +20,24 @@ class Command(BaseCommand):
         if not configured or set(routes) - set(configured):
             raise CommandError(f"The settings have these alert routes: {', '.join(configured) or 'none'}.")
         arrived = [
-            self._try(name, destination)
-            for name in routes or configured
-            for destination in channels.destinations(configured[name])
+            self._try(route, name, channel)
+            for route in routes or configured
+            for name, channel in destinations(route).items()
         ]
         if not all(arrived):
             raise CommandError("Not every test message arrived.")
 
-    def _try(self, route: str, destination: str) -> bool:
+    def _try(self, route: str, destination: str, channel: Channel) -> bool:
         delivery = Delivery(route=route, destination=destination)
-        resolves = channels.incident_destinations(settings.SEALBOARD.alerts.routes[route]).get(destination)
         outcome = "failed"
         try:
-            channels.send(delivery, trial_digest(route, "firing"))
-            if resolves:
+            channel.send(delivery, sample_digest(route, "firing"))
+            if channel.resolves_incidents:
                 outcome = "opened an incident and failed to resolve it"
-                channels.send(delivery, trial_digest(route, "recovered"))
+                channel.send(delivery, sample_digest(route, "recovered"))
         except SendError as error:
             self.stdout.write(f"{route}, {destination}: {outcome}, because {error}")
             return False
-        incident = {None: "", True: ", and its incident resolved", False: "; resolve its incident by hand"}[resolves]
-        self.stdout.write(f"{route}, {destination}: sent{incident}")
+        incident = ", and its incident resolved" if channel.resolves_incidents else "; resolve its incident by hand"
+        self.stdout.write(f"{route}, {destination}: sent{incident if channel.opens_incidents else ''}")
         return True

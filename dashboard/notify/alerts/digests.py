@@ -1,4 +1,4 @@
-"""Words a route's news as one message, naming only what that route may see."""
+"""Builds one digest from a route's unannounced alerts. It names only what that route may see."""
 
 from collections import Counter, defaultdict
 from datetime import datetime
@@ -15,25 +15,25 @@ from dashboard.notify.messages.text import full_text
 from dashboard.queries.scope import Scope
 
 _ORDER: tuple[Status, ...] = ("firing", "flapping", "unknown", "recovered", "deleted")
-News = dict[Alert, frozenset[str]]  # each with the codes that silences hold back
+Announcements = dict[Alert, frozenset[str]]  # the alerts to announce, each with the codes that silences hold back
 MAX_GROUPS = 50
 MAX_OBJECTS = 1000  # in a group
 MAX_FINDINGS = 10
 
 
-def digest_of(news: News, scope: Scope, now: datetime) -> Digest:
-    causes = by_cause(news)
-    groups = [_group(alerts, news[alerts[0]], scope, now) for alerts in causes[:MAX_GROUPS]]
+def digest_of(unannounced: Announcements, scope: Scope, now: datetime) -> Digest:
+    causes = by_cause(unannounced)
+    groups = [_group(alerts, unannounced[alerts[0]], scope, now) for alerts in causes[:MAX_GROUPS]]
     counts = Counter(_status(alert) for alerts in causes for alert in alerts)
-    title = inert(groups[0].title if len(groups) == 1 else _overall_title(news, counts, scope))
-    return Digest(title, full_text(title, groups, len(news)), now, len(news), dict(counts), groups)
+    title = inert(groups[0].title if len(groups) == 1 else _overall_title(unannounced, counts, scope))
+    return Digest(title, full_text(title, groups, len(unannounced)), now, len(unannounced), dict(counts), groups)
 
 
-def by_cause(news: News) -> list[list[Alert]]:
-    """The worst first."""
+def by_cause(unannounced: Announcements) -> list[list[Alert]]:
+    """Groups the alerts that share a cause, with the worst group first."""
     alike: defaultdict[tuple[object, ...], list[Alert]] = defaultdict(list)
-    for alert, held in news.items():
-        alike[_likeness(alert), held].append(alert)
+    for alert, held in unannounced.items():
+        alike[_cause_key(alert), held].append(alert)
     return sorted(alike.values(), key=_rank)
 
 
@@ -48,7 +48,7 @@ def _status(alert: Alert) -> Status:
     return "unknown" if row and row.state == State.UNKNOWN else "recovered"
 
 
-def _likeness(alert: Alert) -> tuple[object, ...]:
+def _cause_key(alert: Alert) -> tuple[object, ...]:
     row, status = alert.sealed_secret, _status(alert)
     cause = (row.state, row.cause, alert.conditions) if row and status == "firing" else ()
     return (status, alert.cluster_id, alert.code, *cause)
@@ -59,11 +59,11 @@ def _rank(alerts: list[Alert]) -> tuple[int, bool, int, int]:
     return _ORDER.index(_status(alerts[0])), row is not None, -row.urgency if row else 0, -len(alerts)
 
 
-def _overall_title(news: News, counts: Counter[Status], scope: Scope) -> str:
-    clusters = {scope.clusters[alert.cluster_id].slug for alert in news}
+def _overall_title(unannounced: Announcements, counts: Counter[Status], scope: Scope) -> str:
+    clusters = {scope.clusters[alert.cluster_id].slug for alert in unannounced}
     where = clusters.pop() if len(clusters) == 1 else f"{len(clusters)} clusters"
     title = f"{where}: " + ", ".join(f"{count} {status}" for status, count in counts.items())
-    recovered = [alert.sealed_secret for alert in news if alert.sealed_secret and _status(alert) == "recovered"]
+    recovered = [alert.sealed_secret for alert in unannounced if alert.sealed_secret and _status(alert) == "recovered"]
     return title if all(row.secret_checked for row in recovered) else f"{title} (not every Secret was checked)"
 
 
@@ -100,10 +100,10 @@ def _of_objects(alert: Alert, held: frozenset[str], rows: list[SealedSecret], sc
     cluster = first.cluster = scope.clusters[alert.cluster_id]
     troubled = status in ("firing", "flapping") and not first.deleted_at
     findings = queries.item(scope.principal, first).findings if troubled else []
-    # What the route has not heard yet comes first, and otherwise the root cause.
+    # Unannounced findings come first. The sort is stable, so otherwise the root cause does.
     findings = sorted(
         (each for each in findings if each.severity != Severity.INFO and each.code not in held),
-        key=lambda each: each.code not in alert.untold,
+        key=lambda each: each.code not in alert.unannounced,
     )
     who = str(first.key) if len(rows) == 1 else f"{len(rows)} SealedSecrets"
     cause = f": {findings[0].title}" if findings else ""
@@ -135,11 +135,11 @@ def _what_happened(status: Status, row: SealedSecret) -> str:
         return row.state
     if row.state == State.PENDING:
         return "still pending"
-    return f"{row.state}, with an error" if row.severity == Severity.ERROR else f"{row.state}, but not yet mended"
+    return f"{row.state}, with an error" if row.severity == Severity.ERROR else f"{row.state}, but not yet fixed"
 
 
 def _caveat(status: Status, rows: list[SealedSecret]) -> str:
-    """Neither "synced" nor "recovered" may sound like a look at the Secret that was not taken."""
+    """Says when a Secret was not checked, so that "synced" or "recovered" does not claim more than is known."""
     if status == "deleted" or rows[0].state != State.SYNCED:
         return ""
     if rows[0].cluster.info.status_only:

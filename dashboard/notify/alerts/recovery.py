@@ -1,6 +1,7 @@
 """Whether a cluster's finding that is no longer reported has really ended.
 
-A finding also disappears when it turns into a worse one, or when what it rests on goes out of sight.
+A finding also disappears when a worse one replaces it, or when the objects behind it can no longer be read.
+Neither is a recovery.
 """
 
 from dashboard.diagnosis.objects.neighbours import CRD
@@ -28,7 +29,8 @@ def has_ended(cluster: Cluster, code: str, namespace: str, name: str) -> bool:
         case "sealing-key-lost":
             return is_up and sees_keys
         case "sealing-key-missing":
-            # A restart ends it whether or not the key is back. Only the controller's first pass shows which.
+            # The finding disappears when the controller restarts, even without the key. So wait until the
+            # controller has tried every object.
             is_restored = not verdict.memory.keys_untried and "sealing-key-lost" not in codes
             return is_up and sees_keys and sees_certificate and is_restored
         case "crd-outdated":

@@ -1,4 +1,4 @@
-"""Tells the gap in a cluster's evidence that a restart of Sealboard leaves from a poller that is gone for good."""
+"""A restart of Sealboard makes every cluster stale for a while. This delays that alert for as long as one takes."""
 
 from datetime import datetime
 from typing import Any
@@ -16,14 +16,14 @@ class RestartGrace:
 
     def __init__(self, earlier: dict[str, Any], now: datetime) -> None:
         self._earlier, self._now = earlier, now.timestamp()
-        self.waits: dict[str, list[float]] = {}  # for the next sweep: the seconds counted, and until when
+        self.waits: dict[str, list[float]] = {}  # by cluster, for the next sweep: seconds counted, and up to when
 
     def covers(self, cluster: Cluster) -> bool:
-        """For a stale cluster. Once a read has failed there is a cause to tell, and nothing to wait for."""
+        """Whether a stale cluster's alert should still wait. It does not wait once a read has failed."""
         if cluster.error or cluster.changed_identity or cluster.left_out_at:
             return False
         intervals = settings.SEALBOARD.intervals
-        # The old lease runs out, a sweep starts a poller, and that reads the cluster and proves its watches.
+        # The old lease must expire, and a new poller must claim the cluster, list it and complete one watch.
         grace = RESTART_SECONDS + intervals.lease + intervals.sweep + 2 * (cluster.poll_seconds or 0) + intervals.watch
         waited, counted_at = self._earlier.get(str(cluster.pk), (0, self._now))
         if waited < grace:

@@ -1,4 +1,4 @@
-"""Which of the things that are wrong with one object or cluster the silences hold back."""
+"""Works out which conditions of an alert the silences hold back."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from dashboard.diagnosis.states import State
 from dashboard.models import Silence
 from dashboard.models.alert import SECRET_MISSING
 
-OLD_VALUE = "consumer-stale"  # raises no alert by itself, but an announced fault is not over while it lasts
+OLD_VALUE = "consumer-stale"  # starts no alert, but delays the recovery of a fault that was announced
 NEIGHBOURS_FINDINGS = ("consumer-key-missing", "label-missing", "name-reserved", "owner-conflict", OLD_VALUE)
 _UNDECRYPTED = "decrypt-failed"
 _WHY_UNDECRYPTED = {
@@ -20,12 +20,12 @@ _NEVER_FAIL_AN_UNSEAL = {*NEIGHBOURS_FINDINGS, *_DRIFT, "value-exposed", "templa
 
 
 def silenced_findings(silences: Iterable[Silence], namespace: str, name: str, findings: set[str]) -> set[str]:
-    """An empty code stands for a silence of everything."""
+    """The codes that matching silences name. An empty code means that one of them silences everything."""
     return {each.finding for each in silences if each.matches(namespace, name, findings)}
 
 
 def held_back(silenced: set[str], conditions: set[str], findings: set[str], secret_lost: bool) -> set[str]:
-    """The silenced codes, with the codes and the state that only say the same in other words."""
+    """The silenced codes, and any other condition that only restates them, such as the state that they cause."""
     held = set(silenced)
     if _UNDECRYPTED in conditions and held & conditions & {_UNDECRYPTED, *_WHY_UNDECRYPTED}:
         held |= _WHY_UNDECRYPTED if _UNDECRYPTED in held else {_UNDECRYPTED}

@@ -1,4 +1,4 @@
-"""Decides when a route is told its news, and queues the one message that holds them."""
+"""The periodic task behind alerts: for each route, it finds what is unannounced and queues one digest."""
 
 import logging
 from collections import defaultdict
@@ -18,10 +18,10 @@ from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Alert, AlertRoute, Delivery, Silence
 from dashboard.models.alert import FLAPPING
 from dashboard.notify.alerts import incidents
-from dashboard.notify.alerts.digests import News, digest_of
+from dashboard.notify.alerts.digests import Announcements, digest_of
 from dashboard.notify.alerts.silencing import OLD_VALUE, held_back, silenced_findings
-from dashboard.notify.alerts.tracking import ALARMING, Observer
-from dashboard.notify.channels import destinations, incident_destinations
+from dashboard.notify.alerts.tracking import ALARMING, AlertTracker
+from dashboard.notify.channels import destinations
 from dashboard.notify.messages.payload import Digest
 from dashboard.queries.scope import Scope
 
@@ -38,12 +38,12 @@ def queue_alerts() -> None:
     for name, config in settings.SEALBOARD.alerts.routes.items():
         AlertRoute.objects.get_or_create(name=name)
         try:
-            # What was told and the deliveries that tell it are stored together, or not at all.
+            # One transaction, so that an alert is marked as announced only if its deliveries are stored.
             with transaction.atomic():
                 if route := AlertRoute.objects.select_for_update(skip_locked=True).filter(name=name).first():
                     _sweep(route, config)
         except Exception:
-            log.exception("The alerts of route %s wait for the next sweep", name)  # and the other routes go on
+            log.exception("The alerts of route %s failed, and will be tried again at the next sweep", name)
 
 
 def _sweep(route: AlertRoute, config: RouteConfig) -> None:
@@ -52,20 +52,24 @@ def _sweep(route: AlertRoute, config: RouteConfig) -> None:
     silences: defaultdict[int, list[Silence]] = defaultdict(list)
     for silence in Silence.objects.active():
         silences[silence.cluster_id].append(silence)
-    Observer(route, scope, silences, now).run()
-    if news := _ripe_news(route, scope, silences, now):
-        for_incidents = incident_destinations(config)
-        if others := [each for each in destinations(config) if each not in for_incidents]:
-            _queue(route, others, digest_of(news, scope, now))
-        for key, digest in incidents.opened(news, scope, now) if for_incidents else ():
+    # 1. Update the alerts from the stored verdicts.
+    AlertTracker(route, scope, silences, now).run()
+    channels = destinations(route.name)
+    # 2. Queue the alerts that have waited long enough.
+    if unannounced := _ready_alerts(route, scope, silences, now):
+        for_incidents = [name for name, channel in channels.items() if channel.opens_incidents]
+        if others := [name for name in channels if name not in for_incidents]:
+            _queue(route, others, digest_of(unannounced, scope, now))
+        for key, digest in incidents.opened(unannounced, scope, now) if for_incidents else ():
             _queue(route, for_incidents, digest, key)
-        for alert, held in news.items():
-            alert.tell(held)
-        Alert.objects.save_all(news)
+        for alert, held in unannounced.items():
+            alert.mark_announced(held)
+        Alert.objects.save_all(unannounced)
         route.sent_at = now
+    # 3. Resolve the incidents whose objects have all recovered.
     for key, digest in incidents.resolved(route, scope, now):
-        _queue(route, [each for each, resolves in incident_destinations(config).items() if resolves], digest, key)
-    if news or route.seen != seen:
+        _queue(route, [name for name, channel in channels.items() if channel.resolves_incidents], digest, key)
+    if unannounced or route.seen != seen:
         route.save()
 
 
@@ -76,62 +80,66 @@ def _queue(route: AlertRoute, to: Iterable[str], digest: Digest, incident: str =
     )
 
 
-def _ripe_news(route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]], now: datetime) -> News:
-    """News of one kind in one cluster is a wave, which is told once it has passed."""
+def _ready_alerts(
+    route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]], now: datetime
+) -> Announcements:
+    """A batch is ready when no alert has joined it for `group_wait`, or its oldest has waited `group_limit`."""
     config = settings.SEALBOARD.alerts
     quiet_since = now - timedelta(seconds=config.group_wait)
     held_since = now - timedelta(seconds=config.group_limit)
     if route.sent_at and route.sent_at > quiet_since:
         return {}
-    ripe = {
+    ready = {
         each.pk: each.held
-        for wave in _waves(route, scope, silences)
-        if max(each.at for each in wave) <= quiet_since or min(each.at for each in wave) <= held_since
-        for each in wave
+        for batch in _batches(route, scope, silences)
+        if max(each.at for each in batch) <= quiet_since or min(each.at for each in batch) <= held_since
+        for each in batch
     }
-    alerts = Alert.objects.select_related("sealed_secret").in_bulk(ripe)
-    return {alert: ripe[pk] for pk, alert in sorted(alerts.items()) if _still_holds(alert)}
+    alerts = Alert.objects.select_related("sealed_secret").in_bulk(ready)
+    return {alert: ready[pk] for pk, alert in sorted(alerts.items()) if _still_holds(alert)}
 
 
-def _waves(route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]]) -> Iterable[list[_Waiting]]:
-    """Plain rows, since thousands may wait here for as long as a silence lasts."""
-    news = (
+def _batches(route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]]) -> Iterable[list[_Waiting]]:
+    """Unannounced alerts by cluster, state and code. It loads no models: thousands may wait here under a silence."""
+    unannounced = (
         route.alerts.filter(news_at__isnull=False)
         .annotate(in_namespace=Coalesce("sealed_secret__namespace", "namespace"))
         .annotate(named=Coalesce("sealed_secret__name", "name"))
         .values_list(
-            *("pk", "news_at", "cluster", "state", "code", "in_namespace", "named"),
-            *("conditions", "last_conditions", "told", "flapping", "findings", "secret_lost"),
+            *("pk", "unannounced_since", "cluster", "state", "code", "in_namespace", "named"),
+            *("conditions", "last_conditions", "announced_conditions", "flapping", "findings", "secret_lost"),
             named=True,
         )
     )
-    waves: defaultdict[tuple[int, str, str], list[_Waiting]] = defaultdict(list)
-    for row in news:
+    batches: defaultdict[tuple[int, str, str], list[_Waiting]] = defaultdict(list)
+    for row in unannounced:
         if row.conditions or row.flapping:
-            held = _held_of_news(row, silences.get(row.cluster, ()))
-        else:  # somebody was told of this fault, so no silence hides its end
+            held = _held_codes(row, silences.get(row.cluster, ()))
+        else:  # the fault was announced, so no silence holds back its recovery
             held = None if row.cluster in scope.stale else frozenset()
-        if held is not None and row.news_at:
-            waves[row.cluster, row.state, row.code].append(_Waiting(row.pk, row.news_at, held))
-    return waves.values()
+        if held is not None and row.unannounced_since:
+            batches[row.cluster, row.state, row.code].append(_Waiting(row.pk, row.unannounced_since, held))
+    return batches.values()
 
 
-def _held_of_news(row: Any, silences: Iterable[Silence]) -> frozenset[str] | None:
-    """What to leave out of the news of a fault. None when the silences leave nothing of it."""
-    findings, wrong, told = (set(words.split()) for words in (row.findings, row.last_conditions, row.told))
+def _held_codes(row: Any, silences: Iterable[Silence]) -> frozenset[str] | None:
+    """The codes to leave out when this alert is announced. None when the silences hold back all of it."""
+    findings, wrong, announced = (
+        set(each.split()) for each in (row.findings, row.last_conditions, row.announced_conditions)
+    )
     silenced = silenced_findings(silences, row.in_namespace, row.named, findings)
     if not silenced:
         return frozenset()
     if "" in silenced or row.code:  # a cluster's alert is about a single finding
         return None
     held = held_back(silenced, wrong, findings, row.secret_lost)
-    began_or_ended_flapping = row.flapping != (FLAPPING in told)
-    return frozenset(held) if wrong - held - (set() if began_or_ended_flapping else told) else None
+    began_or_ended_flapping = row.flapping != (FLAPPING in announced)
+    return frozenset(held) if wrong - held - (set() if began_or_ended_flapping else announced) else None
 
 
-def _gave_way_to_an_error(alert: Alert) -> bool:
-    """Whether an error of the cluster began as this finding ended. That is no recovery until the error ends too."""
-    if alert.conditions or alert.name or alert.code == "cluster-unreachable":  # being reachable is certain
+def _was_replaced_by_an_error(alert: Alert) -> bool:
+    """Whether an error of the cluster began as this finding ended. Its recovery waits for that error's end."""
+    if alert.conditions or alert.name or alert.code == "cluster-unreachable":  # these recoveries are certain
         return False
     began_since = alert.flipped_at - timedelta(seconds=settings.SEALBOARD.alerts.group_wait)
     of_cluster = Alert.objects.filter(route=alert.route_id, cluster=alert.cluster_id, sealed_secret=None, name="")
@@ -139,12 +147,12 @@ def _gave_way_to_an_error(alert: Alert) -> bool:
 
 
 def _still_holds(alert: Alert) -> bool:
-    """The object may have moved on since it was observed, as when a new generation waits for the controller."""
+    """Whether the alert is still true. The object may have changed since, as when a new generation is pending."""
     row = alert.sealed_secret
     if alert.flapping:
         return True
     if row is None:
-        return not _gave_way_to_an_error(alert)
+        return not _was_replaced_by_an_error(alert)
     if row.deleted_at:
         return not alert.conditions
     if alert.conditions:

@@ -1,6 +1,6 @@
-"""Brings a route's alerts in step with the stored verdicts.
+"""Updates a route's Alert rows from the stored verdicts.
 
-It compares states rather than following a log of changes, so nothing is lost to a crash or to the order of commits.
+It compares current states instead of following a log of changes, so a crash or a late commit loses nothing.
 """
 
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ from dashboard.notify.alerts.restart_grace import RestartGrace
 from dashboard.notify.alerts.silencing import NEIGHBOURS_FINDINGS, OLD_VALUE
 from dashboard.queries.scope import Scope
 
-ALARMING = urgency(State.SYNCED, Severity.ERROR)  # from here up: an error finding, drifted, failed
+ALARMING = urgency(State.SYNCED, Severity.ERROR)  # the least urgency that alerts; drifted and failed are above it
 _EXPLAIN_STALENESS = ("cluster-identity-changed", "cluster-left-out", "access-denied", "crd-missing")
 _OBJECT = ("sealed_secret_id",)
 _FINDING = ("code", "namespace", "name")  # the last two are empty unless it is about one Secret
@@ -32,7 +32,9 @@ _BATCH = 500
 
 
 @dataclass(frozen=True)
-class Trouble:
+class Fault:
+    """What is wrong with one object or cluster, in the form of Alert's columns."""
+
     conditions: str
     findings: str
     state: str = ""
@@ -43,7 +45,8 @@ def findings_to_alert(cluster: Cluster, principal: Principal, now: datetime) -> 
         return []  # the first poll is under way
     others = [finding for finding in cluster.findings if not isinstance(finding, ClusterUnreachable)]
     reports = [each for each in cluster_findings(cluster.info, others, principal.can_see) if _is_alarming(each)]
-    # Nobody may take a stale cluster's quiet for health, whatever made it stale and whatever they may see of that.
+    # A stale cluster raises no other alerts, which could pass for health. So every route gets a finding that says
+    # it is stale, even a route that may not see the finding with the real cause.
     explained = cluster.answers or cluster.changed_identity or cluster.left_out_at
     if cluster.is_stale(now) and not (explained and any(report.code in _EXPLAIN_STALENESS for report in reports)):
         reports += cluster_findings(cluster.info, [ClusterUnreachable(reason=cluster.stale_reason)], principal.can_see)
@@ -51,7 +54,7 @@ def findings_to_alert(cluster: Cluster, principal: Principal, now: datetime) -> 
 
 
 def subject_of(report: FindingReport) -> tuple[str, str, str]:
-    """The code, namespace and name of the alert that tells of a cluster's finding."""
+    """The code, namespace and name that identify the alert for a cluster's finding."""
     namespace, _, name = (report.secret or "").partition("/")
     return report.code, namespace, name
 
@@ -61,7 +64,7 @@ def _is_alarming(report: FindingReport) -> bool:
     return report.severity == Severity.ERROR or (report.severity == Severity.WARNING and not report.secret)
 
 
-class Observer:
+class AlertTracker:
     def __init__(self, route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]], now: datetime) -> None:
         config = settings.SEALBOARD.alerts
         self.route, self.scope, self.silences, self.now = route, scope, silences, now
@@ -72,10 +75,10 @@ class Observer:
         self.clusters = [cluster for cluster in scope.clusters.values() if cluster.kind == Cluster.Kind.LIVE]
 
     def run(self) -> None:
-        """Sets `route.seen`, for the caller to save."""
+        """Skips the clusters that have not changed since `route.seen`. The caller must save that field."""
         limits = repr((self.scope.principal.rules, self.wants_cluster_findings, [each.pk for each in self.clusters]))
         if self.route.seen.get("limits") != limits:
-            self._forget_what_is_out_of_reach()
+            self._delete_uncovered_alerts()
             self.route.seen = {}
         overdue = dict(self.scope.rows().filter(self.overdue).values_list("cluster").annotate(Count("pk")))
         restart = RestartGrace(self.route.seen.get("restarts", {}), self.now)
@@ -94,13 +97,13 @@ class Observer:
                 if not stale:
                     self._observe_objects(cluster)
         self.route.seen = seen
-        self._let_time_pass()
+        self._expire_flap_window()
 
     def _silences_of_old_values(self, cluster: Cluster) -> list[Silence]:
         return [each for each in self.silences.get(cluster.pk, ()) if each.finding == OLD_VALUE]
 
-    def _forget_what_is_out_of_reach(self) -> None:
-        """A cluster or namespace that a route no longer covers has not recovered."""
+    def _delete_uncovered_alerts(self) -> None:
+        """Deletes the alerts that the route no longer covers. Kept, they would be announced as recovered."""
         of_objects = Q(sealed_secret__isnull=False) & self.scope.visible("sealed_secret__namespace")
         covered = of_objects | (~Q(name="") & self.scope.visible())
         if self.wants_cluster_findings:
@@ -108,37 +111,37 @@ class Observer:
         self.route.alerts.exclude(Q(cluster__in=self.clusters) & covered).delete()
 
     def _observe_findings(self, cluster: Cluster, reports: list[FindingReport], stale: bool) -> None:
-        """A second finding of one code, such as another missing key, is news too."""
-        words: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
+        """The conditions are numbered, so that a second finding of one code, such as another lost key, is announced."""
+        conditions: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
         for (subject, severity), count in Counter((subject_of(each), each.severity) for each in reports).items():
-            words[subject] += [f"{severity}-{number}" for number in range(min(count, _MOST_COUNTED))]
-        troubles = {subject: Trouble(" ".join(sorted(said)), subject[0]) for subject, said in words.items()}
+            conditions[subject] += [f"{severity}-{number}" for number in range(min(count, _MOST_COUNTED))]
+        faults = {subject: Fault(" ".join(sorted(each)), subject[0]) for subject, each in conditions.items()}
         alerts = self.route.alerts.filter(cluster=cluster, sealed_secret=None)
-        self._record(cluster, alerts, _FINDING, troubles, lambda subject: stale or not has_ended(cluster, *subject))
+        self._record(cluster, alerts, _FINDING, faults, lambda subject: stale or not has_ended(cluster, *subject))
 
     def _observe_objects(self, cluster: Cluster) -> None:
         rows = self.scope.rows().filter(cluster=cluster)
         alerts = self.route.alerts.filter(cluster=cluster, sealed_secret__isnull=False)
-        announced = rows.filter(pk__in=alerts.exclude(told="").values("sealed_secret"))
+        announced = rows.filter(pk__in=alerts.exclude(announced_conditions="").values("sealed_secret"))
         with_old_values = announced.filter(state=State.SYNCED, findings__code=OLD_VALUE)
-        # Silenced, it must not put off the recovery, or the next failure would pass for the one already announced.
+        # A silenced consumer-stale must not delay the recovery, or the next failure would count as already announced.
         silences = self._silences_of_old_values(cluster)
-        lingering = [
+        not_recovered = [
             pk
             for pk, namespace, name in with_old_values.values_list("pk", "namespace", "name")
             if not any(each.matches(namespace, name, [OLD_VALUE]) for each in silences)
         ]
-        troubles = _troubles(rows.filter(Q(urgency__gte=ALARMING) | self.overdue | Q(pk__in=lingering)), self.overdue)
-        # A new generation that nobody has handled yet mends nothing.
+        faults = _faults(rows.filter(Q(urgency__gte=ALARMING) | self.overdue | Q(pk__in=not_recovered)), self.overdue)
+        # An object has not recovered while its new generation is pending,
         waiting = set(rows.filter(state=State.PENDING).values_list("pk", flat=True))
-        # Nor does a workload or an operator's object that can no longer be read.
+        # or while the workload or operator's object that caused its alert cannot be read.
         blamed = alerts.filter(any_of(Q(conditions__contains=code) for code in NEIGHBOURS_FINDINGS))
         for row in (
             rows.filter(pk__in=blamed.values("sealed_secret")).filter(urgency__lt=ALARMING).select_related("evidence")
         ):
             if any(each.check in ("consumers", "operators") for each in row.verdict.unchecked):
                 waiting.add(row.pk)
-        by_subject = {(pk,): trouble for pk, trouble in troubles.items()}
+        by_subject = {(pk,): fault for pk, fault in faults.items()}
         self._record(cluster, alerts, _OBJECT, by_subject, lambda subject: subject[0] in waiting)
 
     def _record(
@@ -146,45 +149,51 @@ class Observer:
         cluster: Cluster,
         alerts: QuerySet[Alert],
         fields: tuple[str, ...],
-        troubles: Mapping[Any, Trouble],
+        faults: Mapping[Any, Fault],
         is_undecided: Callable[[Any], bool],
     ) -> None:
-        """An alert's subject is the tuple of its values for `fields`."""
+        """Creates and updates alerts to match `faults`, whose keys are tuples of an alert's values for `fields`."""
         known = {row[4:]: row[:4] for row in alerts.values_list("pk", "conditions", "findings", "state", *fields)}
         common = {"route": self.route, "cluster": cluster, "flipped_at": self.now}
         new = [
-            self._changed(Alert(**common, **dict(zip(fields, subject, strict=True))), trouble)
-            for subject, trouble in troubles.items()
+            self._changed(Alert(**common, **dict(zip(fields, subject, strict=True))), fault)
+            for subject, fault in faults.items()
             if subject not in known
         ]
         Alert.objects.bulk_create(new, _BATCH)
-        differing: dict[int, Trouble | None] = {}
+        differing: dict[int, Fault | None] = {}
         for subject, (pk, conditions, findings, state) in known.items():
-            before, after = Trouble(conditions, findings, state) if conditions else None, troubles.get(subject)
+            before, after = Fault(conditions, findings, state) if conditions else None, faults.get(subject)
             if after != before and (after or not is_undecided(subject)):
                 differing[pk] = after
         changed = Alert.objects.in_bulk(differing).values()
         Alert.objects.save_all(self._changed(alert, differing[alert.pk]) for alert in changed)
 
-    def _changed(self, alert: Alert, trouble: Trouble | None) -> Alert:
-        untold = alert.untold
-        alert.observe(trouble.conditions if trouble else "", self.now, self.flap_window)
-        if alert.untold - untold and alert.news_at and alert.news_at <= self.now - self.group_wait:
-            alert.news_at = self.now  # the older news is silenced, and this has yet to wait for others like it
-        alert.state, alert.findings = (trouble.state, trouble.findings) if trouble else ("", alert.findings)
+    def _changed(self, alert: Alert, fault: Fault | None) -> Alert:
+        unannounced = alert.unannounced
+        alert.observe(fault.conditions if fault else "", self.now, self.flap_window)
+        if (
+            alert.unannounced - unannounced
+            and alert.unannounced_since
+            and alert.unannounced_since <= self.now - self.group_wait
+        ):
+            alert.unannounced_since = (
+                self.now
+            )  # the older condition is silenced, and the new one must wait for its group
+        alert.state, alert.findings = (fault.state, fault.findings) if fault else ("", alert.findings)
         return alert
 
-    def _let_time_pass(self) -> None:
+    def _expire_flap_window(self) -> None:
         steady = self.route.alerts.filter(flipped_at__lte=self.now - self.flap_window)
-        calmed = steady.filter(flapping=True)
-        for alert in calmed:
-            alert.steady(self.now)
-        Alert.objects.save_all(calmed)
-        steady.filter(conditions="", told="", incidents="").delete()
+        no_longer_flapping = steady.filter(flapping=True)
+        for alert in no_longer_flapping:
+            alert.end_flapping(self.now)
+        Alert.objects.save_all(no_longer_flapping)
+        steady.filter(conditions="", announced_conditions="", incidents="").delete()
 
 
-def _troubles(rows: QuerySet[SealedSecret], overdue: Q) -> dict[int, Trouble]:
-    """In one query, so that a state and its findings are of the same moment."""
+def _faults(rows: QuerySet[SealedSecret], overdue: Q) -> dict[int, Fault]:
+    """Uses one query, so that a state and its findings come from the same moment."""
     states: dict[int, str] = {}
     conditions: defaultdict[int, set[str]] = defaultdict(set)
     codes: defaultdict[int, set[str]] = defaultdict(set)
@@ -198,6 +207,6 @@ def _troubles(rows: QuerySet[SealedSecret], overdue: Q) -> dict[int, Trouble]:
         if code:
             codes[pk].add(code)
     return {
-        pk: Trouble(" ".join(sorted(conditions[pk] or codes[pk] & {OLD_VALUE})), " ".join(sorted(codes[pk])), state)
+        pk: Fault(" ".join(sorted(conditions[pk] or codes[pk] & {OLD_VALUE})), " ".join(sorted(codes[pk])), state)
         for pk, state in states.items()
     }

@@ -6,6 +6,11 @@ import re
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from pydantic import SecretStr
+
+from dashboard.config.alerts import RouteConfig
+from dashboard.models import Delivery
+from dashboard.notify.channels.base import Channel
 from dashboard.notify.channels.http import SendError, answered, post_json
 from dashboard.notify.messages.payload import Digest
 from dashboard.notify.messages.text import cut, fitted
@@ -14,7 +19,7 @@ if TYPE_CHECKING:
     from apprise.plugins.base import NotifyBase
 
 _RESOLVE = {"action": "resolve"}
-# By Apprise's class: the attribute that names an incident, and the attributes that make a message resolve it.
+# For each of Apprise's classes: the attribute that names an incident, and the values that make a message resolve it.
 _INCIDENT_SERVICES: dict[str, tuple[str, dict[str, str]]] = {
     "NotifyFireHydrant": ("dedup", _RESOLVE),
     "NotifyGoAlert": ("dedup", {"action": "close"}),
@@ -30,8 +35,34 @@ _INCIDENT_SERVICES: dict[str, tuple[str, dict[str, str]]] = {
     "NotifySquadcast": ("dedup", _RESOLVE),
 }
 _OPSGENIE_TITLE = 130
-_ROOM = 0.9  # of a service's limit; the rest is for what Apprise adds, such as a heading's markup or a ping
+_USABLE_SHARE = 0.9  # of a service's size limit. Apprise needs the rest, as for the markup of a heading.
 _STATUS = re.compile(r"(?:error=|failed: )([1-5]\d\d)\b")
+
+
+class AppriseUrl(Channel):
+    @staticmethod
+    def urls(route: RouteConfig) -> dict[str, SecretStr]:
+        return {f"apprise {number}": url for number, url in enumerate(route.apprise, 1) if url}
+
+    def send(self, delivery: Delivery, digest: Digest) -> None:
+        send(self._service(), digest, delivery.incident or delivery.pk.hex)
+
+    def check(self) -> None:
+        self._service()
+
+    @property
+    def opens_incidents(self) -> bool:
+        try:
+            return _opens_incidents(self._service())
+        except SendError:
+            return False  # the delivery will fail with this cause, and the other destinations must go on
+
+    @property
+    def resolves_incidents(self) -> bool:
+        return self.opens_incidents and _can_resolve(self._service())
+
+    def _service(self) -> "NotifyBase":
+        return service_at(self.url.get_secret_value(), self.timeout)
 
 
 def service_at(url: str, timeout: float) -> "NotifyBase":
@@ -50,25 +81,27 @@ def service_at(url: str, timeout: float) -> "NotifyBase":
     return service
 
 
-def can_resolve(service: "NotifyBase") -> bool:
+def _can_resolve(service: "NotifyBase") -> bool:
     return type(service).__name__ in _INCIDENT_SERVICES
 
 
-def opens_incidents(service: Any) -> bool:
-    """Apprise can resolve nothing at Spike and Better Stack, where a recovery would open one more incident."""
+def _opens_incidents(service: Any) -> bool:
+    """Spike and Better Stack keep incidents that Apprise cannot resolve. A recovery sent there would open another."""
     name = type(service).__name__
-    return can_resolve(service) or name == "NotifySpike" or (name == "NotifyBetterStack" and service.mode == "incident")
+    return (
+        _can_resolve(service) or name == "NotifySpike" or (name == "NotifyBetterStack" and service.mode == "incident")
+    )
 
 
 def send(service: Any, digest: Digest, incident: str) -> None:
-    if can_resolve(service):
+    if _can_resolve(service):
         attribute, resolving = _INCIDENT_SERVICES[type(service).__name__]
-        # A key in the URL would make every fault one incident, which the first recovery resolves.
+        # A fixed key from the URL would put all faults in one incident, and the first recovery would resolve it.
         setattr(service, attribute, f"{getattr(service, attribute) or 'sealboard'}-{incident}")
         if attribute == "alias":
             if digest.is_an_ending:
                 return _close_by_alias(service, digest)
-            # A second request under one alias is dropped as a duplicate, and its responder with it.
+            # Send all responders in one request: the service drops a second request with the same alias.
             service.batch_size, service.title_maxlen = service.default_batch_size, _OPSGENIE_TITLE
         vars(service).update(resolving if digest.is_an_ending else {})
     return _notify(service, digest)
@@ -90,7 +123,7 @@ def _notify(service: "NotifyBase", digest: Digest) -> None:
 
 
 def _title_and_body(service: "NotifyBase", digest: Digest) -> tuple[str, str]:
-    """Sizes are in bytes, after Apprise's escaping and with the title, since some services count each of those."""
+    """Measures in bytes, after Apprise's escaping and with the title, because some services count that way."""
     from apprise.conversion import convert_between
 
     markup = service.resolve_format("text")
@@ -103,17 +136,17 @@ def _title_and_body(service: "NotifyBase", digest: Digest) -> tuple[str, str]:
     def fits(text: str) -> bool:
         converted = convert_between("text", markup, repeated + text)  # type: ignore[no-untyped-call]
         as_sent = service.dialect_convert(converted, markup)
-        return bool(len(as_sent.encode()) <= service.body_maxlen * _ROOM)
+        return bool(len(as_sent.encode()) <= service.body_maxlen * _USABLE_SHARE)
 
     # The URL may ask for `overflow=split`, but each piece would be an incident.
-    text = digest.text if service.overflow_mode == "split" and not opens_incidents(service) else fitted(digest, fits)
+    text = digest.text if service.overflow_mode == "split" and not _opens_incidents(service) else fitted(digest, fits)
     if "\n" not in text:
         return "", text  # Apprise sends nothing without a body
     return title, text if repeated else text.removeprefix(title).strip()
 
 
 def _close_by_alias(service: Any, digest: Digest) -> None:
-    """Apprise closes only what the same process opened, and by the request's id, which is not the alert's."""
+    """Calls the service directly. Apprise would close by the id of its own request, which is not the alert's id."""
     from apprise.plugins.jira import JIRA_API_LOOKUP, NotifyJira
     from apprise.plugins.opsgenie import OPSGENIE_API_LOOKUP
 

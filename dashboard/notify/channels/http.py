@@ -1,4 +1,4 @@
-"""One POST: no redirects, no waiting for the reply's body, and errors that never quote the address."""
+"""Posts JSON without following redirects or reading the reply. Errors never quote the URL, which can be a secret."""
 
 import base64
 import ssl
@@ -15,7 +15,10 @@ _GONE = 410
 
 
 class SendError(Exception):
-    """The message is safe to store and log. Log it with str(), since the log shows only an exception's type."""
+    """A message was not delivered. `final` means that trying again cannot help.
+
+    The reason is safe to store. Pass it to the log with str(), because the log shows only an exception's type.
+    """
 
     def __init__(self, reason: str, *, final: bool = False, status: int = 0, retry_after: int = 0) -> None:
         super().__init__(reason)

@@ -1,0 +1,1 @@
+"""The content of messages: a digest as data, as text that fits a service, and in the markup of each chat vendor."""

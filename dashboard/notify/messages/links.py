@@ -1,3 +1,5 @@
+"""Links to Sealboard's own pages."""
+
 from urllib.parse import urlencode
 
 from django.conf import settings
@@ -5,7 +7,7 @@ from django.urls import get_script_prefix, reverse
 
 
 def page_url(page: str, *args: object, **query: str) -> str:
-    """From the settings alone: a worker has no request, and a request's Host header is not to be trusted."""
+    """Built from the settings alone: a worker has no request, and a request's Host header cannot be trusted."""
     base = settings.SEALBOARD.public_url.rstrip("/") or f"http://{settings.SEALBOARD.bind}"
     path = reverse(f"web:{page}", args=args).removeprefix(get_script_prefix())
     return f"{base}/{path}" + (f"?{urlencode(query)}" if query else "")

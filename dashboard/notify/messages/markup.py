@@ -1,4 +1,4 @@
-"""One message in each vendor's markup, such that no text in it can mention anyone or form a link."""
+"""Writes a message in Slack's or Mattermost's markup, so that no text in it can mention anyone or form a link."""
 
 import json
 import re
@@ -41,36 +41,36 @@ class Text:
 
 @dataclass(frozen=True)
 class Code:
-    """Stays exact, so that it can be pasted. Neither vendor parses a code block."""
+    """A code block. Its text is not altered, so that it can be pasted. Neither vendor looks for mentions in one."""
 
     text: str
 
 
 @dataclass(frozen=True)
-class Link:
-    """Only ever to one of Sealboard's own pages."""
+class PageLink:
+    """A link to one of Sealboard's own pages. The URL is not escaped, so it must never come from a cluster or user."""
 
     url: str
     text: str = "Open in Sealboard"
 
 
-Part = Text | Code | Link
+Part = Text | Code | PageLink
 Message = Sequence[Part]
 
 
 def inert(text: str) -> str:
-    """One line that reads the same, and that no chat service acts on."""
+    """The text on one line, with look-alikes for the characters that would make a mention, a link or markup."""
     line = _printable(" ".join(text.split())).translate(_LOOK_ALIKES)
     line = _SCHEME_COLON.sub("\N{RATIO}", _HOST_DOT.sub(DOT, line))
     return line if len(line) <= MAX_PART else line[: MAX_PART - 1] + "…"
 
 
 def as_plain(message: Message) -> str:
-    return "\n".join(part.url if isinstance(part, Link) else inert(part.text) for part in message)
+    return "\n".join(part.url if isinstance(part, PageLink) else inert(part.text) for part in message)
 
 
 def for_slack(message: Message) -> dict[str, Any]:
-    """Rich text is data, not markup. `text` is what a notification shows."""
+    """Uses rich text blocks, in which Slack parses no markup. `text` is what a notification shows."""
     parts = _fitted(message, lambda part: len(json.dumps(_rich_text(part))) + 2)
     return {
         "response_type": "ephemeral",
@@ -81,7 +81,7 @@ def for_slack(message: Message) -> dict[str, Any]:
 
 
 def for_mattermost(message: Message) -> dict[str, Any]:
-    """Its Slack parsing would turn <!channel> into a mention even inside a code block."""
+    """Switches off Mattermost's Slack parsing, which would turn <!channel> into a mention even in a code block."""
     text = "\n\n".join(_markdown(part) for part in _fitted(message, lambda part: len(_markdown(part)) + 2))
     return {"response_type": "ephemeral", "text": text, "skip_slack_parsing": True}
 
@@ -90,13 +90,13 @@ FORMATS: dict[str, Callable[[Message], dict[str, Any]]] = {"slack": for_slack, "
 
 
 def _fitted(message: Message, size: Callable[[Part], int]) -> list[Part]:
-    """Long prose gives way first, so that the remedy, the caveats and the link at the end are kept."""
+    """Shortens a message to MAX_MESSAGE. Prose is cut first, to keep the remedy, the caveats and the link."""
     parts = [part for part in message if part.text.strip()]
     for longest_code, longest_text in product((MAX_MESSAGE, MAX_MESSAGE // 4), (MAX_PART, 500, 150)):
         shorter = [_shortened(part, longest_code, longest_text) for part in parts]
         if sum(map(size, shorter)) <= MAX_MESSAGE:
             return shorter
-    # Only a long list is left to cut. It has its worst entries first, and the closing lines after it.
+    # Still too long, so it holds a long list. The worst entries come first: drop the last, and keep the closing lines.
     start, end = shorter[:-_CLOSING_LINES], [Text("More is in Sealboard."), *shorter[-_CLOSING_LINES:]]
     while sum(map(size, start + end)) > MAX_MESSAGE:
         if start:
@@ -119,7 +119,7 @@ def _rich_text(part: Part) -> dict[str, Any]:
     if isinstance(part, Code):
         return {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": _printable(part.text)}]}
     element: dict[str, Any] = {"type": "text", "text": inert(part.text)}
-    if isinstance(part, Link):
+    if isinstance(part, PageLink):
         element |= {"type": "link", "url": part.url}
     elif part.bold:
         element["style"] = {"bold": True}
@@ -132,7 +132,7 @@ def _markdown(part: Part) -> str:
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
         return f"{fence}\n{code}\n{fence}"
     text = _EMPHASIS.sub(r"\\\g<0>", inert(part.text))
-    if isinstance(part, Link):
+    if isinstance(part, PageLink):
         return f"[{text}]({part.url})"
     return f"**{text}**" if part.bold else text
 

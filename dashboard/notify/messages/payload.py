@@ -1,4 +1,4 @@
-"""What a message holds. It is stored in this form until it is delivered, so a new field needs a default."""
+"""A digest as data. It is stored in this form until it is delivered, so a new field needs a default."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,7 +17,7 @@ class Named:
 
 @dataclass(frozen=True)
 class Group:
-    """Objects that share a cause or, with no state, a finding of the cluster with the Secrets that it is about."""
+    """Objects that share a cause. With no `state`, it is a cluster's finding and the Secrets that it is about."""
 
     status: Status
     cluster: str
@@ -28,7 +28,7 @@ class Group:
     findings: list[FindingReport]  # of the first object
     title: str
     url: str
-    secret_checked: bool | None = None  # whether every object's Secret was; None for a finding of the cluster
+    secret_checked: bool | None = None  # true if every object's Secret was checked; None for a cluster's finding
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The messages of `try_alerts`: as large as a real digest, so that a service's limits show before a real fault does."""
+"""The digest that `try_alerts` sends. It is as large as a real one, so that a service's size limits show early."""
 
 from django.utils import timezone
 
@@ -12,7 +12,7 @@ _SUMMARY = "Nothing is wrong. " + "This text stands in for a finding, so that th
 _OBJECTS = 6
 
 
-def trial_digest(route: str, status: Status) -> Digest:
+def sample_digest(route: str, status: Status) -> Digest:
     title = f"Sealboard test of the route {route}" + (" is over" if status == "recovered" else "")
     groups = [_group(number, status) for number in range(1, GROUPS_IN_TEXT + 1)]
     count = len(groups) * _OBJECTS

@@ -1,4 +1,4 @@
-"""A digest as text: in full, or as much of it as a service takes."""
+"""Writes a digest as text: in full, or shortened to a service's size limit."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def full_text(title: str, groups: list[Group], count: int) -> str:
 
 
 def fitted(digest: Digest, fits: Fits) -> str:
-    """Its text, or the most that `fits`: the title, the link, each cause from the worst down, and then the details."""
+    """As much as `fits`, kept in this order: the title, the link, each cause from the worst down, the details."""
     if fits(digest.text):
         return digest.text
     most = min(len(digest.groups), GROUPS_IN_TEXT)
@@ -47,7 +47,7 @@ def fitted(digest: Digest, fits: Fits) -> str:
 
 
 def _outline(digest: Digest, shown: int, details: list[tuple[int, str]]) -> str:
-    """The titles of the first groups, each with the details given for its place."""
+    """The titles of the first `shown` groups. `details` pairs a group's index with a line to put under it."""
     lines = [digest.title]
     for place, group in enumerate(digest.groups[:shown]):
         lines += [inert(group.title)] if len(digest.groups) > 1 else []
@@ -65,8 +65,8 @@ def cut(line: str, fits: Fits) -> str:
     return line[: max(too_long - 1, 0)] + "…"
 
 
-def stand_ins(digest: Digest) -> list[Digest]:
-    """For a message that is refused: its title, and in case that was the offence, only its numbers."""
+def short_forms(digest: Digest) -> list[Digest]:
+    """What to try when a message is refused: its title alone and, in case the title was the reason, its counts."""
     numbers = "Sealboard: " + ", ".join(f"{count} {status}" for status, count in digest.counts.items())
     rest = ["The full message was not accepted.", *_missed(digest), _link(digest)]
     return [

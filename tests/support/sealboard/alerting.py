@@ -84,7 +84,7 @@ class Alerting:
             self.sweep()
         return self.receiver.requests[before:]
 
-    def told(self, seconds=62, step=31):
+    def announced(self, seconds=62, step=31):
         """For each message, each group's status with the objects or the finding that it is about."""
         return [
             [
