@@ -11,12 +11,12 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Errands:
+class DaemonPool:
     def __init__(self, threads: int) -> None:
         self._waiting: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         self._closed = False
         for _ in range(threads):
-            threading.Thread(target=self._work, daemon=True, name="errand").start()
+            threading.Thread(target=self._work, daemon=True, name="pool").start()
 
     def __enter__(self) -> Self:
         return self
@@ -34,11 +34,11 @@ class Errands:
         return [(item, self.submit(partial(call, item))) for item in items]
 
     def _work(self) -> None:
-        while (errand := self._waiting.get()) and not self._closed:
-            call, future = errand
+        while (job := self._waiting.get()) and not self._closed:
+            call, future = job
             try:
                 future.set_result(call())
             except Exception as error:
                 future.set_exception(error)
-            del errand, call, future  # a finished list is large
+            del job, call, future  # a finished list is large
         self._waiting.put(None)  # passes the word on to the next thread

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from dashboard.checks.surveying import Surveyed
-from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.evidence.unseal import Evidence
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key, SealedSecret
@@ -21,24 +21,24 @@ class Denial(NamedTuple):
 
 def foresee_denials(cluster: Surveyed, manifests: Sequence[SealedSecret]) -> dict[Key, Denial]:
     """Call it before the manifests are rehearsed, and only for those that would unseal."""
-    view, denials = cluster.view, {}
+    cache, denials = cluster.cache, {}
     new_secrets: dict[str, list[Key]] = defaultdict(list)
     for manifest in manifests:
-        now = Evidence(view, view.sealed(manifest.key) or manifest)
+        now = Evidence(cache, cache.sealed(manifest.key) or manifest)
         if denier := next((_DENIERS[each.cause] for each in now.failures if each.cause in _DENIERS), ""):
             reason = f"{denier} denied the controller's last write, and may deny this one too"
             denials[manifest.key] = Denial(unchecked=(Unchecked(check="write", reason=reason),))
-        if _creates_secret(view, now, manifest):
+        if _creates_secret(cache, now, manifest):
             new_secrets[manifest.namespace].append(manifest.key)
     for key, by_quota in _by_quotas(cluster, new_secrets).items():
         denials[key] = by_quota._replace(unchecked=denials.get(key, Denial()).unchecked + by_quota.unchecked)
     return denials
 
 
-def _creates_secret(view: ClusterView, now: Evidence, manifest: SealedSecret) -> bool:
+def _creates_secret(cache: ClusterCache, now: Evidence, manifest: SealedSecret) -> bool:
     if now.secret or now.secret_gap:
         return False
-    return predict(manifest, None, view.controller_for(manifest), same_values=None).created
+    return predict(manifest, None, cache.controller_for(manifest), same_values=None).created
 
 
 def _by_quotas(cluster: Surveyed, new_secrets: dict[str, list[Key]]) -> dict[Key, Denial]:
@@ -50,7 +50,7 @@ def _by_quotas(cluster: Surveyed, new_secrets: dict[str, list[Key]]) -> dict[Key
 
     denials: dict[Key, Denial] = {}
     outage = ""
-    with Connection(cluster.source, cluster.view.config.intervals.request) as connection:
+    with Connection(cluster.source, cluster.cache.config.intervals.request) as connection:
         for namespace, keys in new_secrets.items():
             if outage:  # each namespace would wait for the same time-out
                 denials |= _unchecked(keys, outage)

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from dashboard.checks.denials import foresee_denials
 from dashboard.checks.surveying import PROBE_BUDGET, Surveyed, at_once, default_namespace, manifests_for
+from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.cluster.fleet import NO_FLEET, Fleet, fleet_of
-from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.forecast import Change, Rehearsed, change_in, known_to_decrypt, rehearse, roll_out
 from dashboard.diagnosis.objects.neighbours import DEPLOYMENT
@@ -60,9 +60,9 @@ class _Unsealing(NamedTuple):
 
 
 def forecast(clusters: Sequence[Surveyed], given: ManifestSet) -> list[Forecast]:
-    """Leaves each view as its cluster would be."""
+    """Leaves each cache as its cluster would be."""
     targets = [(cluster, manifests_for(cluster.source, given.manifests)) for cluster in clusters]
-    changes = [{key: change_in(c.view, manifest.sealed) for key, manifest in wanted.items()} for c, wanted in targets]
+    changes = [{key: change_in(c.cache, manifest.sealed) for key, manifest in wanted.items()} for c, wanted in targets]
     unsealings = at_once(lambda target: _Asker(target[0]).ask(target[1]), targets)
     for (cluster, wanted), tried in zip(targets, unsealings, strict=True):
         denials = foresee_denials(cluster, [wanted[key].sealed for key, each in tried.items() if each.failures == ()])
@@ -72,43 +72,45 @@ def forecast(clusters: Sequence[Surveyed], given: ManifestSet) -> list[Forecast]
             tried[key] = unsealing._replace(rehearsed=_rehearse(cluster, wanted[key].sealed, unsealing))
         namespace = default_namespace(cluster.source, (workload.key for workload in given.workloads))
         for workload in given.workloads:
-            roll_out(cluster.view, replace(workload, namespace=workload.namespace or namespace), wanted)
+            roll_out(cluster.cache, replace(workload, namespace=workload.namespace or namespace), wanted)
     # A cluster where unsealing was only assumed must not pass for one where the ciphertext works.
-    proven = [c.view for c, tried in zip(clusters, unsealings, strict=True) if not any(u.doubt for u in tried.values())]
+    proven = [
+        c.cache for c, tried in zip(clusters, unsealings, strict=True) if not any(u.doubt for u in tried.values())
+    ]
     return [
-        _report(cluster, fleet_of(proven, cluster.view), manifest, change[key], tried.get(key))
+        _report(cluster, fleet_of(proven, cluster.cache), manifest, change[key], tried.get(key))
         for (cluster, wanted), change, tried in zip(targets, changes, unsealings, strict=True)
         for key, manifest in wanted.items()
     ]
 
 
 def _rehearse(cluster: Surveyed, manifest: SealedSecret, unsealing: _Unsealing) -> Rehearsed:
-    view, key = cluster.view, manifest.key
-    before = diagnose(view, key, NO_FLEET, None, cluster.now) if view.sealed(key) else None
-    rehearsed = rehearse(view, manifest, before, unsealing.failures, cluster.now + timedelta(seconds=1))
-    view.set_probes(key, unsealing.probes)
+    cache, key = cluster.cache, manifest.key
+    before = diagnose(cache, key, NO_FLEET, None, cluster.now) if cache.sealed(key) else None
+    rehearsed = rehearse(cache, manifest, before, unsealing.failures, cluster.now + timedelta(seconds=1))
+    cache.set_probes(key, unsealing.probes)
     return rehearsed
 
 
 class _Asker:
     def __init__(self, cluster: Surveyed) -> None:
-        self._source, self._view = cluster.source, cluster.view
+        self._source, self._cache = cluster.source, cluster.cache
         self._deadline = time.monotonic() + PROBE_BUDGET
         self._unreachable: dict[Key, str] = {}
 
     def ask(self, manifests: dict[Key, Manifest]) -> dict[Key, _Unsealing]:
-        changed = {key: each for key, each in manifests.items() if change_in(self._view, each.sealed) != "none"}
+        changed = {key: each for key, each in manifests.items() if change_in(self._cache, each.sealed) != "none"}
         if self._source.dump or not self._source.probe:
             return {key: self._unsealing(None, manifest) for key, manifest in changed.items()}
         from dashboard.kube.client.connection import Connection
 
-        with Connection(self._source, self._view.config.intervals.request) as connection:
+        with Connection(self._source, self._cache.config.intervals.request) as connection:
             return {key: self._unsealing(connection, manifest) for key, manifest in changed.items()}
 
     def _unsealing(self, connection: "Connection | None", manifest: Manifest) -> _Unsealing:
-        view, sealed = self._view, manifest.sealed
-        controller = view.controller_for(sealed)
-        none_covers = not view.coverage.gap(DEPLOYMENT, None) and (view.controllers() or not view.info.is_partial)
+        cache, sealed = self._cache, manifest.sealed
+        controller = cache.controller_for(sealed)
+        none_covers = not cache.coverage.gap(DEPLOYMENT, None) and (cache.controllers() or not cache.info.is_partial)
         if controller.ready is False if controller else none_covers:
             return _Unsealing(None)
         if failures := _evident_failures(manifest):
@@ -116,18 +118,18 @@ class _Asker:
         if sealed.deprecated_data:
             return _Unsealing(doubt="the deprecated spec.data is not tried")
         if connection is None:
-            why = "a dump has no controller to ask" if view.info.is_dump else "probing is turned off"
-            return _without_asking(view, sealed, why)
+            why = "a dump has no controller to ask" if cache.info.is_dump else "probing is turned off"
+            return _without_asking(cache, sealed, why)
         from dashboard.checks.trial import Trial
         from dashboard.kube.client.connection import KubeError
 
         controller = controller or _USUAL
         if controller.key not in self._unreachable:
             try:
-                return _Unsealing(*Trial(connection, view, controller, manifest).run(self._deadline))
+                return _Unsealing(*Trial(connection, cache, controller, manifest).run(self._deadline))
             except KubeError as error:
                 self._unreachable[controller.key] = f"the controller could not be asked: {error}"
-        return _without_asking(view, sealed, self._unreachable[controller.key])
+        return _without_asking(cache, sealed, self._unreachable[controller.key])
 
 
 def _evident_failures(manifest: Manifest) -> tuple[Failure, ...]:
@@ -138,9 +140,9 @@ def _evident_failures(manifest: Manifest) -> tuple[Failure, ...]:
     return tuple(Failure(cause=Cause.TEMPLATE, keys=(name(key),)) for key in broken)
 
 
-def _without_asking(view: ClusterView, sealed: SealedSecret, why: str) -> _Unsealing:
-    held = view.sealed(sealed.key)
-    proven = all(known_to_decrypt(view, sealed, item) for item in sealed.items)
+def _without_asking(cache: ClusterCache, sealed: SealedSecret, why: str) -> _Unsealing:
+    held = cache.sealed(sealed.key)
+    proven = all(known_to_decrypt(cache, sealed, item) for item in sealed.items)
     same_template = set(sealed.template.data) <= set(held.template.data if held else ())
     return _Unsealing(doubt="" if proven and same_template else why)
 
@@ -151,7 +153,7 @@ def _report(cluster: Surveyed, fleet: Fleet, manifest: Manifest, change: Change,
     if tried:
         cluster.verdicts[key] = _as_forecast(cluster.verdicts[key], tried)
     verdict = cluster.verdicts[key]
-    item = item_report(cluster.view.info, verdict, seen_at=cluster.now, is_forecast=True)
+    item = item_report(cluster.cache.info, verdict, seen_at=cluster.now, is_forecast=True)
     if tried:
         why = [finding.summary for finding in item.findings if verdict.cause] or [u.reason for u in item.unchecked]
         tail = f": {why[0].removesuffix('.')}" if why and (verdict.cause or item.state is State.UNKNOWN) else ""

@@ -24,7 +24,7 @@ def check_namespaces(clusters: Sequence[Surveyed], given: ManifestSet) -> list[N
     """
     targets = {c.source.name: {key.namespace for key in manifests_for(c.source, given.manifests)} for c in clusters}
     answers = at_once(
-        lambda c: _existence(c, sorted({*c.view.info.namespaces, *targets[c.source.name]} - given.namespaces)),
+        lambda c: _existence(c, sorted({*c.cache.info.namespaces, *targets[c.source.name]} - given.namespaces)),
         clusters,
     )
     somewhere = {name for answer in answers for name, exists in answer.items() if exists}
@@ -46,14 +46,14 @@ def check_namespaces(clusters: Sequence[Surveyed], given: ManifestSet) -> list[N
 
 
 def _existence(cluster: Surveyed, names: Iterable[str]) -> dict[str, bool | None]:
-    known = {name: namespace_exists(cluster.view, name) for name in names}
+    known = {name: namespace_exists(cluster.cache, name) for name in names}
     unknown = [name for name, exists in known.items() if exists is None]
     if cluster.source.dump or not unknown:
         return known
     from dashboard.kube.client.connection import Connection, KubeError
 
     # Credentials that may not list Namespaces can often get one.
-    with Connection(cluster.source, cluster.view.config.intervals.request) as connection:
+    with Connection(cluster.source, cluster.cache.config.intervals.request) as connection:
         for name in unknown:
             try:
                 connection.fetch("GET", f"/api/v1/namespaces/{quote(name, safe='')}")

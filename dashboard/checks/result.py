@@ -74,8 +74,8 @@ class Result:
 
 def cluster_result(cluster: Surveyed, namespaces: Namespaces, asked_about: Sequence[Key] | None) -> ClusterResult:
     """`asked_about` is None for a check of everything. A key in it without a namespace stands for any namespace."""
-    info = cluster.view.info
-    diagnosed = diagnose_cluster(cluster.view, None, cluster.now).findings
+    info = cluster.cache.info
+    diagnosed = diagnose_cluster(cluster.cache, None, cluster.now).findings
     found = [*namespaces.absent, *(finding for finding in diagnosed if not isinstance(finding, NamespaceAbsent))]
     findings = [
         ClusterFindingReport(**asdict(report), relevant=asked_about is None or _concerns(finding, asked_about))
@@ -86,7 +86,7 @@ def cluster_result(cluster: Surveyed, namespaces: Namespaces, asked_about: Seque
         UncheckedReport("namespace", f"{name} may not exist: nothing was seen in it, and Namespaces cannot be read")
         for name in namespaces.unknown
     ]
-    reasons = {"sealing-keys": unchecked_keys(cluster.view), "required-secrets": unchecked_absences(cluster.view)}
+    reasons = {"sealing-keys": unchecked_keys(cluster.cache), "required-secrets": unchecked_absences(cluster.cache)}
     unchecked += [UncheckedReport(check, reason) for check, reason in reasons.items() if reason]
     return ClusterResult(
         info.name, info.taken_at, info.is_dump, status_only=info.status_only, findings=findings, unchecked=unchecked
@@ -116,12 +116,12 @@ def is_mere_absence(difference: Difference) -> bool:
 def _difference(clusters: Sequence[Surveyed], key: Key) -> Difference | None:
     states, held = {}, {}
     for cluster in clusters:
-        view = cluster.view
+        cache = cluster.cache
         if verdict := cluster.verdicts.get(key):
-            states[view.info.name], held[view.info.name] = str(verdict.state), verdict.sealed.data_keys
+            states[cache.info.name], held[cache.info.name] = str(verdict.state), verdict.sealed.data_keys
         else:
-            unseen = view.coverage.gap(SEALED_SECRET, key.namespace) or view.sealed(key)
-            states[view.info.name] = "unseen" if unseen else "absent"
+            unseen = cache.coverage.gap(SEALED_SECRET, key.namespace) or cache.sealed(key)
+            states[cache.info.name] = "unseen" if unseen else "absent"
     every_key = frozenset[str]().union(*held.values())
     missing = {name: sorted(every_key - keys) for name, keys in held.items() if keys != every_key}
     if not missing and len(set(states.values()) - {"unseen"}) == 1:

@@ -9,9 +9,9 @@ from msgspec import structs
 
 from dashboard.checks.survey import survey
 from dashboard.config import Config
-from dashboard.daemon_pool import Errands
+from dashboard.daemon_pool import DaemonPool
+from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.fleet import Fleet, fleet_of
-from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.verdict import Verdict
@@ -30,30 +30,30 @@ PROBE_BUDGET = 15  # seconds for each cluster
 @dataclass
 class Surveyed:
     source: Source
-    view: ClusterView
+    cache: ClusterCache
     verdicts: dict[Key, Verdict] = field(default_factory=dict)
 
     @property
     def now(self) -> datetime:
-        return self.view.info.taken_at or datetime.now(UTC)
+        return self.cache.info.taken_at or datetime.now(UTC)
 
     def diagnose(self, keys: Iterable[Key], fleet: Fleet) -> None:
         now = self.now
-        self.verdicts |= {key: diagnose(self.view, key, fleet, None, now) for key in keys}
+        self.verdicts |= {key: diagnose(self.cache, key, fleet, None, now) for key in keys}
 
     def probe(self, fleet: Fleet, budget: float) -> None:
         """Asks the controller about what failed to decrypt, and diagnoses that again."""
         if self.source.dump or not any(verdict.in_doubt for verdict in self.verdicts.values()):
             return
-        from dashboard.kube.controller.probing import probe_view
+        from dashboard.kube.controller.probing import probe_cluster
 
-        keys = probe_view(self.source, self.view.config, self.view, self.verdicts.values(), budget=budget)
+        keys = probe_cluster(self.source, self.cache.config, self.cache, self.verdicts.values(), budget=budget)
         self.diagnose(keys, fleet)
 
 
 def at_once(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    with Errands(min(len(items), MAX_AT_ONCE)) as errands:
-        return [future.result() for _, future in errands.each(call, items)]
+    with DaemonPool(min(len(items), MAX_AT_ONCE)) as pool:
+        return [future.result() for _, future in pool.each(call, items)]
 
 
 def survey_all(
@@ -78,8 +78,8 @@ def survey_all(
     for source, result in zip(sources, at_once(read, sources), strict=True):
         if isinstance(result, UsageError):
             errors[source.name] = str(result)
-        elif (twin := clusters.get(result.view.info.identity)) is None or _reach(result) > _reach(twin):
-            clusters[result.view.info.identity] = result  # two contexts with one identity are one cluster
+        elif (twin := clusters.get(result.cache.info.identity)) is None or _reach(result) > _reach(twin):
+            clusters[result.cache.info.identity] = result  # two contexts with one identity are one cluster
     return list(clusters.values()), errors
 
 
@@ -115,11 +115,11 @@ def parse_name(text: str) -> Key:
 
 
 def _reach(cluster: Surveyed) -> tuple[int, int]:
-    return len(cluster.view.sealed_keys()), -len(list(cluster.view.coverage.gaps()))
+    return len(cluster.cache.sealed_keys()), -len(list(cluster.cache.coverage.gaps()))
 
 
 def diagnose_all(clusters: Sequence[Surveyed], wanted: Callable[[Key], bool] = lambda key: True) -> None:
-    views = [cluster.view for cluster in clusters]
+    caches = [cluster.cache for cluster in clusters]
     for cluster in clusters:
-        cluster.diagnose(sorted(filter(wanted, cluster.view.sealed_keys())), fleet_of(views, cluster.view))
-    at_once(lambda cluster: cluster.probe(fleet_of(views, cluster.view), PROBE_BUDGET), clusters)
+        cluster.diagnose(sorted(filter(wanted, cluster.cache.sealed_keys())), fleet_of(caches, cluster.cache))
+    at_once(lambda cluster: cluster.probe(fleet_of(caches, cluster.cache), PROBE_BUDGET), clusters)

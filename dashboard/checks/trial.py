@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
-from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, Failure, Scope
 from dashboard.diagnosis.probes import Probe, candidates
 from dashboard.files.manifests import Manifest
@@ -23,9 +23,9 @@ class Tried(NamedTuple):
 class Trial:
     """For a manifest whose items are all well-formed: anything else may be a value, and is never sent."""
 
-    def __init__(self, connection: Connection, view: ClusterView, controller: Controller, manifest: Manifest) -> None:
-        self._api = ControllerApi(connection, controller, view.config.intervals)
-        self._view, self._controller, self._sealed = view, controller, manifest.sealed
+    def __init__(self, connection: Connection, cache: ClusterCache, controller: Controller, manifest: Manifest) -> None:
+        self._api = ControllerApi(connection, controller, cache.config.intervals)
+        self._cache, self._controller, self._sealed = cache, controller, manifest.sealed
         self._items = {key: text for key, text in at(manifest.raw, "spec", "encryptedData").items() if text}
         self._entries = {key: text for key, text in at(manifest.raw, "spec", "template", "data").items() if text}
 
@@ -46,7 +46,7 @@ class Trial:
         for item in self._sealed.items:
             if item.key in keys and time.monotonic() < deadline:
                 known = [probe.sealed_for for probe in probes[:1] if probe.sealed_for]
-                others = known or candidates(self._view, self._sealed, item)[1:]
+                others = known or candidates(self._cache, self._sealed, item)[1:]
                 found = probe_item(self._api, self._items[item.key], others)
                 if found or not probes:
                     fingerprint = self._controller.fingerprint

@@ -11,8 +11,9 @@ from msgspec import structs
 from dashboard.checks.survey import survey
 from dashboard.checks.surveying import Surveyed, default_namespace, manifests_for
 from dashboard.config import Config
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
-from dashboard.diagnosis.cluster.view import ClusterInfo, ClusterView
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.snapshot import Key, SealedSecret
 from dashboard.diagnosis.reports.wording import listed
@@ -80,10 +81,10 @@ class Watch:
 
     def _look_at_dump(self) -> None:
         cluster = Surveyed(self.source, survey(self.source, self._config))
-        cluster.diagnose(filter(cluster.view.sealed, self.keys), NO_FLEET)
+        cluster.diagnose(filter(cluster.cache.sealed, self.keys), NO_FLEET)
         for key in self.keys:
             verdict = cluster.verdicts.get(key)
-            self._report(Progress(self.source.name, key, answer(verdict), cluster.view.info, verdict))
+            self._report(Progress(self.source.name, key, answer(verdict), cluster.cache.info, verdict))
 
     def _follow(self, reader: "Reader", stop: Event) -> None:
         from dashboard.kube.client.connection import KubeError
@@ -100,31 +101,31 @@ class Watch:
                         waiting.remove(key)
                     self._report(progress)
             except KubeError as error:  # an outage in the middle of a wait may pass
-                self._report_outage(reader.view, waiting, str(error))
+                self._report_outage(reader.cache, waiting, str(error))
             if waiting and stop.wait(pause):
                 return
             pause = min(pause * 1.5, LONGEST_PAUSE)
 
-    def _report_outage(self, view: ClusterView, keys: Iterable[Key], why: str) -> None:
+    def _report_outage(self, cache: ClusterCache, keys: Iterable[Key], why: str) -> None:
         silent = answer(None, stale=True)
         for key in keys:
-            self._report(Progress(self.source.name, key, silent._replace(reason=f"{silent.reason}: {why}"), view.info))
+            self._report(Progress(self.source.name, key, silent._replace(reason=f"{silent.reason}: {why}"), cache.info))
 
     def _look(self, reader: "Reader", key: Key) -> Progress:
         unconfirmed, read_at = self._unconfirmed.pop(key, None), datetime.now(UTC)
         reader.reread(key)
-        view, name = reader.view, self.source.name
-        if (sealed := view.sealed(key)) is None:
-            return Progress(name, key, answer(None), view.info)
+        cache, name = reader.cache, self.source.name
+        if (sealed := cache.sealed(key)) is None:
+            return Progress(name, key, answer(None), cache.info)
         earlier = self._verdicts.get(key)
-        verdict = diagnose(view, key, NO_FLEET, earlier.memory if earlier else None, reader.connection.now())
+        verdict = diagnose(cache, key, NO_FLEET, earlier.memory if earlier else None, reader.connection.now())
         self._verdicts[key] = verdict
         if key in self._manifests and (differences := self._differences(reader, sealed)):
             reason = f"waiting for the cluster to hold this manifest: they differ in {listed(differences)}"
-            return Progress(name, key, Answer(Outcome.WAITING, reason), view.info)
+            return Progress(name, key, Answer(Outcome.WAITING, reason), cache.info)
         result, unconfirmed = confirm(answer(verdict), unconfirmed, read_at, self._config.intervals.action_grace)
         self._unconfirmed[key] = unconfirmed
-        return Progress(name, key, result, view.info, verdict, confirming=unconfirmed is not None)
+        return Progress(name, key, result, cache.info, verdict, confirming=unconfirmed is not None)
 
     def _differences(self, reader: "Reader", sealed: SealedSecret) -> list[str]:
         """Against the very generation that was diagnosed."""

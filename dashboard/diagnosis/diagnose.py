@@ -29,23 +29,23 @@ MAX_EVENTS = 20
 _DETECTORS = [rule.detect for rule in OBJECT_RULES]
 
 
-def diagnose(view: ClusterCache, key: Key, fleet: Fleet, memory: Memory | None, now: datetime) -> Verdict:
-    """Judges a SealedSecret that the view holds. `now` is by the cluster's clock."""
-    sealed = view.sealed(key)
+def diagnose(cache: ClusterCache, key: Key, fleet: Fleet, memory: Memory | None, now: datetime) -> Verdict:
+    """Judges a SealedSecret that the cache holds. `now` is by the cluster's clock."""
+    sealed = cache.sealed(key)
     if sealed is None:
         raise KeyError(key)
     if sealed.unreadable:
         return _undiagnosed(sealed, memory, Unchecked(check="object", reason=sealed.unreadable))
     try:
-        return _judge(Case(view, sealed, fleet, memory, now))
+        return _judge(Case(cache, sealed, fleet, memory, now))
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         # One odd object must spoil only its own row.
-        log.exception("Could not diagnose %r on %s", str(key), view.info.name)
+        log.exception("Could not diagnose %r on %s", str(key), cache.info.name)
         return _undiagnosed(sealed, memory, Unchecked(check="diagnosis", reason="it failed; the log has the cause"))
 
 
-def diagnose_cluster(view: ClusterCache, previous: ClusterVerdict | None, now: datetime) -> ClusterVerdict:
-    case = ClusterCase(view, previous.memory if previous else ClusterMemory(), now)
+def diagnose_cluster(cache: ClusterCache, previous: ClusterVerdict | None, now: datetime) -> ClusterVerdict:
+    case = ClusterCase(cache, previous.memory if previous else ClusterMemory(), now)
     found = sorted((f for rule in CLUSTER_RULES for f in rule.detect(case)), key=lambda f: RANK[f.severity])
     return ClusterVerdict(
         findings=cast("tuple[AnyClusterFinding, ...]", tuple(found)),
@@ -57,12 +57,12 @@ def diagnose_cluster(view: ClusterCache, previous: ClusterVerdict | None, now: d
 
 
 def _judge(case: Case) -> Verdict:
-    view, sealed = case.view, case.sealed
+    cache, sealed = case.cache, case.sealed
     findings = _findings(case)
     state = _state(case, findings)
     presence: Presence = "present" if case.secret else "absent" if case.absent else "unseen"
-    consumers = dependants(view, sealed.key, case.consumers) if case.consumers else ()
-    delivered = deliveries(view, case.fleet, sealed) if sealed.marks else ()
+    consumers = dependants(cache, sealed.key, case.consumers) if case.consumers else ()
+    delivered = deliveries(cache, case.fleet, sealed) if sealed.marks else ()
     broken = state in (State.FAILED, State.DRIFTED, State.PENDING)
     return Verdict(
         state=state,
@@ -75,7 +75,7 @@ def _judge(case: Case) -> Verdict:
         secret_presence=presence,
         blocked=case.blocked,
         events=tuple(case.events[-MAX_EVENTS:]),
-        controller=view.summary_of(case.controller) if case.controller else None,
+        controller=cache.summary_of(case.controller) if case.controller else None,
         word=case.word,
         has_other_writers=case.has_other_writers,
         unsealed=case.decrypts(),

@@ -1,4 +1,4 @@
-"""Plays the controller's part on a view, so that the usual diagnosis tells what applying a manifest would do."""
+"""Plays the controller's part on a cache, so that the usual diagnosis tells what applying a manifest would do."""
 
 from collections.abc import Container, Iterator
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.chains import top_of
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.evidence.unseal import Evidence
@@ -44,14 +44,14 @@ _IMMUTABILITY_UNKNOWN = Unchecked(
 
 
 class Rehearsed(NamedTuple):
-    """What a diagnosis of the view cannot find afterwards, because the Secret as it was is gone from it."""
+    """What a diagnosis of the cache cannot find afterwards, because the Secret as it was is gone from it."""
 
     findings: tuple[EditWillBeLost, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
 
 
-def change_in(view: ClusterView, manifest: SealedSecret) -> Change:
-    held = view.sealed(manifest.key)
+def change_in(cache: ClusterCache, manifest: SealedSecret) -> Change:
+    held = cache.sealed(manifest.key)
     if held is None:
         return "create"
     same_stamps = manifest.template.stamps.items() <= held.template.stamps.items()
@@ -80,11 +80,11 @@ def _same_data(held: SealedSecret, manifest: SealedSecret) -> bool:
     return same and comparable and not manifest.deprecated_data
 
 
-def known_to_decrypt(view: ClusterView, manifest: SealedSecret, item: SealedItem) -> bool:
+def known_to_decrypt(cache: ClusterCache, manifest: SealedSecret, item: SealedItem) -> bool:
     """Whether this cluster has unsealed that ciphertext under the same binding."""
     return any(
-        Evidence(view, other).decrypts(twin.key)
-        for other in view.sharing(item.digest)
+        Evidence(cache, other).decrypts(twin.key)
+        for other in cache.sharing(item.digest)
         if own_binding(other) == own_binding(manifest)
         for twin in other.items
         if twin.digest == item.digest
@@ -92,13 +92,13 @@ def known_to_decrypt(view: ClusterView, manifest: SealedSecret, item: SealedItem
 
 
 def rehearse(
-    view: ClusterView,
+    cache: ClusterCache,
     manifest: SealedSecret,
     before: Verdict | None,
     failures: tuple[Failure, ...] | None,
     at: datetime,
 ) -> Rehearsed:
-    """Leaves the view as applying the manifest would leave the cluster.
+    """Leaves the cache as applying the manifest would leave the cluster.
 
     `before` is the verdict on the SealedSecret that the cluster holds now. `failures` is what unsealing the manifest
     gives, and None when no controller would look at it.
@@ -115,48 +115,48 @@ def rehearse(
         writes=(Write(manager="kubectl", time=at, fields=("spec",), flags=tuple(manifest.flags)),),
     )
     if failures is None:
-        view.put(sealed)
+        cache.put(sealed)
         return Rehearsed()
-    now, rehearsed = Evidence(view, held or sealed), Rehearsed()
+    now, rehearsed = Evidence(cache, held or sealed), Rehearsed()
     if not failures:
-        failures, rehearsed = _reconcile(view, now, sealed, before, at)
+        failures, rehearsed = _reconcile(cache, now, sealed, before, at)
     status = Status(synced=not failures, observed_generation=sealed.generation, updated_at=at, failures=failures)
     report = Write(manager=min(now.managers), time=at, fields=("status",), made_status=True, holds_conditions=True)
-    view.put(replace(sealed, status=status, writes=(*(sealed.writes or ()), report)))
+    cache.put(replace(sealed, status=status, writes=(*(sealed.writes or ()), report)))
     return rehearsed
 
 
-def roll_out(view: ClusterView, workload: Workload, sealed_keys: Container[Key]) -> None:
+def roll_out(cache: ClusterCache, workload: Workload, sealed_keys: Container[Key]) -> None:
     """Applies a workload that comes with the SealedSecrets, since one commit often renames a key in both."""
-    held = view.get(workload.kind, workload.key)
+    held = cache.get(workload.kind, workload.key)
     uses = {*workload.uses, *(held.uses if isinstance(held, Workload) else ())}
     if not any(Key(workload.namespace, use.secret) in sealed_keys for use in uses):
         return
     if not isinstance(held, Workload):
-        view.put(replace(workload, uid=f"rehearsed {workload.kind} {workload.key}", controller=None))
+        cache.put(replace(workload, uid=f"rehearsed {workload.kind} {workload.key}", controller=None))
     elif held.uses != workload.uses:
-        view.put(replace(held, uses=workload.uses, rolling_out=workload.rolling_out))
+        cache.put(replace(held, uses=workload.uses, rolling_out=workload.rolling_out))
         if workload.rolling_out and workload.kind != STATEFUL_SET:  # the others replace even a Pod that is stuck
-            for pod in list(view.objects(POD, workload.namespace)):
-                if top_of(view, pod) == (workload.kind, workload.name):
-                    view.remove(POD, pod.key)
+            for pod in list(cache.objects(POD, workload.namespace)):
+                if top_of(cache, pod) == (workload.kind, workload.name):
+                    cache.remove(POD, pod.key)
 
 
 def _reconcile(
-    view: ClusterView, now: Evidence, sealed: SealedSecret, before: Verdict | None, at: datetime
+    cache: ClusterCache, now: Evidence, sealed: SealedSecret, before: Verdict | None, at: datetime
 ) -> tuple[tuple[Failure, ...], Rehearsed]:
     secret = now.secret and with_immutability(now.secret, now.sealed, now.failures)
     same_values = holds_sealed_values(before) if before and _same_data(before.sealed, sealed) else None
-    prediction = predict(sealed, secret, view.controller_for(sealed), same_values=same_values)
+    prediction = predict(sealed, secret, cache.controller_for(sealed), same_values=same_values)
     if now.secret_gap:
         # The Secret that is not seen could be managed already, or in patch mode supply a required key.
         invalid = tuple(failure for failure in prediction.failures if failure.cause is Cause.INVALID)
         return () if sealed.template.flags.get(PATCH) else invalid, Rehearsed()
     if prediction.failures and not prediction.created:
         if secret:
-            view.put(secret)  # or its immutability would be judged by the new template, which did not create it
+            cache.put(secret)  # or its immutability would be judged by the new template, which did not create it
         return prediction.failures, Rehearsed()
-    view.put(_as_written(prediction, now, sealed, at))
+    cache.put(_as_written(prediction, now, sealed, at))
     if secret is None:
         return prediction.failures, Rehearsed()
     # Where edits cannot be checked now, it is not known whether applying loses one.

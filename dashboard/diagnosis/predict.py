@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.cluster.controllers import USUAL_MANAGER, ControllerSummary, Feature
-from dashboard.diagnosis.cluster.store import status_managers
+from dashboard.diagnosis.cluster.controllers import USUAL_MANAGER, ControllerSummary, Feature, status_managers
 from dashboard.diagnosis.objects.snapshot import (
     ANNOTATION_PREFIX,
     MANAGED,

@@ -2,8 +2,8 @@
 
 from difflib import get_close_matches
 
+from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
-from dashboard.diagnosis.cluster.view import ClusterView
 from dashboard.diagnosis.objects.bindings import Binding, Probe, bind, own_binding, template_binding
 from dashboard.diagnosis.objects.neighbours import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Frozen, Key, Scope, SealedItem, SealedSecret
@@ -22,38 +22,38 @@ class ProbeRequest(Frozen, kw_only=True):
     candidates: tuple[Binding, ...]
 
 
-def wanted_probes(view: ClusterView, verdict: Verdict) -> list[ProbeRequest]:
-    if not verdict.in_doubt or view.info.is_dump:
+def wanted_probes(cache: ClusterCache, verdict: Verdict) -> list[ProbeRequest]:
+    if not verdict.in_doubt or cache.info.is_dump:
         return []
     sealed = verdict.sealed
-    controller = view.controller_for(sealed)
+    controller = cache.controller_for(sealed)
     if controller is None or controller.ready is False:
         return []
-    answered = {probe.item for probe in view.probes(sealed)}
+    answered = {probe.item for probe in cache.probes(sealed)}
     items = [item for item in sealed.items if item.key in verdict.in_doubt][:MAX_ITEMS]
     return [
-        ProbeRequest(controller=controller, item=item, candidates=candidates(view, sealed, item))
+        ProbeRequest(controller=controller, item=item, candidates=candidates(cache, sealed, item))
         for item in items
         if item.key not in answered
     ]
 
 
-def candidates(view: ClusterView, sealed: SealedSecret, item: SealedItem) -> tuple[Binding, ...]:
+def candidates(cache: ClusterCache, sealed: SealedSecret, item: SealedItem) -> tuple[Binding, ...]:
     """Likeliest first, starting with the object as it stands."""
     noted = Key(sealed.template.namespace or sealed.namespace, sealed.template.name or sealed.name)
     found = [own_binding(sealed), template_binding(sealed)]
-    found += [own_binding(other) for other in view.sharing(item.digest, sealed.key)[:2]]
+    found += [own_binding(other) for other in cache.sharing(item.digest, sealed.key)[:2]]
     found += [bind(scope, *key) for key in (sealed.key, noted) for scope in Scope]
     scope = Scope.NAMESPACE_WIDE if sealed.scope is Scope.NAMESPACE_WIDE else Scope.STRICT
-    found += [bind(scope, namespace, sealed.name) for namespace in _siblings(view, sealed)]
+    found += [bind(scope, namespace, sealed.name) for namespace in _siblings(cache, sealed)]
     return tuple(dict.fromkeys(found))
 
 
-def _siblings(view: ClusterView, sealed: SealedSecret) -> list[str]:
+def _siblings(cache: ClusterCache, sealed: SealedSecret) -> list[str]:
     """Namespaces with a SealedSecret of this name, then those named most like its own."""
-    others = {*view.namespaces(SEALED_SECRET), *(namespace.name for namespace in view.objects(NAMESPACE))}
+    others = {*cache.namespaces(SEALED_SECRET), *(namespace.name for namespace in cache.objects(NAMESPACE))}
     others.discard(sealed.namespace)
-    namesakes = {namespace for namespace in others if view.get(SEALED_SECRET, Key(namespace, sealed.name))}
+    namesakes = {namespace for namespace in others if cache.get(SEALED_SECRET, Key(namespace, sealed.name))}
     strangers = {namespace for namespace in others - namesakes if not namespace.startswith("kube-")}
     closest = [
         namespace

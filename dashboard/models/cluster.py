@@ -6,7 +6,7 @@ import msgspec
 from django.db import models
 from django.utils import timezone
 
-from dashboard.diagnosis.cluster.view import ClusterInfo
+from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.findings import AnyFinding, ClusterIdentityChanged, ClusterUnreachable
 from dashboard.diagnosis.findings.cluster.sources import ClusterLeftOut
 from dashboard.diagnosis.verdict import ClusterVerdict

@@ -7,7 +7,7 @@ from pathlib import Path
 from django.utils import timezone
 
 from dashboard.config import Config
-from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.errors import UsageError
 from dashboard.files.documents import STDIN, files_under
 from dashboard.files.dumps import read_dump
@@ -17,7 +17,7 @@ from dashboard.polling.inbox import Every
 from dashboard.polling.lease import Lease
 from dashboard.polling.recorder import Recorder
 
-_read_ahead: dict[str, tuple[object, ClusterView]] = {}  # by cluster, with the version of its file
+_read_ahead: dict[str, tuple[object, ClusterCache]] = {}  # by cluster, with the version of its file
 
 
 def read_ahead(source: Source, config: Config) -> None:
@@ -25,26 +25,26 @@ def read_ahead(source: Source, config: Config) -> None:
     _read_ahead[source.name] = file_version(source), read_dump(source.dump, source.name, config)
 
 
-def load(source: Source, config: Config) -> ClusterView:
+def load(source: Source, config: Config) -> ClusterCache:
     if source.dump == STDIN:  # it can be read only once
         if source.name not in _read_ahead:
             read_ahead(source, config)
         return _read_ahead[source.name][1]
-    version, view = _read_ahead.pop(source.name, (None, None))
-    return view if view and version == file_version(source) else read_dump(source.dump, source.name, config)
+    version, cache = _read_ahead.pop(source.name, (None, None))
+    return cache if cache and version == file_version(source) else read_dump(source.dump, source.name, config)
 
 
-def record_dump(lease: Lease, view: ClusterView) -> Recorder:
+def record_dump(lease: Lease, cache: ClusterCache) -> Recorder:
     started = time.monotonic()
-    taken_at = view.info.taken_at or timezone.now()
-    recorder = Recorder(lease, view)
-    recorder.touched.update(view.sealed_keys())
+    taken_at = cache.info.taken_at or timezone.now()
+    recorder = Recorder(lease, cache)
+    recorder.touched.update(cache.sealed_keys())
     recorder.record(taken_at)
     recorder.record_cluster(taken_at)
     recorder.publish_applications()
     recorder.end_first_poll()
     lease.announce(
-        identity=view.info.identity,
+        identity=cache.info.identity,
         listed_at=timezone.now(),
         seen_at=taken_at,
         poll_seconds=time.monotonic() - started,
@@ -53,15 +53,15 @@ def record_dump(lease: Lease, view: ClusterView) -> Recorder:
     return recorder
 
 
-def follow_dump(lease: Lease, source: Source, config: Config, view: ClusterView, version: object) -> None:
+def follow_dump(lease: Lease, source: Source, config: Config, cache: ClusterCache, version: object) -> None:
     """Returns when the process stops or the file has changed."""
     intervals = config.intervals
-    recorder = record_dump(lease, view)
+    recorder = record_dump(lease, cache)
     renewal, fleet_check = Every(intervals.heartbeat), Every(min(1, intervals.fleet))
     while True:
         if fleet_check.due():
             recorder.touch_fleet_dependants()
-            recorder.record(view.info.taken_at or timezone.now())
+            recorder.record(cache.info.taken_at or timezone.now())
         if renewal.due():
             if file_version(source) != version:
                 return

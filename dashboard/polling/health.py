@@ -1,4 +1,4 @@
-"""Decides, from what the streams and the heartbeat report, up to when a cluster's view is known to be true."""
+"""Decides, from what the streams and the heartbeat report, up to when a cluster's cache is known to be true."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class _Stream:
     failure: Failed | None = None
     failing_since: datetime | None = None
     failed_at: datetime | None = None
-    given_up: bool = False  # the view has a gap for it
+    given_up: bool = False  # the cache has a gap for it
 
     @property
     def refused(self) -> bool:
@@ -54,7 +54,7 @@ class Health:
         self._streams[listing.scope].proven_at = at
 
     def failed(self, failure: Failed, now: datetime) -> bool:
-        """True when the view should have a gap for it now. Otherwise the view keeps what was last read."""
+        """True when the cache should have a gap for it now. Otherwise the cache keeps what was last read."""
         stream = self._streams[failure.listing.scope]
         stream.failure, stream.failing_since, stream.failed_at = failure, stream.failing_since or now, now
         if failure.listing.kind == SEALED_SECRET:

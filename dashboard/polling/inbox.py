@@ -1,4 +1,4 @@
-"""A poller's one thread owns the view and the database. Threads that wait on the network hand it their results."""
+"""A poller's one thread owns the cache and the database. Threads that wait on the network hand it their results."""
 
 import time
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from dashboard.daemon_pool import Errands
+from dashboard.daemon_pool import DaemonPool
 
 Result = TypeVar("Result")
 LONGEST_GATHERING = 0.25  # so that a flood of changes cannot put off storing them
@@ -21,8 +21,8 @@ class Inbox:
     def post(self, handler: Callable[..., None], *args: Any) -> None:
         self._calls.put(partial(handler, *args))
 
-    def send_out(self, errands: Errands, call: Callable[[], Result], then: Callable[[Future[Result]], None]) -> None:
-        errands.submit(call).add_done_callback(partial(self.post, then))
+    def send_out(self, pool: DaemonPool, call: Callable[[], Result], then: Callable[[Future[Result]], None]) -> None:
+        pool.submit(call).add_done_callback(partial(self.post, then))
 
     def handle(self, wait: float) -> None:
         """Runs what has come, waiting that long for the first."""

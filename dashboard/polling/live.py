@@ -8,12 +8,12 @@ from functools import partial
 
 from django.utils import timezone
 
-from dashboard.daemon_pool import Errands
+from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.objects.neighbours import APPLICATION, Pod
 from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.watch.lister import Changed, Listed
-from dashboard.kube.watch.mirror import Reread
+from dashboard.kube.watch.ordering import Reread
 from dashboard.kube.watch.reader import Reader
 from dashboard.kube.watch.streams import Failed, Proven, Streams, Update, as_kube_error
 from dashboard.liveness import STOPPING
@@ -28,14 +28,14 @@ from dashboard.polling.refreshes import EVERYTHING, Refreshes
 
 
 class LivePoll:
-    """Only `run`'s thread touches the view and the database, and it never waits on the cluster."""
+    """Only `run`'s thread touches the cache and the database, and it never waits on the cluster."""
 
     def __init__(self, lease: Lease, reader: Reader) -> None:
         self._lease = lease
         self._reader = reader
         self._intervals = reader.config.intervals
         self._inbox = Inbox()
-        self._recorder = Recorder(lease, reader.view)
+        self._recorder = Recorder(lease, reader.cache)
         self._health = Health(reader.listings, self._intervals, self._recorder.has_rows_in)
         self._outages = Outages(lease)
         self._refreshes = Refreshes(lease.cluster)
@@ -55,7 +55,7 @@ class LivePoll:
         """Returns when the process stops, or when everything must be read anew."""
         reader, cluster, post = self._reader, self._lease.cluster, self._inbox.post
         with ExitStack() as stack:
-            self._direct_reads, owners, controllers = (stack.enter_context(Errands(count)) for count in (4, 3, 2))
+            self._direct_reads, owners, controllers = (stack.enter_context(DaemonPool(count)) for count in (4, 3, 2))
             self._owners = Owners(reader, self._recorder, self._inbox, owners)
             self._certificates = Certificates(reader, self._recorder, self._inbox, controllers)
             self._probes = Probes(reader, self._recorder, self._inbox, controllers)
@@ -91,24 +91,24 @@ class LivePoll:
         self._report()
 
     def _on_update(self, update: Update) -> None:
-        mirror, now = self._reader.mirror, timezone.now()
+        updater, now = self._reader.updater, timezone.now()
         touched: set[Key] = set()
         match update:
             case Proven():
                 self._health.proven(update.listing, update.at)
                 return
             case Changed():
-                touched = mirror.change(update)
+                touched = updater.change(update)
                 is_plain_pod = isinstance(update.snapshot, Pod) and update.snapshot.controller is None
                 if not touched and (update.key is None or is_plain_pod):
                     return
             case Listed():
-                touched = mirror.replace(update)
+                touched = updater.replace(update)
                 if self._health.listed(update.listing, now, is_routine=update.is_routine):
                     self._heartbeat.beat_now()
             case Failed():
                 if self._health.failed(update, now):
-                    touched = mirror.lose(update.listing, update.error)
+                    touched = updater.lose(update.listing, update.error)
                 elif update.listing.essential:
                     self._heartbeat.beat_now()
         self._recorder.touched |= touched
@@ -122,7 +122,7 @@ class LivePoll:
             self._health.missed_beat(beat, timezone.now())
         else:
             for failure in self._health.beat(beat):
-                self._recorder.touched |= self._reader.mirror.lose(failure.listing, failure.error)
+                self._recorder.touched |= self._reader.updater.lose(failure.listing, failure.error)
                 self._recorder.cluster_touched = True
 
     def _judge(self) -> None:
@@ -187,7 +187,7 @@ class LivePoll:
         if error := read.exception():
             self._refreshes.finish(refreshes, str(as_kube_error(error)))
         else:
-            self._recorder.touched |= self._reader.mirror.reread(read.result())
+            self._recorder.touched |= self._reader.updater.reread(read.result())
             self._read_and_unstored += refreshes
             self._recorder.cluster_touched = True
         self._recorder.stop_holding(key)

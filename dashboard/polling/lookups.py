@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from dashboard.daemon_pool import Errands
+from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
-from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.snapshot import Key, OwnerRef, Snapshot
 from dashboard.diagnosis.probes import Probe, wanted_probes
 from dashboard.diagnosis.verdict import ClusterVerdict
@@ -25,7 +25,7 @@ class _Lookup:
     _reader: Reader
     _recorder: Recorder
     _inbox: Inbox
-    _errands: Errands
+    _pool: DaemonPool
 
     def __post_init__(self) -> None: ...
 
@@ -41,16 +41,16 @@ class Owners(_Lookup):
     def ask(self) -> None:
         if self._again.due():
             self._discovery = Discovery(self._reader.connection)
-            self._reader.view.recheck_owners()
-        for owner in self._reader.view.wanted_owners() - self.under_way:
+            self._reader.cache.recheck_owners()
+        for owner in self._reader.cache.wanted_owners() - self.under_way:
             self.under_way.add(owner)
             fetch = partial(self._reader.fetch_owner, self._discovery, *owner)
-            self._inbox.send_out(self._errands, fetch, partial(self._answered, owner))
+            self._inbox.send_out(self._pool, fetch, partial(self._answered, owner))
 
     def _answered(self, owner: tuple[str, OwnerRef], answer: Future[Snapshot | Gap | None]) -> None:
         found = _gap(answer) or answer.result()
         self.under_way.discard(owner)
-        self._recorder.touched |= self._reader.view.set_owner(owner[1], found)
+        self._recorder.touched |= self._reader.cache.set_owner(owner[1], found)
 
 
 class Certificates(_Lookup):
@@ -60,23 +60,23 @@ class Certificates(_Lookup):
     def restore(self, verdict: ClusterVerdict | None) -> None:
         for controller in verdict.controllers if verdict and self._reader.source.probe else ():
             if controller.certificate:
-                self._reader.view.set_certificate(controller.key, controller.certificate)
+                self._reader.cache.set_certificate(controller.key, controller.certificate)
 
     def ask(self) -> None:
-        for controller in self._reader.view.controllers() if self._reader.source.probe else ():
+        for controller in self._reader.cache.controllers() if self._reader.source.probe else ():
             key = controller.key
             situation = _situation(controller)
             asked_in, due = self._asked.get(key, (None, 0))
             if situation != asked_in or due <= time.monotonic():
                 self._asked[key] = (situation, time.monotonic() + self._reader.config.intervals.certificate)
                 fetch = partial(self._reader.fetch_certificate, controller)
-                self._inbox.send_out(self._errands, fetch, partial(self._answered, key))
+                self._inbox.send_out(self._pool, fetch, partial(self._answered, key))
 
     def _answered(self, key: Key, answer: Future[Certificate | Gap]) -> None:
         found = _gap(answer) or answer.result()
         if isinstance(found, Gap):
             self._asked[key] = (self._asked[key][0], time.monotonic() + self._reader.config.intervals.probe_retry)
-        self._recorder.touched |= self._reader.view.set_certificate(key, found)
+        self._recorder.touched |= self._reader.cache.set_certificate(key, found)
         self._recorder.cluster_touched = True
 
 
@@ -89,23 +89,23 @@ class Probes(_Lookup):
 
     def restore(self) -> None:
         for key, verdict in self._recorder.failing.items():
-            self._reader.view.set_probes(key, verdict.probes)
+            self._reader.cache.set_probes(key, verdict.probes)
 
     def ask(self) -> None:
         if self._busy:
             return
         reader = self._reader
         for key, verdict in self._recorder.failing.items():
-            controller = reader.view.controller_for(verdict.sealed) if verdict.in_doubt else None
+            controller = reader.cache.controller_for(verdict.sealed) if verdict.in_doubt else None
             if controller is None:
                 continue
             if gap := self._cannot_ask(controller):
-                if reader.view.probe_gap(key) != gap and wanted_probes(reader.view, verdict):
-                    self._recorder.touched |= reader.view.set_probes(key, gap)
-            elif requests := wanted_probes(reader.view, verdict):
+                if reader.cache.probe_gap(key) != gap and wanted_probes(reader.cache, verdict):
+                    self._recorder.touched |= reader.cache.set_probes(key, gap)
+            elif requests := wanted_probes(reader.cache, verdict):
                 self._busy = True
                 probe = partial(probe_object, reader.connection, reader.config, key, requests)
-                self._inbox.send_out(self._errands, probe, partial(self._answered, key, controller))
+                self._inbox.send_out(self._pool, probe, partial(self._answered, key, controller))
                 return
 
     def _cannot_ask(self, controller: Controller) -> Gap | None:
@@ -119,7 +119,7 @@ class Probes(_Lookup):
         if gap := _gap(answer):
             until = time.monotonic() + self._reader.config.intervals.probe_retry
             self._unreachable[controller.key] = (gap, _situation(controller), until)
-        self._recorder.touched |= self._reader.view.set_probes(key, gap or tuple(answer.result()))
+        self._recorder.touched |= self._reader.cache.set_probes(key, gap or tuple(answer.result()))
         if key in self._recorder.failing:  # to the back of the line
             self._recorder.failing[key] = self._recorder.failing.pop(key)
 

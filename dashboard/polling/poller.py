@@ -11,7 +11,7 @@ from django.db import DatabaseError, InterfaceError
 from django.utils import timezone
 
 from dashboard.config import Config
-from dashboard.daemon_pool import Errands
+from dashboard.daemon_pool import DaemonPool
 from dashboard.errors import UsageError
 from dashboard.kube.client.connection import Connection, KubeError
 from dashboard.kube.sources import Source
@@ -60,9 +60,9 @@ def _hold(lease: Lease, source: Source, config: Config) -> None:
 
 def _poll_dump(lease: Lease, source: Source, config: Config) -> None:
     version = dumped.file_version(source)
-    view = _while_renewing(lease, config, lambda: dumped.load(source, config))
+    cache = _while_renewing(lease, config, lambda: dumped.load(source, config))
     Outages(lease).was_read(timezone.now())
-    dumped.follow_dump(lease, source, config, view, version)
+    dumped.follow_dump(lease, source, config, cache, version)
 
 
 def _poll_live(lease: Lease, source: Source, config: Config) -> None:
@@ -84,8 +84,8 @@ def _poll_live(lease: Lease, source: Source, config: Config) -> None:
 def _while_renewing(lease: Lease, config: Config, call: Callable[[], Result]) -> Result:
     """A credential plugin, a dead server or a large file can take longer than the lease."""
     renewal = Every(config.intervals.heartbeat)
-    with Errands(1) as errands:
-        future = errands.submit(call)
+    with DaemonPool(1) as pool:
+        future = pool.submit(call)
         while wait([future], config.intervals.refresh).not_done:
             if STOPPING.is_set():
                 lease.release()

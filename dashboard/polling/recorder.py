@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 import msgspec
 from django.utils import timezone
 
-from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
 from dashboard.diagnosis.objects.neighbours import APPLICATION
 from dashboard.diagnosis.objects.snapshot import Key
@@ -32,9 +32,9 @@ class _Known(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, lease: Lease, view: ClusterView) -> None:
+    def __init__(self, lease: Lease, cache: ClusterCache) -> None:
         self._lease = lease
-        self._view = view
+        self._cache = cache
         self._store = Store(lease.cluster)
         self._fleet = StoredFleet(lease.cluster)
         self._cluster_verdict = lease.cluster.verdict
@@ -49,7 +49,7 @@ class Recorder:
         self._load()
         self.touched = set(self._known)  # whatever the first lists lack is gone
         self.cluster_touched = True
-        self._unmade_revision = view.unmade_revision
+        self._unmade_revision = cache.unmade_revision
 
     def has_rows_in(self, namespace: str) -> bool:
         return self._rows_in[namespace] > 0
@@ -76,7 +76,7 @@ class Recorder:
         self, now: datetime, confirm: Callable[[Key], None] | None = None, skew: timedelta = timedelta()
     ) -> None:
         """Streams are not ordered among themselves, so `confirm` is asked for a direct read of new drift."""
-        present = {key for key in self.touched if self._view.sealed(key)}
+        present = {key for key in self.touched if self._cache.sealed(key)}
         for batch in _batches(present):
             with TURN:
                 changed = dict(self._changed(batch, now, confirm))
@@ -91,18 +91,18 @@ class Recorder:
     def record_cluster(self, now: datetime) -> None:
         before = self._cluster_verdict
         is_due = before and before.recheck_at and before.recheck_at <= now
-        if not (self.cluster_touched or is_due or self._unmade_revision != self._view.unmade_revision):
+        if not (self.cluster_touched or is_due or self._unmade_revision != self._cache.unmade_revision):
             return
-        self.cluster_touched, self._unmade_revision = False, self._view.unmade_revision
-        after = diagnose_cluster(self._view, before, now)
-        texts = (as_json(after), as_json(self._view.info))
+        self.cluster_touched, self._unmade_revision = False, self._cache.unmade_revision
+        after = diagnose_cluster(self._cache, before, now)
+        texts = (as_json(after), as_json(self._cache.info))
         if texts != self._cluster_json:
             with self._lease.writing(verdict_json=texts[0], info_json=texts[1]):
                 self._store.note_cluster_findings(before.findings if before else (), after.findings, timezone.now())
         self._cluster_verdict, self._cluster_json = after, texts
 
     def publish_applications(self) -> None:
-        self._fleet.publish(self._lease, self._view.objects(APPLICATION))
+        self._fleet.publish(self._lease, self._cache.objects(APPLICATION))
 
     def end_first_poll(self) -> None:
         self._store.first_poll = False
@@ -110,7 +110,7 @@ class Recorder:
     def _load(self) -> None:
         deleted = SealedSecret.including_deleted.filter(cluster=self._lease.cluster).exclude(deleted_at=None)
         for namespace, name, at in deleted.values_list("namespace", "name", "deleted_at"):
-            self._view.deleted[Key(namespace, name)] = cast("datetime", at)
+            self._cache.deleted[Key(namespace, name)] = cast("datetime", at)
         unreadable = set()
         for key, text in self._store.stored():
             try:
@@ -126,7 +126,7 @@ class Recorder:
     ) -> Iterator[tuple[Key, tuple[Verdict, str]]]:
         for key in keys:
             known = self._known.get(key)
-            verdict = diagnose(self._view, key, self._fleet, known.memory if known else None, now)
+            verdict = diagnose(self._cache, key, self._fleet, known.memory if known else None, now)
             if not (confirm and self._held_back(key, verdict, known, confirm)):
                 text = as_json(verdict)
                 if known is None or known.fingerprint != hash(text):
@@ -136,7 +136,7 @@ class Recorder:
         if verdict.state is not State.DRIFTED or (known and known.state is State.DRIFTED) or key in self._released:
             return False
         if key not in self.suspects and len(self.suspects) < MAX_SUSPECTS:
-            self.suspects[key] = time.monotonic() + self._view.config.intervals.confirm
+            self.suspects[key] = time.monotonic() + self._cache.config.intervals.confirm
             confirm(key)
         return key in self.suspects
 
@@ -148,13 +148,13 @@ class Recorder:
             self._remember(key, verdict, text)
 
     def _delete(self, keys: set[Key]) -> None:
-        covered = self._view.info.namespaces
+        covered = self._cache.info.namespaces
         dropped = {key for key in keys if covered and key.namespace not in covered}
         now = timezone.now()
         with self._lease.writing():
             self._store.delete(keys - dropped, now, from_cluster=True)
             self._store.delete(dropped, now, from_cluster=False)
-        self._view.deleted.update(dict.fromkeys(keys, now))
+        self._cache.deleted.update(dict.fromkeys(keys, now))
         self.cluster_touched = True
         for key in keys:
             self._forget(key)
@@ -166,7 +166,7 @@ class Recorder:
         if verdict.recheck_at:
             self._rechecks[key] = verdict.recheck_at
         if verdict.state is State.PENDING and verdict.memory.spec_version:
-            self._view.awaited.add(key)
+            self._cache.awaited.add(key)
         if verdict.delivery:
             self._delivered.add(key)
         if verdict.state is State.FAILED or verdict.in_doubt:
@@ -176,7 +176,7 @@ class Recorder:
         if self._known.pop(key, None):
             self._rows_in[key.namespace] -= 1
         self._rechecks.pop(key, None)
-        self._view.awaited.discard(key)
+        self._cache.awaited.discard(key)
         self._delivered.discard(key)
         self.failing.pop(key, None)
 

@@ -6,8 +6,9 @@ import msgspec
 from msgspec.structs import replace
 
 from dashboard.config import Config
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
-from dashboard.diagnosis.cluster.view import ClusterInfo, ClusterView
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
 from dashboard.diagnosis.objects.neighbours import (
     DEPLOYMENT,
@@ -190,43 +191,43 @@ class Scene:
     """One fully readable cluster. Each look remembers the last, and is stored and worded as the product would."""
 
     def __init__(self, *objects, controllers=None, configured=(), **info):
-        self.view = ClusterView(ClusterInfo(**{"name": "prod", "identity": "prod"} | info), CONFIG, configured)
+        self.cache = ClusterCache(ClusterInfo(**{"name": "prod", "identity": "prod"} | info), CONFIG, configured)
         self.verdict = self.cluster_verdict = None
         for kind in _KINDS:
-            self.view.replace(kind, None, [])
+            self.cache.replace(kind, None, [])
         self.put(*([controller(), sealing_key()] if controllers is None else controllers), *objects)
 
     def put(self, *objects):
         for obj in objects:
-            self.view.put(obj)
+            self.cache.put(obj)
         return self
 
     def remove(self, *objects):
         for obj in objects:
-            self.view.remove(obj.kind, obj.key)
+            self.cache.remove(obj.kind, obj.key)
         return self
 
     def gap(self, kind, gap, namespace=None):
-        self.view.set_gap(kind, namespace, gap)
+        self.cache.set_gap(kind, namespace, gap)
         return self
 
     def answer(self, binding, keys=KEYS):
-        found = self.view.sealed(DB)
-        fingerprint = self.view.controller_for(found).fingerprint
+        found = self.cache.sealed(DB)
+        fingerprint = self.cache.controller_for(found).fingerprint
         probes = [
             Probe(item=each.key, digest=each.digest, controller_fingerprint=fingerprint, sealed_for=binding)
             for each in found.items
             if each.key in keys
         ]
-        self.view.set_probes(DB, tuple(probes))
+        self.cache.set_probes(DB, tuple(probes))
         return self
 
     def look(self, now=LATER, fleet=NO_FLEET):
-        verdict = diagnose(self.view, DB, fleet, self.verdict and self.verdict.memory, at(now))
+        verdict = diagnose(self.cache, DB, fleet, self.verdict and self.verdict.memory, at(now))
         assert "diagnosis" not in [each.check for each in verdict.unchecked]
         assert msgspec.json.decode(msgspec.json.encode(verdict), type=Verdict) == verdict
-        assert diagnose(self.view, DB, fleet, verdict.memory, at(now)) == verdict
-        self.verdict, self.report = verdict, detail_report(self.view.info, verdict)
+        assert diagnose(self.cache, DB, fleet, verdict.memory, at(now)) == verdict
+        self.verdict, self.report = verdict, detail_report(self.cache.info, verdict)
         assert all(finding.summary and finding.evidence and finding.remedy for finding in self.report.findings)
         return verdict
 
@@ -244,9 +245,9 @@ class Scene:
         return [each.check for each in self.look().unchecked]
 
     def cluster(self, now=30 * 86400):
-        verdict = self.cluster_verdict = diagnose_cluster(self.view, self.cluster_verdict, at(now))
+        verdict = self.cluster_verdict = diagnose_cluster(self.cache, self.cluster_verdict, at(now))
         assert msgspec.json.decode(msgspec.json.encode(verdict), type=ClusterVerdict) == verdict
-        found = cluster_findings(self.view.info, verdict.findings)
+        found = cluster_findings(self.cache.info, verdict.findings)
         assert all(finding.summary and finding.evidence and finding.remedy for finding in found)
         return found
 

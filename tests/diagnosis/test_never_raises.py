@@ -87,6 +87,6 @@ def test_diagnosis_and_wording_never_raise(versions, objects):
         raw["metadata"] |= {"namespace": "shop", "name": "db", "uid": uid(SEALED_SECRET, *DB)}
         verdict = scene.put(REDACTOR.redact(SEALED_SECRET, raw)).look()
         assert verdict.findings or verdict.state not in ("failed", "drifted", "pending")
-        assert chain_tree(graph_report(scene.view.info, verdict))
-        assert len(wanted_probes(scene.view, verdict)) <= len(verdict.sealed.items)
+        assert chain_tree(graph_report(scene.cache.info, verdict))
+        assert len(wanted_probes(scene.cache, verdict)) <= len(verdict.sealed.items)
         scene.cluster()

@@ -111,9 +111,9 @@ class Stage:
 
     def verdicts(self):
         config = Config(kubeconfig=self.cluster.kubeconfig)
-        view, now = survey(resolve_sources(config)[0], config), datetime.now(UTC)
-        self.info = view.info
-        return {trial: diagnose(view, Key(self.namespace, trial.name), NO_FLEET, None, now) for trial in self.trials}
+        cache, now = survey(resolve_sources(config)[0], config), datetime.now(UTC)
+        self.info = cache.info
+        return {trial: diagnose(cache, Key(self.namespace, trial.name), NO_FLEET, None, now) for trial in self.trials}
 
     def data(self):
         return {each["metadata"]["name"]: each.get("data", {}) for each in self.cluster.list("Secret", self.namespace)}

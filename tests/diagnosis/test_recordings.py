@@ -19,10 +19,10 @@ EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_recording_gets_its_state_and_leads_with_its_cause(name):
     wanted = EXPECTED[name]
-    views = [read_dump(str(RECORDINGS / f"{each}.json"), each, CONFIG) for each in (name, *wanted.get("with", []))]
-    view = views[0]
+    caches = [read_dump(str(RECORDINGS / f"{each}.json"), each, CONFIG) for each in (name, *wanted.get("with", []))]
+    cache = caches[0]
 
-    verdict = diagnose(view, Key(*wanted["object"].split("/")), fleet_of(views, view), None, view.info.taken_at)
+    verdict = diagnose(cache, Key(*wanted["object"].split("/")), fleet_of(caches, cache), None, cache.info.taken_at)
 
     codes = [finding.code for finding in verdict.findings]
     assert verdict.state == wanted["state"]
@@ -32,4 +32,4 @@ def test_a_recording_gets_its_state_and_leads_with_its_cause(name):
         assert codes[0] in wanted["findings"]
     else:
         assert codes == wanted["findings"]
-    assert b"CANARY" not in msgspec.json.encode([verdict, detail_report(view.info, verdict)])
+    assert b"CANARY" not in msgspec.json.encode([verdict, detail_report(cache.info, verdict)])

@@ -7,8 +7,7 @@ from django.utils import timezone
 
 from dashboard import queries
 from dashboard.access.principal import Principal, Role, Rule
-from dashboard.diagnosis.cluster.coverage import KindGap
-from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.cluster.coverage import Gap, KindGap
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster, SealedSecret

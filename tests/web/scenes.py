@@ -14,10 +14,10 @@ DB_PAGE = "/clusters/prod/sealedsecrets/shop/db"
 
 def poll(scene, seconds=LATER):
     """The cluster's clock shows `at(seconds)`, and Sealboard's shows the real time."""
-    cluster, _ = Cluster.objects.get_or_create(slug=scene.view.info.name)
+    cluster, _ = Cluster.objects.get_or_create(slug=scene.cache.info.name)
     lease, now = Lease(cluster, 3600), timezone.now()
-    recorder = Recorder(lease, scene.view)
-    recorder.touched.update(scene.view.sealed_keys())
+    recorder = Recorder(lease, scene.cache)
+    recorder.touched.update(scene.cache.sealed_keys())
     recorder.record(at(seconds))
     recorder.record_cluster(at(seconds))
     lease.announce(listed_at=cluster.listed_at or now, seen_at=now, fresh_until=now + timedelta(hours=1))

@@ -95,14 +95,14 @@ def _diagnosed(clusters: Sequence[Surveyed], names: list[Key]) -> Sequence[ItemR
     return [
         _explained(cluster, verdict)
         if names
-        else item_report(cluster.view.info, verdict, seen_at=cluster.view.info.taken_at)
+        else item_report(cluster.cache.info, verdict, seen_at=cluster.cache.info.taken_at)
         for cluster in clusters
         for verdict in cluster.verdicts.values()
     ]
 
 
 def _explained(cluster: Surveyed, verdict: Verdict) -> Explained:
-    info = cluster.view.info
+    info = cluster.cache.info
     report = detail_report(info, verdict, seen_at=info.taken_at)
     shared = {field.name: getattr(report, field.name) for field in fields(report)}
     return Explained(**shared, graph=graph_report(info, verdict))
@@ -114,5 +114,5 @@ def _unexported(clusters: Sequence[Surveyed]) -> dict[str, str]:
         cluster.source.name: f"{cluster.source.name}: the dump lacks SealedSecrets; `sealboard dump` includes them"
         for cluster in clusters
         if cluster.source.dump
-        and any(cluster.view.coverage.gap(SEALED_SECRET, place) for place in cluster.view.info.namespaces or [None])
+        and any(cluster.cache.coverage.gap(SEALED_SECRET, place) for place in cluster.cache.info.namespaces or [None])
     }

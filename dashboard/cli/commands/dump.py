@@ -26,5 +26,5 @@ def run(args: Namespace, config: Config) -> int:
         raise UsageError(error)
     diagnose_all(clusters)  # for the controller's answers, which a dump cannot ask for later
     sys.stdout.flush()
-    sys.stdout.buffer.write(encode_dump(contents_of(clusters[0].view)))
+    sys.stdout.buffer.write(encode_dump(contents_of(clusters[0].cache)))
     return 0

@@ -18,7 +18,7 @@ from dashboard.cli import options
 from dashboard.cli.check_output import print_item
 from dashboard.cli.terminal import Style, Terminal, print_json
 from dashboard.config import Config
-from dashboard.daemon_pool import Errands
+from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.reports.report import item_report
 from dashboard.diagnosis.reports.wording import listed, printable
@@ -104,8 +104,8 @@ def _gather(
             return first_look + grace + 2 * LONGEST_PAUSE - time.monotonic()
         return (first_look if unheard else deadline) - time.monotonic()
 
-    with Errands(len(watches)) as errands, _display(board) as show, suppress(Empty):
-        for _, future in errands.each(lambda watch: watch.run(stop), watches):
+    with DaemonPool(len(watches)) as pool, _display(board) as show, suppress(Empty):
+        for _, future in pool.each(lambda watch: watch.run(stop), watches):
             future.add_done_callback(news.put)
         try:
             while running and (left := seconds_left()) > 0:

@@ -31,94 +31,98 @@ class Absence(Frozen, kw_only=True):
 
 
 def find_absences(
-    view: ClusterCache, remembered: Mapping[str, Absence], reached: Callable[[datetime, timedelta], bool]
+    cache: ClusterCache, remembered: Mapping[str, Absence], reached: Callable[[datetime, timedelta], bool]
 ) -> Iterator[tuple[Key, Absence, tuple[Requirer, ...]]]:
     """Each Secret that is proven absent, with what requires it."""
-    for key in sorted(key for key in view.unmade if _is_in_sight(view, key) and not _is_terminating(view, key)):
+    for key in sorted(key for key in cache.unmade if _is_in_sight(cache, key) and not _is_terminating(cache, key)):
         before = remembered.get(str(key), Absence())
-        deleted_at = view.deleted.get(key) or before.deleted_at
-        requirers = _requirers(view, key)
-        if not requirers or _is_about_to_be_made(view, key, reached):
+        deleted_at = cache.deleted.get(key) or before.deleted_at
+        requirers = _requirers(cache, key)
+        if not requirers or _is_about_to_be_made(cache, key, reached):
             continue
-        was_sealed = bool(before.was_sealed or deleted_at) or any(isinstance(e, Event) for e in view.mentions(key))
+        was_sealed = bool(before.was_sealed or deleted_at) or any(isinstance(e, Event) for e in cache.mentions(key))
         if not was_sealed:
             # An Ingress or an operator often names a Secret that something else is about to make.
             # And many charts name a pull secret that public images do not need.
             requirers = tuple(each for each in requirers if each.stuck_pods or each.needs_it_to_start)
         # A file made with kubectl can hold some of a namespace's Secrets. A stuck Pod shows that it has not missed one.
-        if view.info.is_partial and view.coverage.gap(SECRET, None) and not any(each.stuck_pods for each in requirers):
+        if (
+            cache.info.is_partial
+            and cache.coverage.gap(SECRET, None)
+            and not any(each.stuck_pods for each in requirers)
+        ):
             continue
         if requirers:
             kinds = tuple(sorted({each.kind for each in requirers}))
             yield key, Absence(was_sealed=was_sealed, deleted_at=deleted_at, kinds=kinds), requirers
 
 
-def is_resolved(view: ClusterCache, key: Key, absence: Absence) -> bool:
+def is_resolved(cache: ClusterCache, key: Key, absence: Absence) -> bool:
     """Whether the Secret is proven to be back, or to be required by nothing."""
-    if view.get(SECRET, key) or _is_terminating(view, key):
+    if cache.get(SECRET, key) or _is_terminating(cache, key):
         return True
-    if view.info.namespaces and key.namespace not in view.info.namespaces:
+    if cache.info.namespaces and key.namespace not in cache.info.namespaces:
         return False
     # Pods of a kind that is not watched, such as another tool's rollouts, are seen only as Pods.
-    kinds = [kind if kind in view.watched_kinds else POD for kind in absence.kinds]
-    return not view.coverage.first_gap(tuple(kinds), key.namespace) and not _find_requirers(view, key)
+    kinds = [kind if kind in cache.watched_kinds else POD for kind in absence.kinds]
+    return not cache.coverage.first_gap(tuple(kinds), key.namespace) and not _find_requirers(cache, key)
 
 
-def unchecked_absences(view: ClusterCache) -> str | None:
+def unchecked_absences(cache: ClusterCache) -> str | None:
     """Says so if something requires a Secret that was not seen, but is not proven absent either."""
-    unseen = (key for key in view.unmade if not _is_in_sight(view, key))
-    if any(each.needs_it_to_start for key in unseen for each in _requirers(view, key)):
+    unseen = (key for key in cache.unmade if not _is_in_sight(cache, key))
+    if any(each.needs_it_to_start for key in unseen for each in _requirers(cache, key)):
         return "workloads require Secrets that are out of sight, so it cannot be checked whether those exist"
     return None
 
 
-def _is_in_sight(view: ClusterCache, key: Key) -> bool:
+def _is_in_sight(cache: ClusterCache, key: Key) -> bool:
     """Whether a Secret or a SealedSecret of this name would have been seen."""
-    info, secret_filter = view.info, view.secret_filter
+    info, secret_filter = cache.info, cache.secret_filter
     if info.status_only or (info.namespaces and key.namespace not in info.namespaces):
         return False
     secret_type = "helm.sh/release.v1" if key.name.startswith(_HELM_RELEASE_PREFIX) else None
     if secret_filter.hides_types or secret_filter.hides(*key, secret_type):
         return False
-    return not view.coverage.gap(SECRET, key.namespace) and not view.coverage.gap(SEALED_SECRET, key.namespace)
+    return not cache.coverage.gap(SECRET, key.namespace) and not cache.coverage.gap(SEALED_SECRET, key.namespace)
 
 
-def _is_about_to_be_made(view: ClusterCache, key: Key, reached: Callable[[datetime, timedelta], bool]) -> bool:
+def _is_about_to_be_made(cache: ClusterCache, key: Key, reached: Callable[[datetime, timedelta], bool]) -> bool:
     """Whether another operator's object creates it, and has not been failing at that for long."""
     return any(
         maker.ready is not False or not (maker.created_at and reached(maker.created_at, _OPERATOR_DELAY))
-        for maker in _linked(view, key, "creates")
+        for maker in _linked(cache, key, "creates")
     )
 
 
-def _linked(view: ClusterCache, key: Key, relation: str) -> Iterator[OperatorObject]:
-    for found in view.mentions(key):
+def _linked(cache: ClusterCache, key: Key, relation: str) -> Iterator[OperatorObject]:
+    for found in cache.mentions(key):
         if isinstance(found, OperatorObject) and not found.deleted_at:
             links = (link for link in found.links if link.relation == relation)
             if any((link.namespace or found.namespace, link.secret) == key for link in links):
                 yield found
 
 
-def _is_terminating(view: ClusterCache, key: Key) -> bool:
-    namespace = view.get(NAMESPACE, Key("", key.namespace))
+def _is_terminating(cache: ClusterCache, key: Key) -> bool:
+    namespace = cache.get(NAMESPACE, Key("", key.namespace))
     return namespace is not None and namespace.deleted_at is not None
 
 
-def _requirers(view: ClusterCache, key: Key) -> tuple[Requirer, ...]:
-    """The view drops this answer when something that names the Secret changes."""
-    found = view.unmade[key]
+def _requirers(cache: ClusterCache, key: Key) -> tuple[Requirer, ...]:
+    """The cache drops this answer when something that names the Secret changes."""
+    found = cache.unmade[key]
     if found is None:
-        found = view.unmade[key] = _find_requirers(view, key)
+        found = cache.unmade[key] = _find_requirers(cache, key)
     return found
 
 
-def _find_requirers(view: ClusterCache, key: Key) -> tuple[Requirer, ...]:
+def _find_requirers(cache: ClusterCache, key: Key) -> tuple[Requirer, ...]:
     consumers: list[Consumer] = []
     stuck: dict[tuple[str, str], list[str]] = {}
-    for consumer in live_consumers(view.mentions(key)):
+    for consumer in live_consumers(cache.mentions(key)):
         if isinstance(consumer, Pod) and key.name in consumer.waits_for:
-            stuck.setdefault(top_of(view, consumer), []).append(consumer.name)
-        elif is_being_replaced(view, consumer):
+            stuck.setdefault(top_of(cache, consumer), []).append(consumer.name)
+        elif is_being_replaced(cache, consumer):
             continue
         if any(use.secret == key.name and _is_required(use) for use in consumer.uses):
             consumers.append(consumer)
@@ -130,11 +134,11 @@ def _find_requirers(view: ClusterCache, key: Key) -> tuple[Requirer, ...]:
             ways=tuple(sorted({use.via for use in each.uses if _is_required(use)})),
             stuck_pods=tuple(stuck.get((each.kind, each.name), ())[:_MAX_STUCK_PODS]),
         )
-        for each in dependants(view, key, consumers)
+        for each in dependants(cache, key, consumers)
         if each.kind != SERVICE_ACCOUNT  # the workloads that pull through it are listed
     ]
     readers = [
-        Requirer(kind=each.kind, namespace=each.namespace, name=each.name) for each in _linked(view, key, "reads")
+        Requirer(kind=each.kind, namespace=each.namespace, name=each.name) for each in _linked(cache, key, "reads")
     ]
     return (*sorted(users, key=lambda each: not each.stuck_pods), *readers)
 

@@ -1,35 +1,58 @@
-"""The questions that diagnosis asks of one cluster. `view.ClusterView` keeps the answers current."""
+"""The redacted objects of one cluster. Each change returns the SealedSecrets to diagnose again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import datetime
 from heapq import nsmallest
 
+from msgspec.structs import replace
+
 from dashboard.config.schema import Config, ControllerConfig
-from dashboard.diagnosis.cluster.controllers import Certificate, Controller, ControllerSummary, SealingKey
-from dashboard.diagnosis.cluster.coverage import ClusterInfo, Coverage, Gap
+from dashboard.diagnosis.cluster.controllers import (
+    Certificate,
+    Controller,
+    ControllerSummary,
+    SealingKey,
+    status_managers,
+)
+from dashboard.diagnosis.cluster.coverage import ClusterInfo, Coverage, Gap, SecretFilter
 from dashboard.diagnosis.cluster.discovery import discover
-from dashboard.diagnosis.cluster.store import Store
-from dashboard.diagnosis.cluster.visibility import SecretFilter
+from dashboard.diagnosis.cluster.indexes import Index, IndexedObjects, subjects
 from dashboard.diagnosis.objects.bindings import Probe
 from dashboard.diagnosis.objects.neighbours import (
     APPLICATION,
     CRD,
     CRD_NAME,
+    KUSTOMIZATION,
+    NAMESPACE,
     NEIGHBOUR_KINDS,
     SERVICE,
+    SERVICE_ACCOUNT,
     Application,
     Definition,
+    FluxSource,
+    Kustomization,
     Pod,
     Requirer,
     Service,
     Workload,
 )
 from dashboard.diagnosis.objects.operators import operators
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Key, OwnerRef, SealedSecret, Secret, Snapshot
+from dashboard.diagnosis.objects.snapshot import (
+    SEALED_SECRET,
+    SECRET,
+    SKIP_OWNER,
+    Event,
+    Key,
+    OwnerRef,
+    SealedSecret,
+    Secret,
+    Snapshot,
+)
 
 _STATUS_ONLY = Gap(reason="status-only")
 _NOT_ASKED = Gap(reason="not-asked")
 _MAX_SHARERS = 5
+MAX_OWNERS = 30
 
 
 class ClusterCache:
@@ -50,7 +73,7 @@ class ClusterCache:
         self.unmade: dict[Key, tuple[Requirer, ...] | None] = {}
         self.unmade_revision = 0  # grows whenever `unmade` may have changed
         self.deleted: dict[Key, datetime] = {}  # SealedSecrets that the server saw go, and when
-        self._store = Store()
+        self._objects = IndexedObjects()
         self._sealed_keys: set[Key] = set()
         self.configured = controllers
         self.troubled: set[Key] = set()  # status or an event tells of a failure
@@ -60,22 +83,30 @@ class ClusterCache:
         self._probe_gaps: dict[Key, Gap] = {}
         self._controllers: tuple[Controller, ...] = ()
         self._summaries: dict[Key, ControllerSummary] = {}
+        self._touched: set[Key] = set()
+        self._gone: set[Key] = set()
+        self._digests: set[str] = set()
+        self._everything = False
+        self._rediscover = False
+        self._unwalked: set[Key] = set()  # their chains may hold owners that nobody has asked for
+        self._answered: set[str] = set()
+        self._fetched_children: Index[str, str] = Index()  # uids of fetched owners, by their own owners' uids
         self._discover()
 
     def get(self, kind: str, key: Key) -> Snapshot | None:
-        return self._store.get(kind, *key)
+        return self._objects.get(kind, *key)
 
     def objects(self, kind: str, namespace: str | None = None) -> Iterable[Snapshot]:
-        return self._store.objects(kind, namespace)
+        return self._objects.objects(kind, namespace)
 
     def kinds(self) -> list[str]:
-        return self._store.kinds()
+        return self._objects.kinds()
 
     def namespaces(self, kind: str) -> list[str]:
-        return self._store.namespaces(kind)
+        return self._objects.namespaces(kind)
 
     def sealed(self, key: Key) -> SealedSecret | None:
-        found = self._store.get(SEALED_SECRET, *key)
+        found = self._objects.get(SEALED_SECRET, *key)
         return found if isinstance(found, SealedSecret) else None
 
     def sealed_keys(self) -> list[Key]:
@@ -85,7 +116,7 @@ class ClusterCache:
         """The Secret, why it could not be seen, or None when there is none."""
         if self.info.status_only:
             return _STATUS_ONLY
-        found = self._store.get(SECRET, sealed.namespace, sealed.name)
+        found = self._objects.get(SECRET, sealed.namespace, sealed.name)
         secret = found if isinstance(found, Secret) else None
         if self.secret_filter.hides(sealed.namespace, sealed.name, secret.type if secret else sealed.template.type):
             return self.secret_filter.gap
@@ -95,11 +126,11 @@ class ClusterCache:
 
     def mentions(self, key: Key) -> list[Snapshot]:
         """The events, consumers and operators' objects that name it."""
-        return self._store.at(self._store.mentions[key])
+        return self._objects.at(self._objects.mentions[key])
 
     def sharing(self, digest: str, but: Key | None = None) -> list[SealedSecret]:
         """A few of the SealedSecrets that hold this ciphertext, those without trouble first."""
-        keys = set(self._store.digests[digest]) - {but} if digest else set()
+        keys = set(self._objects.digests[digest]) - {but} if digest else set()
         groups = (keys - self.troubled, keys & self.troubled)
         return [sealed for group in groups for key in nsmallest(_MAX_SHARERS, group) if (sealed := self.sealed(key))]
 
@@ -110,6 +141,27 @@ class ClusterCache:
         found = self._namesake(namespace, ref)
         return found if found and found.uid == ref.uid else None
 
+    def owners_above(self, start: Snapshot) -> Iterator[tuple[Snapshot, OwnerRef, Snapshot | Gap | None]]:
+        """Each (dependant, reference, owner) above an object. An owner met twice is not followed again."""
+        queue, seen = [start], {start.uid}
+        for child in queue:
+            for ref in child.owners[:MAX_OWNERS]:
+                owner = self.owner(child.namespace, ref)
+                yield child, ref, owner
+                if isinstance(owner, Snapshot) and owner.uid not in seen and len(queue) < MAX_OWNERS:
+                    seen.add(owner.uid)
+                    queue.append(owner)
+
+    def unanswered_owners(self, key: Key, answered: Container[str]) -> set[tuple[str, OwnerRef]]:
+        accounts = [found for found in self.mentions(key) if found.kind == SERVICE_ACCOUNT]
+        return {
+            (child.namespace, ref)
+            for start in (self.sealed(key), self.get(SECRET, key), *accounts)
+            if start
+            for child, ref, _ in self.owners_above(start)
+            if ref.uid not in answered and not self.settles(child.namespace, ref)
+        }
+
     def settles(self, namespace: str, ref: OwnerRef) -> bool:
         """Whether the listed objects alone tell if that owner exists."""
         if self._namesake(namespace, ref):
@@ -118,14 +170,14 @@ class ClusterCache:
 
     def _namesake(self, namespace: str, ref: OwnerRef) -> Snapshot | None:
         kind = ref.full_kind
-        return self._store.get(kind, namespace, ref.name) or self._store.get(kind, "", ref.name)
+        return self._objects.get(kind, namespace, ref.name) or self._objects.get(kind, "", ref.name)
 
     def applications(self, name: str) -> list[Application]:
-        found = (self._store.get(APPLICATION, namespace, name) for namespace in sorted(self.namespaces(APPLICATION)))
+        found = (self._objects.get(APPLICATION, namespace, name) for namespace in sorted(self.namespaces(APPLICATION)))
         return [application for application in found if isinstance(application, Application)]
 
     def definition(self) -> Definition | None:
-        found = self._store.get(CRD, "", CRD_NAME)
+        found = self._objects.get(CRD, "", CRD_NAME)
         return found if isinstance(found, Definition) else None
 
     def controllers(self) -> tuple[Controller, ...]:
@@ -157,20 +209,20 @@ class ClusterCache:
         return self._probe_gaps.get(key)
 
     def _discover(self) -> None:
-        runners = [runner for runner in self._store.at(self._store.runners) if isinstance(runner, Workload | Pod)]
+        runners = [runner for runner in self._objects.at(self._objects.runners) if isinstance(runner, Workload | Pod)]
         self._controllers = discover(runners, self.configured, self._certificates, self._services, self._sealing_keys)
         self._summaries = {controller.key: controller.summary() for controller in self._controllers}
 
     def _services(self, namespace: str) -> list[Service]:
-        return [service for service in self._store.objects(SERVICE, namespace) if isinstance(service, Service)]
+        return [service for service in self._objects.objects(SERVICE, namespace) if isinstance(service, Service)]
 
     def _sealing_keys(self, controller: Controller) -> tuple[SealingKey, ...] | None:
         namespace = controller.namespace
         hidden = self.secret_filter.hides_names or self.secret_filter.hides(namespace, None, "kubernetes.io/tls")
         if hidden or self.info.status_only or self.coverage.gap(SECRET, namespace):
             return None
-        secrets = self._store.at(self._store.sealing_keys[namespace])
-        if (unlabelled := self._store.get(SECRET, namespace, controller.key_prefix)) and unlabelled not in secrets:
+        secrets = self._objects.at(self._objects.sealing_keys[namespace])
+        if (unlabelled := self._objects.get(SECRET, namespace, controller.key_prefix)) and unlabelled not in secrets:
             secrets.append(unlabelled)
         keys = [
             SealingKey(
@@ -186,3 +238,235 @@ class ClusterCache:
         if not keys and "key-prefix" in controller.unknown_flags:
             return None  # any Secret may be its key
         return tuple(sorted(keys, key=lambda key: key.created_at.timestamp() if key.created_at else 0))
+
+    def put(self, obj: Snapshot) -> set[Key]:
+        self._put(obj)
+        return self._settle()
+
+    def remove(self, kind: str, key: Key) -> set[Key]:
+        if old := self.get(kind, key):
+            self._change(old, None)
+        return self._settle()
+
+    def replace(self, kind: str, namespace: str | None, objects: Iterable[Snapshot]) -> set[Key]:
+        """Takes a complete list of that namespace, or of all. Only then can an object there be called absent."""
+        listed = set()
+        for obj in objects:
+            listed.add((obj.namespace, obj.name))
+            self._put(obj)
+        for old in [old for old in self.objects(kind, namespace) if (old.namespace, old.name) not in listed]:
+            self._change(old, None)
+        self._mark(kind, namespace, None)
+        return self._settle()
+
+    def set_gap(self, kind: str, namespace: str | None, gap: Gap) -> set[Key]:
+        """Marks a kind unseen and forgets its objects, which are going out of date. SealedSecrets stay."""
+        self._mark(kind, namespace, gap)
+        if kind != SEALED_SECRET and not self.info.is_dump:
+            for old in [old for old in self.objects(kind, namespace) if self.coverage.gap(kind, old.namespace)]:
+                self._change(old, None)
+        return self._settle()
+
+    def set_certificate(self, controller: Key, certificate: Certificate | Gap) -> set[Key]:
+        self._certificates[controller] = certificate
+        self._rediscover = True
+        return self._settle()
+
+    def wanted_owners(self) -> set[tuple[str, OwnerRef]]:
+        """Owners on some chain that are not answered yet, each with its dependant's namespace."""
+        wanted: set[tuple[str, OwnerRef]] = set()
+        for key in list(self._unwalked):
+            if missing := self.unanswered_owners(key, self._answered):
+                wanted |= missing
+            else:
+                self._unwalked.discard(key)
+        return wanted
+
+    def set_owner(self, ref: OwnerRef, found: Snapshot | Gap | None) -> set[Key]:
+        """None, or an object with another uid, says that the owner is gone."""
+        if isinstance(found, Snapshot):
+            found = replace(found, resource_version="") if found.uid == ref.uid else None
+        self._answered.add(ref.uid)
+        if ref.uid not in self._owners or self._owners[ref.uid] != found:
+            self._owners[ref.uid] = found
+            self._index_fetched(found)
+            self._touch_below(ref.uid, set())
+        return self._settle()
+
+    def recheck_owners(self) -> None:
+        """Has `wanted_owners` ask for every owner again, since nothing watches them."""
+        self._owners = {uid: found for uid, found in self._owners.items() if uid in self._answered}
+        self._answered.clear()
+        self._fetched_children = Index()
+        for found in self._owners.values():
+            self._index_fetched(found)
+        self._unwalked = set(self.sealed_keys())
+
+    def set_probes(self, key: Key, probes: tuple[Probe, ...] | Gap) -> set[Key]:
+        before = (self._probe_gaps.get(key), dict(self._probes.get(key, {})))
+        if isinstance(probes, Gap):
+            self._probe_gaps[key] = probes
+        elif probes:
+            self._probe_gaps.pop(key, None)
+            self._probes.setdefault(key, {}).update({probe.item: probe for probe in probes})
+        if before != (self._probe_gaps.get(key), self._probes.get(key, {})):
+            self._touched.add(key)
+        return self._settle()
+
+    def _put(self, obj: Snapshot) -> None:
+        old = self._objects.get(obj.kind, obj.namespace, obj.name)
+        if old is not None and _gist(old) == _gist(obj):
+            self._objects.overwrite(obj)
+        else:
+            self._change(old, obj)
+
+    def _mark(self, kind: str, namespace: str | None, gap: Gap | None) -> None:
+        if self.coverage.mark(kind, namespace, gap):
+            self._rediscover = True
+            self._everything |= not namespace
+            self._touched.update(sealed.key for sealed in self.objects(SEALED_SECRET, namespace or ""))
+
+    def _change(self, old: Snapshot | None, new: Snapshot | None) -> None:
+        if old:
+            self._objects.drop(old)
+        if new:
+            self._objects.add(new)
+        for obj in (old, new):
+            if obj:
+                self._touch(obj, set())
+                self._touch_around(obj)
+
+    def _touch(self, obj: Snapshot, visited: set[str]) -> None:
+        """Notes the SealedSecrets whose chains pass through the object."""
+        self._touched.update([obj.key] if isinstance(obj, SealedSecret | Secret) else subjects(obj))
+        if isinstance(obj, Workload):
+            account = self._objects.get(SERVICE_ACCOUNT, obj.namespace, obj.service_account or "default")
+            self._touched.update(subjects(account) if account else ())
+        if obj.uid in self._objects.children or obj.uid in self._fetched_children:
+            self._touch_below(obj.uid, visited)
+
+    def _touch_below(self, uid: str, visited: set[str]) -> None:
+        if uid in visited:
+            return
+        visited.add(uid)
+        for child in self._objects.at(self._objects.children[uid]):
+            self._touch(child, visited)
+        for fetched in self._fetched_children[uid]:
+            self._touch_below(fetched, visited)
+
+    def _index_fetched(self, found: Snapshot | Gap | None) -> None:
+        if isinstance(found, Snapshot):
+            for ref in found.owners:
+                self._fetched_children.add(ref.uid, found.uid)
+
+    def _touch_around(self, obj: Snapshot) -> None:
+        """Notes what an object affects without being named by it."""
+        if isinstance(obj, SealedSecret):
+            self._note_sealed(obj)
+        elif isinstance(obj, Event):
+            self._note_trouble(Key(obj.namespace, obj.subject_name))
+        elif isinstance(obj, Secret):
+            self._note_orphan(obj.key)
+            self._rediscover |= obj.sealing_key or any(each.loads_unlabelled(obj.key) for each in self._controllers)
+        elif isinstance(obj, Workload | Pod):
+            self._rediscover |= obj.controller is not None
+        elif isinstance(obj, Service):
+            self._rediscover |= any(controller.namespace == obj.namespace for controller in self._controllers)
+        elif isinstance(obj, Application | Kustomization):
+            self._touched.update(self._objects.marked[obj.name])
+        elif isinstance(obj, FluxSource):
+            for user in self.objects(KUSTOMIZATION):
+                if isinstance(user, Kustomization) and user.source_name == obj.name:
+                    self._touched.update(self._objects.marked[user.name])
+        elif obj.kind == NAMESPACE and obj.deleted_at:
+            self._touched.update(sealed.key for sealed in self.objects(SEALED_SECRET, obj.name))
+        self._everything |= isinstance(obj, Definition)
+
+    def _note_sealed(self, version: SealedSecret) -> None:
+        key = version.key
+        sealed = self.sealed(key)
+        (self._sealed_keys.add if sealed else self._sealed_keys.discard)(key)
+        self._note_orphan(key)
+        self._note_trouble(key)
+        self._digests.update(item.digest for item in version.items if self.troubled)
+        if sealed is None:
+            self._gone.add(key)
+            self.behind.discard(key)
+            self._probes.pop(key, None)
+            self._probe_gaps.pop(key, None)
+            return
+        observed = sealed.status and sealed.status.observed_generation
+        (self.behind.discard if observed == sealed.generation else self.behind.add)(key)
+        managers = status_managers(sealed)
+        if sealed.status and not (self.has_status and self.managers.issuperset(managers)):
+            self.has_status = self._everything = True
+            self.managers.update(managers)
+            for secret in self.objects(SECRET):
+                self._note_orphan(secret.key)
+
+    def _note_trouble(self, key: Key) -> None:
+        sealed = self.sealed(key)
+        failed = sealed is not None and (
+            (sealed.status is not None and sealed.status.synced is False)
+            or any(isinstance(event, Event) and event.failures for event in self.mentions(key))
+        )
+        (self.troubled.add if failed else self.troubled.discard)(key)
+
+    def _touch_sharers(self) -> None:
+        """Whether a failing item was copied depends on how its other holders fare."""
+        for sealed in filter(None, map(self.sealed, self._touched)):
+            self._digests.update(item.digest for item in sealed.items)
+        for digest in self._digests - {""}:
+            self._touched |= self.troubled.intersection(self._objects.digests[digest])
+
+    def _note_orphan(self, key: Key) -> None:
+        secret = None if self.sealed(key) else self.get(SECRET, key)
+        (self.orphans.add if isinstance(secret, Secret) and self._looks_unsealed(secret) else self.orphans.discard)(key)
+
+    def _note_unmade(self, key: Key) -> None:
+        if key not in self._sealed_keys and key in self._objects.mentions and not self.get(SECRET, key):
+            self.unmade[key] = None
+            self.unmade_revision += 1
+        elif key in self.unmade:
+            del self.unmade[key]
+            self.unmade_revision += 1
+
+    def _looks_unsealed(self, secret: Secret) -> bool:
+        if secret.owners or secret.deleted_at:
+            return False  # its owner keeps it, or the garbage collector is about to take it
+        if secret.sealing_key or any(name.startswith("cert-manager.io/") for name in secret.annotation_names):
+            return False  # cert-manager has written under the same manager's name
+        made = any(write.made_data and write.manager in self.managers for write in secret.writes or ())
+        return made or secret.flags.get(SKIP_OWNER, False)
+
+    def _settle(self) -> set[Key]:
+        if self._rediscover:
+            before = _verdict_inputs(self._controllers)
+            self._discover()
+            self._everything |= before != _verdict_inputs(self._controllers)
+        if self.troubled:
+            self._touch_sharers()
+        self._digests.clear()
+        for key in self._touched:
+            self._note_unmade(key)
+        touched = set(self._sealed_keys) if self._everything else self._touched & self._sealed_keys
+        self._unwalked |= touched
+        self._unwalked -= self._gone
+        touched |= self._gone
+        self._touched, self._gone, self._everything, self._rediscover = set(), set(), False, False
+        return touched
+
+
+def _gist(obj: Snapshot) -> Snapshot:
+    """The object without what changes often and matters to no verdict."""
+    if isinstance(obj, Pod) and not obj.controller:
+        read_once = {use.container for use in obj.uses if use.container}
+        starts = tuple(replace(each, restarts=0) for each in obj.containers if each.name in read_once)
+        return replace(obj, resource_version="", containers=starts)
+    if isinstance(obj, Workload) and not obj.controller:
+        return replace(obj, resource_version="", replicas=None, ready_replicas=0)
+    return replace(obj, resource_version="")
+
+
+def _verdict_inputs(controllers: tuple[Controller, ...]) -> list[object]:
+    return [(controller.summary(), controller.fingerprint) for controller in controllers]

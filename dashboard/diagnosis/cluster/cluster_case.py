@@ -30,13 +30,13 @@ class ClusterMemory(Frozen, kw_only=True):
 
 
 class ClusterCase:
-    def __init__(self, view: ClusterCache, memory: ClusterMemory, now: datetime) -> None:
-        self.view = view
+    def __init__(self, cache: ClusterCache, memory: ClusterMemory, now: datetime) -> None:
+        self.cache = cache
         self.now = now
-        self.controllers = view.controllers()
-        self.gaps = tuple(view.coverage.gaps())
+        self.controllers = cache.controllers()
+        self.gaps = tuple(cache.coverage.gaps())
         self.recheck_at: datetime | None = None
-        self.absences = list(find_absences(view, memory.absences, self.reached))
+        self.absences = list(find_absences(cache, memory.absences, self.reached))
         self.without_key: dict[Key, list[Undecrypted]] = {}  # by controller: what fails for want of a lost key
         loaded = {str(c.key): self._follow_keys(c, memory.loaded.get(str(c.key))) for c in self.controllers}
         # A controller that is out of sight for a moment has not restarted.
@@ -58,23 +58,23 @@ class ClusterCase:
     def _follow_keys(self, controller: Controller, before: LoadedKeys | None) -> LoadedKeys:
         loaded = follow_keys(controller, before or LoadedKeys(), self.now)
         is_restored = before and before.dropped and not loaded.dropped and loaded.started_at == before.started_at
-        if before and is_restored and failing_since_drop(before, list(undecrypted(self.view, controller))):
+        if before and is_restored and failing_since_drop(before, list(undecrypted(self.cache, controller))):
             loaded = replace(loaded, dropped=before.dropped)  # its Secret is back, and still nothing unseals
         if controller.keys is None or not (loaded.dropped or self._has_trouble_before(oldest_key_at(controller))):
             return loaded
-        failing = list(undecrypted(self.view, controller))
+        failing = list(undecrypted(self.cache, controller))
         blamed = failing_since_drop(loaded, failing)
         self.without_key[controller.key] = sorted({*blamed, *failing_from_before_every_key(controller, failing)})
         return replace(loaded, failing_by=latest((loaded.failing_by, *(each.failing_since for each in blamed))))
 
     def _has_trouble_before(self, moment: datetime) -> bool:
-        troubled = filter(None, map(self.view.sealed, self.view.troubled))
+        troubled = filter(None, map(self.cache.sealed, self.cache.troubled))
         return any((sealed.created_at or NEVER) < moment for sealed in troubled)
 
     def _is_untried(self, loaded: LoadedKeys) -> bool:
         if not loaded.dropped or loaded.dropped_at is None:
             return False
-        return not self.reached(loaded.dropped_at, _FIRST_PASS + _FIRST_PASS_PER_OBJECT * len(self.view.sealed_keys()))
+        return not self.reached(loaded.dropped_at, _FIRST_PASS + _FIRST_PASS_PER_OBJECT * len(self.cache.sealed_keys()))
 
     def _unresolved(self, remembered: dict[str, Absence]) -> dict[str, Absence]:
         """A Secret that has gone out of sight, or whose new SealedSecret has not made it yet, is not back."""
@@ -82,5 +82,5 @@ class ClusterCase:
         return current | {
             name: absence
             for name, absence in remembered.items()
-            if name not in current and not is_resolved(self.view, Key(*name.split("/", 1)), absence)
+            if name not in current and not is_resolved(self.cache, Key(*name.split("/", 1)), absence)
         }

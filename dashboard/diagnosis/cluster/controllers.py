@@ -8,7 +8,7 @@ from typing import Literal
 
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.labels import selects
-from dashboard.diagnosis.objects.snapshot import Frozen, Key, SealedSecret
+from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, Frozen, Key, SealedSecret
 
 USUAL_MANAGER = "controller"  # assumed only when nothing in the cluster shows the real name
 # What is known of the API server's service proxy, which kubeseal needs. A `url` in the settings bypasses it.
@@ -138,3 +138,16 @@ class Controller(ControllerSummary, kw_only=True):
     def _selects(self, sealed: SealedSecret) -> bool | None:
         selector = self.flags.get("label-selector")
         return selects(selector, sealed.labels) if selector else True
+
+
+def is_person(manager: str) -> bool:
+    return manager == SEALBOARD_MANAGER or manager.startswith("kubectl")
+
+
+def status_managers(sealed: SealedSecret) -> list[str]:
+    """Who wrote its status and nothing of its spec: the controller, whatever its executable is called."""
+    return [
+        write.manager
+        for write in sealed.writes or ()
+        if "status" in write.fields and "spec" not in write.fields and not is_person(write.manager)
+    ]

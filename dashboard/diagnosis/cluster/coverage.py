@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 
+from dashboard.config.selectors import Term, parse_field_selector
 from dashboard.diagnosis.objects.snapshot import Frozen
+
+_HELM_RELEASES = Term("type", False, "helm.sh/release.v1")
 
 
 class Gap(Frozen, kw_only=True):
@@ -71,3 +74,16 @@ class Coverage:
 
     def gaps(self) -> Iterator[KindGap]:
         return (KindGap(kind=kind, namespace=namespace, gap=gap) for kind, namespace, gap in self.marks() if gap)
+
+
+class SecretFilter:
+    def __init__(self, expression: str) -> None:
+        self._terms = parse_field_selector(expression)
+        self.gap = Gap(reason="hidden", detail=expression)
+        # Whether a Secret that is not listed could still exist, with a type other than the expected one.
+        self.hides_types = any(term.field == "type" and term != _HELM_RELEASES for term in self._terms)
+        self.hides_names = any(term.field == "metadata.name" for term in self._terms)
+
+    def hides(self, namespace: str, name: str | None, secret_type: str | None) -> bool:
+        values = {"metadata.namespace": namespace, "metadata.name": name, "type": secret_type}
+        return any((value := values[term.field]) is not None and not term.admits(value) for term in self._terms)

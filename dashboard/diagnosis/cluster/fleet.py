@@ -27,30 +27,30 @@ class Fleet(Protocol):
         """The Argo CD Applications of that name in other clusters, each with its cluster."""
 
 
-def unsealing_in(view: ClusterCache, digests: Collection[str]) -> list[ItemUse]:
+def unsealing_in(cache: ClusterCache, digests: Collection[str]) -> list[ItemUse]:
     return [
-        ItemUse(cluster=view.info.name, namespace=sealed.namespace, name=sealed.name, key=item.key, digest=digest)
+        ItemUse(cluster=cache.info.name, namespace=sealed.namespace, name=sealed.name, key=item.key, digest=digest)
         for digest in sorted(digests)
-        for sealed in view.sharing(digest)
+        for sealed in cache.sharing(digest)
         for item in sealed.items
-        if item.digest == digest and Evidence(view, sealed).decrypts(item.key)
+        if item.digest == digest and Evidence(cache, sealed).decrypts(item.key)
     ]
 
 
-class _ViewFleet:
-    def __init__(self, views: Sequence[ClusterCache]) -> None:
-        self._views = views
+class _CachedFleet:
+    def __init__(self, caches: Sequence[ClusterCache]) -> None:
+        self._caches = caches
 
     def unsealing(self, digests: Collection[str]) -> list[ItemUse]:
-        return [use for view in self._views for use in unsealing_in(view, digests)]
+        return [use for cache in self._caches for use in unsealing_in(cache, digests)]
 
     def applications(self, name: str) -> list[tuple[str, Application]]:
-        return [(view.info.name, application) for view in self._views for application in view.applications(name)]
+        return [(cache.info.name, application) for cache in self._caches for application in cache.applications(name)]
 
 
-def fleet_of(views: Sequence[ClusterCache], here: ClusterCache) -> Fleet:
+def fleet_of(caches: Sequence[ClusterCache], here: ClusterCache) -> Fleet:
     """The fleet as seen from one of its clusters."""
-    return _ViewFleet([view for view in views if view is not here])
+    return _CachedFleet([cache for cache in caches if cache is not here])
 
 
-NO_FLEET: Fleet = _ViewFleet([])
+NO_FLEET: Fleet = _CachedFleet([])

@@ -9,8 +9,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.cluster.controllers import Controller, SealingKey
-from dashboard.diagnosis.cluster.store import is_person
+from dashboard.diagnosis.cluster.controllers import Controller, SealingKey, is_person
 from dashboard.diagnosis.evidence.unseal import NEVER, Evidence, latest
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Cause, Frozen, Key, SealedSecret, Secret
 
@@ -57,11 +56,11 @@ def follow_keys(controller: Controller, before: LoadedKeys, now: datetime) -> Lo
     )
 
 
-def undecrypted(view: ClusterCache, controller: Controller) -> Iterator[Undecrypted]:
-    for sealed in filter(None, map(view.sealed, sorted(view.troubled))):
-        if not _is_handled_only_by(view, controller, sealed):
+def undecrypted(cache: ClusterCache, controller: Controller) -> Iterator[Undecrypted]:
+    for sealed in filter(None, map(cache.sealed, sorted(cache.troubled))):
+        if not _is_handled_only_by(cache, controller, sealed):
             continue
-        evidence = Evidence(view, sealed)
+        evidence = Evidence(cache, sealed)
         if Cause.DECRYPT in evidence.causes and evidence.word:
             status = sealed.status
             flipped_at = status.flipped_at if status and status.synced is False else None
@@ -92,25 +91,25 @@ def failing_from_before_every_key(controller: Controller, failing: list[Undecryp
     return older if len(older) >= _MANY or sum(each.had_secret for each in older) > 1 else []
 
 
-def synced_from_before_every_key(view: ClusterCache, controller: Controller) -> list[Key]:
+def synced_from_before_every_key(cache: ClusterCache, controller: Controller) -> list[Key]:
     """Their key has no Secret, provided that no key is a restored one, which is older than its Secret."""
     oldest = oldest_key_at(controller)
     older = [
         sealed
-        for sealed in view.objects(SEALED_SECRET)
+        for sealed in cache.objects(SEALED_SECRET)
         if isinstance(sealed, SealedSecret) and sealed.items and (sealed.created_at or oldest) < oldest
         if NEVER < _sealed_at(sealed) < oldest and sealed.status and sealed.status.synced
-        if sealed.key not in view.behind and _is_handled_only_by(view, controller, sealed)
+        if sealed.key not in cache.behind and _is_handled_only_by(cache, controller, sealed)
     ]
-    if not older or not all(_was_generated(view, controller, key) for key in controller.keys or ()):
+    if not older or not all(_was_generated(cache, controller, key) for key in controller.keys or ()):
         return []
     return sorted(sealed.key for sealed in older)
 
 
-def unchecked_keys(view: ClusterCache) -> str | None:
+def unchecked_keys(cache: ClusterCache) -> str | None:
     """What a single look at a cluster cannot tell about its sealing keys."""
-    controllers = view.controllers()
-    if not controllers or not view.sealed_keys():
+    controllers = cache.controllers()
+    if not controllers or not cache.sealed_keys():
         return None
     if any(controller.keys is None for controller in controllers):
         return "their Secrets are out of sight, so it cannot be checked whether one was deleted"
@@ -128,14 +127,14 @@ def _sealed_at(sealed: SealedSecret) -> datetime:
     return latest(write.time for write in sealed.writes or () if write.keys) or NEVER
 
 
-def _is_handled_only_by(view: ClusterCache, controller: Controller, sealed: SealedSecret) -> bool:
-    return [each.key for each in view.controllers() if each.covers(sealed)] == [controller.key]
+def _is_handled_only_by(cache: ClusterCache, controller: Controller, sealed: SealedSecret) -> bool:
+    return [each.key for each in cache.controllers() if each.covers(sealed)] == [controller.key]
 
 
-def _was_generated(view: ClusterCache, controller: Controller, key: SealingKey) -> bool:
+def _was_generated(cache: ClusterCache, controller: Controller, key: SealingKey) -> bool:
     """A backup can carry the controller's managedFields entry, but with the time of the original."""
-    secret = view.get(SECRET, Key(controller.namespace, key.name))
+    secret = cache.get(SECRET, Key(controller.namespace, key.name))
     writes = secret.writes or () if isinstance(secret, Secret) else ()
     written_at = latest(write.time for write in writes if write.manager == key.made_by) or NEVER
-    by_controller = key.made_by in view.managers and not is_person(key.made_by)
+    by_controller = key.made_by in cache.managers and not is_person(key.made_by)
     return by_controller and key.created_at is not None and key.created_at - written_at <= _ROUNDING

@@ -26,16 +26,16 @@ _ABOUT_AN_EXISTING_SECRET = {Cause.NOT_MANAGED, Cause.IMMUTABLE, Cause.TYPE}
 
 class Case(Evidence):
     def __init__(
-        self, view: ClusterCache, sealed: SealedSecret, fleet: Fleet, memory: Memory | None, now: datetime
+        self, cache: ClusterCache, sealed: SealedSecret, fleet: Fleet, memory: Memory | None, now: datetime
     ) -> None:
-        super().__init__(view, sealed, memory)
+        super().__init__(cache, sealed, memory)
         self.fleet = fleet
         self.now = now
         self.recheck_at: datetime | None = None
         self.failed = self.word is not None and not self.word.ok
         unlisted = not self.secret and not self.secret_gap
-        if unlisted and view.secret_filter.hides_types and self.causes & _ABOUT_AN_EXISTING_SECRET:
-            self.secret_gap = view.secret_filter.gap
+        if unlisted and cache.secret_filter.hides_types and self.causes & _ABOUT_AN_EXISTING_SECRET:
+            self.secret_gap = cache.secret_filter.gap
         self.absent = not self.secret and not self.secret_gap
         self.data_keys = sealed.data_keys
         self.added_keys = _TOKEN_KEYS if sealed.template.type == TOKEN_TYPE else frozenset()
@@ -57,11 +57,11 @@ class Case(Evidence):
             for link in found.links
             if (link.namespace or found.namespace, link.secret) == sealed.key
         ]
-        self.unwatched = not self.controller and bool(view.controllers()) and not view.coverage.gap(DEPLOYMENT, None)
+        self.unwatched = not self.controller and bool(cache.controllers()) and not cache.coverage.gap(DEPLOYMENT, None)
         self.statusless = self._statusless()
         self.pending = self.word is None and self._pending()
         self.undecrypted = self._undecrypted()
-        self.probes = view.probes(sealed)
+        self.probes = cache.probes(sealed)
         self.in_doubt = self.undecrypted or self._scope_in_doubt()
         self.answers: dict[str, Binding | None] = {p.item: p.sealed_for for p in self.probes if p.item in self.in_doubt}
 
@@ -90,7 +90,7 @@ class Case(Evidence):
 
     def lasted(self, since: datetime, span: timedelta | None = None) -> bool:
         """Whether the grace period since then is over. If not, the verdict is due again when it ends."""
-        span = span or timedelta(seconds=self.view.config.intervals.pending_grace)
+        span = span or timedelta(seconds=self.cache.config.intervals.pending_grace)
         if self.now - since >= span:
             return True
         due = min(since, self.now + span) + span
@@ -141,32 +141,32 @@ class Case(Evidence):
         return tuple(edit for edit in edits if edit.keys) if self.secret and self.ever_unsealed else ()
 
     def _statusless(self) -> bool:
-        definition, controller = self.view.definition(), self.controller
+        definition, controller = self.cache.definition(), self.controller
         if not self.supports(Feature.STATUS) or (definition and not definition.has_status):
             return self.status_word is None
-        if self.sealed.status or self.view.has_status or (controller and controller.version):
+        if self.sealed.status or self.cache.has_status or (controller and controller.version):
             return False
         # Of an unknown controller: it has been at work here, and has had time to say so.
-        return (self.owned or bool(self.events)) and (self.view.info.is_partial or self.lasted(self.since))
+        return (self.owned or bool(self.events)) and (self.cache.info.is_partial or self.lasted(self.since))
 
     def _pending(self) -> bool:
         """With no word on this generation: is it unhandled, or has the evidence merely expired?"""
         status, controller = self.sealed.status, self.controller
         if self.status_word or (status and status.observed_generation == self.sealed.generation):
             return False
-        events_seen = not self.view.coverage.gap(EVENT, self.sealed.namespace)
+        events_seen = not self.cache.coverage.gap(EVENT, self.sealed.namespace)
         if self.unwatched or not (self.statusless or self._may_have_kept_quiet(events_seen)):
             return True
         if self.spec_at and events_seen and (self.events or not self.lasted(self.spec_at, EVENT_LIFE)):
             return True  # an event about it would still be there
         if controller and controller.ready is False and (self.absent or self.drifted_stamps):
             return True
-        return self.spec_at is not None and not self.view.info.is_partial and not self.lasted(self.spec_at)
+        return self.spec_at is not None and not self.cache.info.is_partial and not self.lasted(self.spec_at)
 
     def _may_have_kept_quiet(self, events_seen: bool) -> bool:
         if self.sealed.status:
             return not self.supports(Feature.EXACT_STATUS) and not self.drifted_stamps
-        writes_status = self.view.has_status or bool(self.controller and self.controller.version)
+        writes_status = self.cache.has_status or bool(self.controller and self.controller.version)
         return not writes_status and not events_seen and not self.absent
 
     def _undecrypted(self) -> tuple[str, ...]:

@@ -1,13 +1,11 @@
 """Follows owners up from an object, and rolls a Secret's consumers up to their workloads."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.neighbours import REPLICA_SET, SERVICE_ACCOUNT, WORKLOADS, Consumer, Pod, Use, Workload
-from dashboard.diagnosis.objects.snapshot import SECRET, Frozen, Key, OwnerRef, Snapshot
+from dashboard.diagnosis.objects.snapshot import Frozen, Key, Snapshot
 
-MAX_OWNERS = 30
 _POD_MAKERS = (*WORKLOADS, REPLICA_SET)
 
 
@@ -22,30 +20,7 @@ class Dependant(Frozen, kw_only=True):
     account: str = ""  # the ServiceAccount through which it gets the Secret
 
 
-def climb(view: ClusterCache, start: Snapshot) -> Iterator[tuple[Snapshot, OwnerRef, Snapshot | Gap | None]]:
-    """Each (dependant, reference, owner) above an object. An owner met twice is not followed again."""
-    queue, seen = [start], {start.uid}
-    for child in queue:
-        for ref in child.owners[:MAX_OWNERS]:
-            owner = view.owner(child.namespace, ref)
-            yield child, ref, owner
-            if isinstance(owner, Snapshot) and owner.uid not in seen and len(queue) < MAX_OWNERS:
-                seen.add(owner.uid)
-                queue.append(owner)
-
-
-def unanswered_owners(view: ClusterCache, key: Key, answered: Container[str]) -> set[tuple[str, OwnerRef]]:
-    accounts = [found for found in view.mentions(key) if found.kind == SERVICE_ACCOUNT]
-    return {
-        (child.namespace, ref)
-        for start in (view.sealed(key), view.get(SECRET, key), *accounts)
-        if start
-        for child, ref, _ in climb(view, start)
-        if ref.uid not in answered and not view.settles(child.namespace, ref)
-    }
-
-
-def top_of(view: ClusterCache, consumer: Snapshot) -> tuple[str, str]:
+def top_of(cache: ClusterCache, consumer: Snapshot) -> tuple[str, str]:
     """The kind and name of the workload that a Pod or Job belongs to."""
     top, current = (consumer.kind, consumer.name), consumer
     for _ in range(3):
@@ -53,7 +28,7 @@ def top_of(view: ClusterCache, consumer: Snapshot) -> tuple[str, str]:
         if ref is None or (current.kind in WORKLOADS and ref.full_kind not in WORKLOADS):
             break
         top = (ref.full_kind, ref.name)
-        owner = view.owner(current.namespace, ref)
+        owner = cache.owner(current.namespace, ref)
         if ref.full_kind not in _POD_MAKERS or not isinstance(owner, Snapshot):
             break
         current = owner
@@ -70,28 +45,28 @@ def live_consumers(mentions: Iterable[Snapshot]) -> list[Consumer]:
     ]
 
 
-def is_being_replaced(view: ClusterCache, consumer: Consumer) -> bool:
+def is_being_replaced(cache: ClusterCache, consumer: Consumer) -> bool:
     """Whether it is a Pod whose workload is rolling out, so that only the workload's template says what is needed."""
     if not isinstance(consumer, Pod):
         return False
-    kind, name = top_of(view, consumer)
-    workload = view.get(kind, Key(consumer.namespace, name))
+    kind, name = top_of(cache, consumer)
+    workload = cache.get(kind, Key(consumer.namespace, name))
     return isinstance(workload, Workload) and workload.rolling_out
 
 
-def dependants(view: ClusterCache, key: Key, consumers: Iterable[Consumer]) -> tuple[Dependant, ...]:
+def dependants(cache: ClusterCache, key: Key, consumers: Iterable[Consumer]) -> tuple[Dependant, ...]:
     uses: dict[tuple[str, str], dict[Use, None]] = {}
     pods: dict[tuple[str, str], int] = {}
     accounts: dict[tuple[str, str], str] = {}
     for consumer in consumers:
         runs = isinstance(consumer, Pod | Workload)
-        top = top_of(view, consumer) if runs else (consumer.kind, consumer.name)
+        top = top_of(cache, consumer) if runs else (consumer.kind, consumer.name)
         own = [use for use in consumer.uses if use.secret == key.name]
         uses.setdefault(top, {}).update(dict.fromkeys(own))
         pods[top] = pods.get(top, 0) + isinstance(consumer, Pod)
         pulls = [use for use in own if use.via == "imagePullSecrets"]
-        for workload in _pulling_through(view, consumer) if pulls and consumer.kind == SERVICE_ACCOUNT else ():
-            top = top_of(view, workload)
+        for workload in _pulling_through(cache, consumer) if pulls and consumer.kind == SERVICE_ACCOUNT else ():
+            top = top_of(cache, workload)
             uses.setdefault(top, {}).update(dict.fromkeys(pulls))
             accounts[top] = consumer.name
     return tuple(
@@ -107,10 +82,10 @@ def dependants(view: ClusterCache, key: Key, consumers: Iterable[Consumer]) -> t
     )
 
 
-def _pulling_through(view: ClusterCache, account: Consumer) -> Iterator[Workload]:
+def _pulling_through(cache: ClusterCache, account: Consumer) -> Iterator[Workload]:
     """A Pod gets its ServiceAccount's pull secrets only if it names none itself."""
     for kind in WORKLOADS:
-        for workload in view.objects(kind, account.namespace):
+        for workload in cache.objects(kind, account.namespace):
             if (
                 isinstance(workload, Workload)
                 and not workload.finished

@@ -9,7 +9,7 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.cluster.store import is_person
+from dashboard.diagnosis.cluster.controllers import is_person
 from dashboard.diagnosis.evidence.memory import Doubt, DoubtCause, Edit, EditLog
 from dashboard.diagnosis.evidence.unseal import NEVER, UNSEALED, Evidence, latest
 from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, History, Secret, SeenWrite, Write

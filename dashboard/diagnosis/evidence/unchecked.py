@@ -31,12 +31,12 @@ class Unchecked(Frozen, kw_only=True):
 
 
 def unchecked(case: Case) -> Iterator[Unchecked]:
-    view, namespace = case.view, case.sealed.namespace
+    cache, namespace = case.cache, case.sealed.namespace
     if case.secret_gap:
         yield _because("secret", SECRET, case.secret_gap)
     elif case.secret:
         yield from _of_secret(case)
-    if gap := view.coverage.gap(EVENT, namespace):
+    if gap := cache.coverage.gap(EVENT, namespace):
         yield _because("events", EVENT, gap)
     if not case.word and case.status_writer:
         yield Unchecked(
@@ -44,9 +44,9 @@ def unchecked(case: Case) -> Iterator[Unchecked]:
         )
     elif not case.word and not case.pending:
         yield Unchecked(check="generation", reason="no status, event or current stamp tells of this generation")
-    if found := view.coverage.first_gap(_CONSUMER_KINDS, namespace):
+    if found := cache.coverage.first_gap(_CONSUMER_KINDS, namespace):
         yield _because("consumers", found.kind, found.gap)
-    if (found := view.coverage.first_gap(view.operator_kinds, namespace)) and found.gap.reason in ("denied", "error"):
+    if (found := cache.coverage.first_gap(cache.operator_kinds, namespace)) and found.gap.reason in ("denied", "error"):
         yield _because("operators", found.kind, found.gap)
     yield from _of_controller(case)
 
@@ -55,7 +55,7 @@ def _of_secret(case: Case) -> Iterator[Unchecked]:
     secret, doubt = case.secret, case.doubt
     if doubt and doubt.cause is DoubtCause.UNTRACKED:
         reason = "the Secret has no managedFields, so hand edits cannot be seen"
-        yield Unchecked(check="edits", reason=f"{reason}; {_USE_DUMP}" if case.view.info.is_dump else reason)
+        yield Unchecked(check="edits", reason=f"{reason}; {_USE_DUMP}" if case.cache.info.is_dump else reason)
     elif doubt and case.ever_unsealed and case.data_keys:
         why = _DOUBTS[doubt.cause].format(manager=doubt.manager)
         yield Unchecked(check="edits", reason=f"{why}, so an edit cannot be ruled out until the next unseal")
@@ -64,16 +64,16 @@ def _of_secret(case: Case) -> Iterator[Unchecked]:
 
 
 def _of_controller(case: Case) -> Iterator[Unchecked]:
-    view, controller = case.view, case.controller
+    cache, controller = case.cache, case.controller
     if controller is None and not case.unwatched:
-        gap = view.coverage.gap(DEPLOYMENT, None)
+        gap = cache.coverage.gap(DEPLOYMENT, None)
         yield _because("controller", DEPLOYMENT, gap) if gap else Unchecked(check="controller", reason="none was found")
     elif controller and not controller.version:
         yield Unchecked(check="controller", reason="its image does not tell its version")
     if case.in_doubt and not case.answers:
-        gap = view.probe_gap(case.sealed.key)
+        gap = cache.probe_gap(case.sealed.key)
         if gap is None:
-            why = "a dump has no controller to ask" if view.info.is_dump else "the controller has not been asked"
+            why = "a dump has no controller to ask" if cache.info.is_dump else "the controller has not been asked"
             yield Unchecked(check="probe", reason=why)
         elif gap.reason == "not-asked":
             yield Unchecked(check="probe", reason=gap.detail)

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.cluster.controllers import USUAL_MANAGER, Feature
+from dashboard.diagnosis.cluster.controllers import USUAL_MANAGER, Feature, is_person, status_managers
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.cluster.store import is_person, status_managers
 from dashboard.diagnosis.evidence.memory import Memory, Word
 from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, Cause, Event, Failure, SealedSecret, Secret, Write
 
@@ -27,15 +26,15 @@ def _event_order(event: Event) -> tuple[datetime, int, bool]:
 
 
 class Evidence:
-    def __init__(self, view: ClusterCache, sealed: SealedSecret, memory: Memory | None = None) -> None:
-        self.view = view
+    def __init__(self, cache: ClusterCache, sealed: SealedSecret, memory: Memory | None = None) -> None:
+        self.cache = cache
         self.sealed = sealed
         self.memory = memory if memory and memory.uid == sealed.uid else Memory()
-        self.controller = view.controller_for(sealed)
-        self.mentions = view.mentions(sealed.key)
+        self.controller = cache.controller_for(sealed)
+        self.mentions = cache.mentions(sealed.key)
         self.events = sorted((e for e in self.mentions if isinstance(e, Event) and self._is_own(e)), key=_event_order)
 
-        found = view.secret_of(sealed)
+        found = cache.secret_of(sealed)
         self.secret = secret = found if isinstance(found, Secret) else None
         self.secret_gap = found if isinstance(found, Gap) else None
         owner = secret.controlled_by if secret else None
@@ -127,7 +126,7 @@ class Evidence:
         owning = {
             w.manager for w in writes if self.owned and "ownerReferences" in w.fields and not is_person(w.manager)
         }
-        return (owning - authors) or (makers & self.view.managers) - authors or {USUAL_MANAGER}
+        return (owning - authors) or (makers & self.cache.managers) - authors or {USUAL_MANAGER}
 
     def _other_status_writer(self) -> str:
         """Who wrote the conditions, if the controller did not."""

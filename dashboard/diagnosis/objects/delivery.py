@@ -68,22 +68,22 @@ class Delivery(Frozen, kw_only=True):
         )
 
 
-def deliveries(view: ClusterCache, fleet: Fleet, sealed: SealedSecret) -> tuple[Delivery, ...]:
+def deliveries(cache: ClusterCache, fleet: Fleet, sealed: SealedSecret) -> tuple[Delivery, ...]:
     """Nearest to Git first."""
     found: dict[str, Delivery] = {}
     for mark in sorted(sealed.marks, key=lambda mark: mark.tool):
         if mark.tool == "argocd" or mark.tool == "instance":
-            if "argocd" not in found and (application := _application(view, fleet, sealed, mark)):
+            if "argocd" not in found and (application := _application(cache, fleet, sealed, mark)):
                 found["argocd"] = application
         elif mark.tool == "flux":
-            found["flux"] = _kustomization(view, sealed, mark)
+            found["flux"] = _kustomization(cache, sealed, mark)
         else:
             found[mark.tool] = Delivery(tool=mark.tool, name=mark.name, namespace=mark.namespace)
     return tuple(found[tool] for tool in _KINDS if tool in found)
 
 
-def _application(view: ClusterCache, fleet: Fleet, sealed: SealedSecret, mark: Mark) -> Delivery | None:
-    namesakes = [("", application) for application in view.applications(mark.name)]
+def _application(cache: ClusterCache, fleet: Fleet, sealed: SealedSecret, mark: Mark) -> Delivery | None:
+    namesakes = [("", application) for application in cache.applications(mark.name)]
     namesakes += sorted(fleet.applications(mark.name), key=lambda pair: (pair[0], pair[1].namespace))
     namesakes = [pair for pair in namesakes if mark.namespace in ("", pair[1].namespace)]
     listing = [pair for pair in namesakes if str(sealed.key) in (pair[1].sealed_secrets or ())]
@@ -105,11 +105,11 @@ def _application(view: ClusterCache, fleet: Fleet, sealed: SealedSecret, mark: M
     return Delivery(tool="argocd", name=mark.name, namespace=mark.namespace) if mark.tool == "argocd" else None
 
 
-def _kustomization(view: ClusterCache, sealed: SealedSecret, mark: Mark) -> Delivery:
-    found = view.get(KUSTOMIZATION, Key(mark.namespace, mark.name))
+def _kustomization(cache: ClusterCache, sealed: SealedSecret, mark: Mark) -> Delivery:
+    found = cache.get(KUSTOMIZATION, Key(mark.namespace, mark.name))
     if not isinstance(found, Kustomization):
         return Delivery(tool="flux", name=mark.name, namespace=mark.namespace, pause="exempt" if mark.exempt else None)
-    source = view.get(found.source_kind, Key(found.source_namespace or found.namespace, found.source_name))
+    source = cache.get(found.source_kind, Key(found.source_namespace or found.namespace, found.source_name))
     repository = source.repository if isinstance(source, FluxSource) else ""
     origin = Origin(repository=repository, path=found.path, revision=found.revision)
     pause = _pause(found, sealed, mark)

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable
 
 from dashboard.diagnosis.evidence.case import Case
-from dashboard.diagnosis.evidence.chains import Dependant, climb
+from dashboard.diagnosis.evidence.chains import Dependant
 from dashboard.diagnosis.findings import AnyObjectFinding
 from dashboard.diagnosis.findings.sealed_secret.consumers import ConsumerKeyMissing, LabelMissing
 from dashboard.diagnosis.findings.sealed_secret.stale import ConsumerStale
@@ -57,7 +57,7 @@ class _Drawing:
 
     def owners(self, start: Snapshot) -> None:
         sealed = self.case.sealed
-        for child, ref, owner in climb(self.case.view, start):
+        for child, ref, owner in self.case.cache.owners_above(start):
             if child.kind == SECRET and child.key == sealed.key and ref.uid == sealed.uid:
                 continue  # the "unseals" edge says so
             target = self.node(child.kind, child.namespace, child.name)

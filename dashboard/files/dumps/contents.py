@@ -5,8 +5,9 @@ from datetime import datetime
 from msgspec import field
 
 from dashboard.config.schema import Config, ControllerConfig
-from dashboard.diagnosis.cluster.view import Certificate, ClusterInfo, ClusterView, Gap
-from dashboard.diagnosis.evidence.chains import unanswered_owners
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.controllers import Certificate
+from dashboard.diagnosis.cluster.coverage import ClusterInfo, Gap
 from dashboard.diagnosis.objects.bindings import Probe
 from dashboard.diagnosis.objects.neighbours import (
     APPLICATION,
@@ -71,9 +72,9 @@ def diagnosed_kinds(config: Config) -> tuple[str, ...]:
     return tuple(dict.fromkeys((SEALED_SECRET, SECRET, EVENT, *others)))
 
 
-def contents_of(view: ClusterView) -> Contents:
-    info, kinds = view.info, sorted(view.kinds())
-    owners = dict(sorted(_fetched_owners(view).items()))
+def contents_of(cache: ClusterCache) -> Contents:
+    info, kinds = cache.info, sorted(cache.kinds())
+    owners = dict(sorted(_fetched_owners(cache).items()))
     return Contents(
         identity=info.identity,
         context=info.context,
@@ -82,7 +83,7 @@ def contents_of(view: ClusterView) -> Contents:
         status_only=info.status_only,
         secrets_field_selector=info.secrets_field_selector,
         namespaces=info.namespaces,
-        coverage=tuple(Coverage(kind=kind, namespace=place, gap=gap) for kind, place, gap in view.coverage.marks()),
+        coverage=tuple(Coverage(kind=kind, namespace=place, gap=gap) for kind, place, gap in cache.coverage.marks()),
         controllers=tuple(
             ControllerNotes(
                 key=controller.key,
@@ -93,40 +94,44 @@ def contents_of(view: ClusterView) -> Contents:
                 certificate=controller.certificate,
                 certificate_gap=controller.certificate_gap,
             )
-            for controller in view.controllers()
+            for controller in cache.controllers()
         ),
         probed=tuple(
-            Probed(key=key, probes=view.probes(sealed), gap=view.probe_gap(key))
-            for key in sorted(view.sealed_keys())
-            if (sealed := view.sealed(key)) and (view.probes(sealed) or view.probe_gap(key))
+            Probed(key=key, probes=cache.probes(sealed), gap=cache.probe_gap(key))
+            for key in sorted(cache.sealed_keys())
+            if (sealed := cache.sealed(key)) and (cache.probes(sealed) or cache.probe_gap(key))
         ),
         owners=tuple(owner for owner in owners.values() if isinstance(owner, Snapshot)),
         missing_owners={uid: owner for uid, owner in owners.items() if not isinstance(owner, Snapshot)},
         objects=tuple(
             each
             for kind in kinds
-            for each in sorted(view.objects(kind), key=lambda each: each.key)
-            if not _is_unrelated_secret(view, each)
+            for each in sorted(cache.objects(kind), key=lambda each: each.key)
+            if not _is_unrelated_secret(cache, each)
         ),
     )
 
 
-def _is_unrelated_secret(view: ClusterView, each: Snapshot) -> bool:
+def _is_unrelated_secret(cache: ClusterCache, each: Snapshot) -> bool:
     """The controller's namespace is listed for its sealing keys, even when other namespaces were asked for."""
-    if not isinstance(each, Secret) or each.sealing_key or each.namespace in (view.info.namespaces or [each.namespace]):
+    if (
+        not isinstance(each, Secret)
+        or each.sealing_key
+        or each.namespace in (cache.info.namespaces or [each.namespace])
+    ):
         return False
-    return not any(controller.loads_unlabelled(each.key) for controller in view.controllers())
+    return not any(controller.loads_unlabelled(each.key) for controller in cache.controllers())
 
 
-def _fetched_owners(view: ClusterView) -> dict[str, Snapshot | Gap | None]:
+def _fetched_owners(cache: ClusterCache) -> dict[str, Snapshot | Gap | None]:
     return {
-        ref.uid: view.owner(namespace, ref)
-        for key in view.sealed_keys()
-        for namespace, ref in unanswered_owners(view, key, ())
+        ref.uid: cache.owner(namespace, ref)
+        for key in cache.sealed_keys()
+        for namespace, ref in cache.unanswered_owners(key, ())
     }
 
 
-def view_of(contents: Contents, name: str, config: Config) -> ClusterView:
+def cache_of(contents: Contents, name: str, config: Config) -> ClusterCache:
     """The settings narrow a dump as they do a cluster."""
     selectors = dict.fromkeys((contents.secrets_field_selector, config.secrets_field_selector))
     chosen = "secrets_field_selector" in config.model_fields_set or contents.is_partial
@@ -152,30 +157,30 @@ def view_of(contents: Contents, name: str, config: Config) -> ClusterView:
         )
         for c in contents.controllers
     ]
-    view = ClusterView(info, config, named)
-    _fill(view, contents, config.namespaces)
+    cache = ClusterCache(info, config, named)
+    _fill(cache, contents, config.namespaces)
     for controller in contents.controllers:
         if answer := controller.certificate or controller.certificate_gap:
-            view.set_certificate(controller.key, answer)
+            cache.set_certificate(controller.key, answer)
     for probed in contents.probed:
-        view.set_probes(probed.key, probed.probes)
-        view.set_probes(probed.key, probed.gap or ())
+        cache.set_probes(probed.key, probed.probes)
+        cache.set_probes(probed.key, probed.gap or ())
     owners = {owner.uid: owner for owner in contents.owners} | contents.missing_owners
-    while wanted := view.wanted_owners():
+    while wanted := cache.wanted_owners():
         for _, ref in wanted:
-            view.set_owner(ref, owners.get(ref.uid, _NOT_IN_DUMP))
-    return view
+            cache.set_owner(ref, owners.get(ref.uid, _NOT_IN_DUMP))
+    return cache
 
 
-def _fill(view: ClusterView, contents: Contents, namespaces: tuple[str, ...]) -> None:
+def _fill(cache: ClusterCache, contents: Contents, namespaces: tuple[str, ...]) -> None:
     for entry in contents.coverage:
-        view.coverage.mark(entry.kind, entry.namespace, entry.gap)
+        cache.coverage.mark(entry.kind, entry.namespace, entry.gap)
     homes = {each.namespace for each in contents.objects if isinstance(each, Workload | Pod) and each.controller}
     # SealedSecrets go last, so that nothing else has any to go over.
     for each in sorted(contents.objects, key=lambda each: each.kind == SEALED_SECRET):
-        hidden = each.kind == SECRET and view.info.status_only
+        hidden = each.kind == SECRET and cache.info.status_only
         if not hidden and (not namespaces or _concerns(each, namespaces, homes)):
-            view.put(each)
+            cache.put(each)
 
 
 def _concerns(each: Snapshot, namespaces: tuple[str, ...], controller_homes: set[str]) -> bool:

@@ -1,11 +1,11 @@
 from pathlib import Path
 
 from dashboard.config import Config
-from dashboard.diagnosis.cluster.view import ClusterView
+from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.errors import UsageError
 from dashboard.files.documents import label_of, objects_in, read_files
 from dashboard.files.dumps import native
-from dashboard.files.dumps.contents import Contents, view_of
+from dashboard.files.dumps.contents import Contents, cache_of
 from dashboard.files.dumps.kubectl import Export
 
 EXAMPLES = Path(__file__).with_name("example")
@@ -15,7 +15,7 @@ def example_dumps() -> list[Path]:
     return sorted(EXAMPLES.glob("*.json"))
 
 
-def read_dump(path: str, name: str, config: Config) -> ClusterView:
+def read_dump(path: str, name: str, config: Config) -> ClusterCache:
     """A file, a folder or "-", written by kubectl or by `sealboard dump`, as one cluster."""
     export = Export(config)
     own: list[Contents] = []
@@ -29,4 +29,4 @@ def read_dump(path: str, name: str, config: Config) -> ClusterView:
         raise UsageError(f"{label_of(path)}: a dump from `sealboard dump` is a whole cluster; give it its own --dump")
     if not own and not export:
         raise UsageError(f"{label_of(path)}: holds no Kubernetes objects as JSON or YAML; `sealboard dump` makes one")
-    return view_of(own[0] if own else export.contents(), name, config)
+    return cache_of(own[0] if own else export.contents(), name, config)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dashboard.config import Config
-from dashboard.diagnosis.cluster.view import ClusterView, Gap
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, Scope, SealedSecret
 from dashboard.diagnosis.probes import Binding, Probe, ProbeRequest, wanted_probes
 from dashboard.diagnosis.verdict import Verdict
@@ -50,11 +51,11 @@ def probe_object(
     return probes
 
 
-def probe_view(
-    source: Source, config: Config, view: ClusterView, verdicts: Iterable[Verdict], *, budget: float = 15
+def probe_cluster(
+    source: Source, config: Config, cache: ClusterCache, verdicts: Iterable[Verdict], *, budget: float = 15
 ) -> set[Key]:
     """For the command line, within about `budget` seconds. Returns the objects to diagnose again."""
-    wanted = [(verdict, requests) for verdict in verdicts if (requests := wanted_probes(view, verdict))]
+    wanted = [(verdict, requests) for verdict in verdicts if (requests := wanted_probes(cache, verdict))]
     if source.dump or not wanted:
         return set()
     answers: dict[Key, tuple[Probe, ...] | Gap] = {}
@@ -71,7 +72,7 @@ def probe_view(
         rest = Gap(reason="error", detail=str(error))
     keys = {verdict.sealed.key for verdict, _ in wanted}
     for key in keys:
-        view.set_probes(key, answers.get(key, rest))
+        cache.set_probes(key, answers.get(key, rest))
     return keys
 
 

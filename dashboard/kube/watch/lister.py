@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from dashboard.daemon_pool import Errands
+from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.objects.snapshot import Key, OwnerRef, Snapshot
 from dashboard.kube.client.connection import JSON, METADATA_LIST, METADATA_ONLY, TABLE, Connection
 from dashboard.kube.client.errors import KubeError, refusal
@@ -98,9 +98,9 @@ class Lister:
         first = {"resourceVersion": not_before, "resourceVersionMatch": "NotOlderThan"} if listing.cached else {}
         page = self._page(listing, first)
         if page.token:
-            with Errands(1) as errands:
+            with DaemonPool(1) as pool:
                 while page.token:
-                    following = errands.submit(partial(self._page, listing, {"continue": page.token}, len(objects)))
+                    following = pool.submit(partial(self._page, listing, {"continue": page.token}, len(objects)))
                     objects += self._redact_all(resource, page.entries)  # while the next page is on its way
                     page = following.result()
         return Listed(listing, objects + self._redact_all(resource, page.entries), page.version, started)

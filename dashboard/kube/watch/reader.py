@@ -1,19 +1,19 @@
-"""Reads one live cluster into a view. The `fetch_` methods only use the network, so other threads may call them."""
+"""Reads one live cluster into a cache. The `fetch_` methods only use the network, so other threads may call them."""
 
 from collections.abc import Callable
 from functools import partial
 
 from dashboard.config import Config
-from dashboard.daemon_pool import Errands
+from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
-from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key, OwnerRef, Snapshot
 from dashboard.kube.client.connection import Connection, KubeError
 from dashboard.kube.client.discovery import Discovery
 from dashboard.kube.redact import Redactor
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.lister import Listed, Lister
-from dashboard.kube.watch.mirror import Mirror, Reread, gap_for
+from dashboard.kube.watch.ordering import OrderedUpdater, Reread, gap_for
 from dashboard.kube.watch.resources import SEALED_SECRETS, Listing, plan_listings
 from dashboard.kube.watch.streams import as_kube_error, as_served
 
@@ -28,30 +28,30 @@ class Reader:
         self.config = config
         self.lister = Lister(connection, Redactor(config))
         self.listings = plan_listings(source, config)
-        self.mirror = Mirror(source, config, identity or connection.identity())
-        self.view = self.mirror.view
+        self.updater = OrderedUpdater(source, config, identity or connection.identity())
+        self.cache = self.updater.cache
 
     def read_all(self) -> None:
         """Raises KubeError when SealedSecrets cannot be read. Any other kind that cannot is left as a gap."""
         discovery = Discovery(self.connection)
-        with Errands(4) as errands:
-            versions = self._list_everything(errands, discovery)
+        with DaemonPool(4) as pool:
+            versions = self._list_everything(pool, discovery)
             racing = self._changed_between_lists(versions)[:MAX_REREADS]
-            for read in [errands.submit(self.direct_read(key)) for key in racing]:
-                self.mirror.reread(read.result())
-            controllers = self.view.controllers() if self.source.probe else ()
-            certificates = errands.each(self.fetch_certificate, controllers)
-            self._follow_owners(errands, discovery)
+            for read in [pool.submit(self.direct_read(key)) for key in racing]:
+                self.updater.reread(read.result())
+            controllers = self.cache.controllers() if self.source.probe else ()
+            certificates = pool.each(self.fetch_certificate, controllers)
+            self._follow_owners(pool, discovery)
             for controller, certificate in certificates:
-                self.view.set_certificate(controller.key, certificate.result())
+                self.cache.set_certificate(controller.key, certificate.result())
 
     def reread(self, key: Key) -> set[Key]:
-        return self.mirror.reread(self.direct_read(key)())
+        return self.updater.reread(self.direct_read(key)())
 
     def direct_read(self, key: Key) -> Callable[[], Reread]:
         """A call that any thread may make. It uses narrow lists: they need no `get`, and date an absence."""
-        sealed = self.mirror.listing_for(SEALED_SECRET, key.namespace) or Listing(SEALED_SECRETS, key.namespace)
-        others = (self.mirror.listing_for(kind, key.namespace) for kind in (SECRET, EVENT))
+        sealed = self.updater.listing_for(SEALED_SECRET, key.namespace) or Listing(SEALED_SECRETS, key.namespace)
+        others = (self.updater.listing_for(kind, key.namespace) for kind in (SECRET, EVENT))
         return partial(self._fetch_directly, key, [sealed, *filter(None, others)])
 
     def fetch_owner(self, discovery: Discovery, namespace: str, ref: OwnerRef) -> Snapshot | Gap | None:
@@ -86,20 +86,20 @@ class Reader:
                     raise
         return Reread(key, parts)
 
-    def _list_everything(self, errands: Errands, discovery: Discovery) -> dict[str, int]:
+    def _list_everything(self, pool: DaemonPool, discovery: Discovery) -> dict[str, int]:
         def fetch(listing: Listing) -> Listed | None:
             served = as_served(listing, discovery)
             return self.lister.list(served) if served else None
 
         versions: dict[str, int] = {}
-        for listing, future in errands.each(fetch, self.listings):
+        for listing, future in pool.each(fetch, self.listings):
             error = as_kube_error(cause) if (cause := future.exception()) else None
             if error and listing.kind == SEALED_SECRET:
                 raise KubeError(why_unreadable(listing, error), error.status)
             if error or (listed := future.result()) is None:
-                self.mirror.lose(listing, error)
+                self.updater.lose(listing, error)
                 continue
-            self.mirror.replace(listed)
+            self.updater.replace(listed)
             if listing.essential and listed.version.isdecimal():
                 versions[listing.kind] = min(int(listed.version), versions.get(listing.kind, int(listed.version)))
         return versions
@@ -111,20 +111,20 @@ class Reader:
         oldest = min(versions.values())
         return [
             key
-            for key in self.view.sealed_keys()
+            for key in self.cache.sealed_keys()
             for kind in versions
-            if (found := self.view.get(kind, key))
+            if (found := self.cache.get(kind, key))
             and found.resource_version.isdecimal()
             and int(found.resource_version) > oldest
         ]
 
-    def _follow_owners(self, errands: Errands, discovery: Discovery) -> None:
+    def _follow_owners(self, pool: DaemonPool, discovery: Discovery) -> None:
         for _ in range(MAX_OWNER_DEPTH):
-            wanted = self.view.wanted_owners()
+            wanted = self.cache.wanted_owners()
             if not wanted:
                 return
-            for (_, ref), owner in errands.each(lambda each: self.fetch_owner(discovery, *each), wanted):
-                self.view.set_owner(ref, owner.result())
+            for (_, ref), owner in pool.each(lambda each: self.fetch_owner(discovery, *each), wanted):
+                self.cache.set_owner(ref, owner.result())
 
 
 def why_unreadable(listing: Listing, error: KubeError | None) -> str:

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.neighbours import CRD, CRD_NAME, DEPLOYMENT, Definition
 from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Cause, Failure, Status
 from tests.diagnosis.builders import (
@@ -190,7 +190,7 @@ def test_unreadable_secrets_give_unknown_and_no_finding():
 
 def test_a_namespace_that_was_listed_counts_though_the_cluster_is_denied():
     scene = Scene(sealed()).gap(SECRET, DENIED)
-    scene.view.replace(SECRET, "shop", [secret()])
+    scene.cache.replace(SECRET, "shop", [secret()])
     assert scene.outcome() == "synced"
 
 

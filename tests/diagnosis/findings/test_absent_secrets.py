@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.absences import unchecked_absences
-from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.neighbours import CRON_JOB, DEPLOYMENT, INGRESS, JOB, POD, Consumer, Link
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET
 from dashboard.diagnosis.reports.report import cluster_findings
@@ -39,7 +39,7 @@ def severities(*objects, **info):
 def pruned(*objects):
     scene = Scene(sealed(), secret(), *objects)
     assert not absent(scene)
-    scene.remove(sealed(), secret()).view.deleted[DB] = at(100)
+    scene.remove(sealed(), secret()).cache.deleted[DB] = at(100)
     return scene
 
 
@@ -100,19 +100,19 @@ def test_a_deleted_pull_secret_or_certificate_counts():
 def test_a_secret_that_may_be_hidden_is_unchecked_rather_than_absent(hide):
     scene = hide()
     assert not absent(scene)
-    assert unchecked_absences(scene.view)
+    assert unchecked_absences(scene.cache)
 
 
 def test_hiding_helms_releases_hides_nothing_that_a_pod_needs():
     scene = Scene(STUCK, secrets_field_selector="type!=helm.sh/release.v1")
     assert absent(scene)
-    assert not unchecked_absences(scene.view)
+    assert not unchecked_absences(scene.cache)
 
 
 def test_only_those_who_may_see_the_namespace_are_told():
     scene = Scene(STUCK)
     scene.cluster()
-    assert not cluster_findings(scene.view.info, scene.cluster_verdict.findings, lambda _, ns: ns == "bank")
+    assert not cluster_findings(scene.cache.info, scene.cluster_verdict.findings, lambda _, ns: ns == "bank")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from dashboard.config.schema import ControllerConfig
 from dashboard.diagnosis.cluster.controllers import Certificate
-from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.findings import ClusterIdentityChanged, ClusterUnreachable
 from dashboard.diagnosis.objects.labels import selects
 from dashboard.diagnosis.objects.neighbours import (
@@ -57,7 +57,7 @@ def service(name, port, number):
 
 
 def with_certificate(scene, start=-990, end=3650 * DAY):
-    scene.view.set_certificate(NAME, Certificate(not_before=at(start), not_after=at(end), fingerprint="f"))
+    scene.cache.set_certificate(NAME, Certificate(not_before=at(start), not_after=at(end), fingerprint="f"))
     return scene
 
 
@@ -69,16 +69,16 @@ def test_a_controller_is_put_together_from_its_workload_pods_service_and_keys():
     scene = Scene(
         controller_pod(7, restarts=3), service("a-metrics", "metrics", 8081), service("unsealer", "http", 8080)
     )
-    (found,) = scene.view.controllers()
+    (found,) = scene.cache.controllers()
     assert (found.key, found.version, found.ready) == (NAME, "0.36.6", True)
     assert (found.started_at, found.restarts, found.service, found.port) == (at(7), 3, "unsealer", "http")
     assert [key.name for key in found.keys] == ["key-a"]
 
 
 def test_pods_alone_or_the_settings_are_enough_to_know_a_controller():
-    assert [found.key for found in Scene(controllers=[controller_pod(7)]).view.controllers()] == [NAME]
+    assert [found.key for found in Scene(controllers=[controller_pod(7)]).cache.controllers()] == [NAME]
     settings = ControllerConfig(namespace="tools", name="ss", version="v0.20.0", url="http://ss.example")
-    (found,) = Scene(controllers=[], configured=[settings]).view.controllers()
+    (found,) = Scene(controllers=[], configured=[settings]).cache.controllers()
     assert (found.service, found.version, found.url, found.ready) == ("ss", "0.20.0", "http://ss.example", None)
 
 
@@ -100,7 +100,7 @@ def test_an_object_outside_the_controllers_flags_is_not_watched(flags, watched):
 
 def test_nothing_is_called_unwatched_while_another_controller_could_be_out_of_sight():
     scene = Scene(sealed(status=None), controllers=[]).gap(DEPLOYMENT, Gap(reason="denied"))
-    scene.view.replace(DEPLOYMENT, "kube-system", [controller(all_namespaces="false")])
+    scene.cache.replace(DEPLOYMENT, "kube-system", [controller(all_namespaces="false")])
     assert scene.outcome() == "pending generation-not-observed"
 
 
@@ -142,7 +142,7 @@ def test_a_generation_that_the_controller_has_no_reason_to_answer_is_no_backlog(
     behind = [sealed(name=f"s{number}", generation=2, status=status()) for number in range(10)]
     scene = Scene(*behind, *(secret(name=each.name) for each in behind))
     assert scene.cluster_codes() == []
-    scene.view.awaited.update(each.key for each in behind)
+    scene.cache.awaited.update(each.key for each in behind)
     assert scene.cluster_codes() == ["controller-backlog"]
 
 
@@ -205,7 +205,7 @@ def test_a_secret_that_the_garbage_collector_is_about_to_take_is_no_orphan():
 
 def test_what_the_poller_notices_is_worded_too():
     made = [ClusterUnreachable(reason="timed out"), ClusterIdentityChanged(pinned="a", seen="b")]
-    evidence = [found.evidence for found in cluster_findings(Scene().view.info, made)]
+    evidence = [found.evidence for found in cluster_findings(Scene().cache.info, made)]
     assert evidence == [["timed out"], ["Its identity was a, and is now b."]]
 
 

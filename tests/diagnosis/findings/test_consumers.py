@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.cluster.view import Gap
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.neighbours import CRON_JOB, JOB, Link
 from dashboard.diagnosis.objects.snapshot import SECRET, TemplateEntry
 from tests.diagnosis.builders import (

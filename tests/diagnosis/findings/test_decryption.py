@@ -1,7 +1,7 @@
 import pytest
 
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import fleet_of
-from dashboard.diagnosis.cluster.view import Gap
 from dashboard.diagnosis.objects.neighbours import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import Cause, Defect, Failure, Scope, SealedItem
 from dashboard.diagnosis.probes import Binding, wanted_probes
@@ -29,7 +29,7 @@ STAGING = Binding(scope=Scope.STRICT, namespace="staging", name="db")
 
 
 def fleet_with(scene, *objects):
-    return fleet_of([scene.view, Scene(*objects, name="dev").view], scene.view)
+    return fleet_of([scene.cache, Scene(*objects, name="dev").cache], scene.cache)
 
 
 def test_a_bare_failure_names_the_items_and_gives_kubeseal_for_this_controller():
@@ -88,7 +88,7 @@ def test_items_that_verify_as_they_stand_need_only_a_resync():
 def test_candidates_start_with_the_object_and_reach_its_siblings():
     others = [sealed(namespace="dev", items=()), thing(NAMESPACE, "shop-test", ""), thing(NAMESPACE, "kube-system", "")]
     scene = Scene(sealed(DECRYPT, template={"namespace": "staging"}), *others)
-    first, second = wanted_probes(scene.view, scene.look())
+    first, second = wanted_probes(scene.cache, scene.look())
     assert (first.item.key, second.item.key) == ("password", "username")
     assert [f"{each.namespace}/{each.name}" for each in first.candidates] == [
         *("shop/db", "staging/db", "shop/", "/", "staging/", "dev/db", "shop-test/db")
@@ -97,23 +97,23 @@ def test_candidates_start_with_the_object_and_reach_its_siblings():
 
 def test_an_answer_holds_until_the_ciphertext_or_the_controllers_keys_change():
     scene = Scene(sealed(DECRYPT)).answer(None)
-    assert wanted_probes(scene.view, scene.look()) == []
+    assert wanted_probes(scene.cache, scene.look()) == []
     scene.put(sealed(DECRYPT, items=(item("password", "2"), item("username"))))
-    assert len(wanted_probes(scene.view, scene.look())) == 1
-    assert len(wanted_probes(scene.put(sealing_key("key-b")).view, scene.look())) == 2
+    assert len(wanted_probes(scene.cache, scene.look())) == 1
+    assert len(wanted_probes(scene.put(sealing_key("key-b")).cache, scene.look())) == 2
 
 
 def test_a_healthy_object_is_never_probed():
     scene = Scene(sealed(), secret())
-    assert wanted_probes(scene.view, scene.look()) == []
+    assert wanted_probes(scene.cache, scene.look()) == []
 
 
 def test_an_unreachable_controller_keeps_the_static_finding_and_says_so():
     scene = Scene(sealed(DECRYPT, template={"namespace": "staging"}))
-    scene.view.set_probes(DB, Gap(reason="error", detail="timed out"))
+    scene.cache.set_probes(DB, Gap(reason="error", detail="timed out"))
     assert scene.finding("sealed-for-other-name").confidence == "likely"
     assert scene.report.unchecked[0].reason == "the controller could not be asked: timed out"
-    assert wanted_probes(scene.view, scene.verdict)
+    assert wanted_probes(scene.cache, scene.verdict)
 
 
 @pytest.mark.parametrize(("flags", "noted"), [({}, WIDE), (WIDE, {}), (NAMESPACED, WIDE)])

@@ -42,7 +42,7 @@ def test_a_creation_dated_a_second_after_the_controllers_write_is_not_a_restore(
 def test_a_probe_that_ran_out_of_time_is_not_called_turned_off():
     def reasons(gap):
         scene = Scene(sealed(DECRYPT))
-        scene.view.set_probes(DB, gap)
+        scene.cache.set_probes(DB, gap)
         return [each.reason for each in scene.look().unchecked]
 
     assert reasons(SWITCHED_OFF) == ["probing is turned off"]

@@ -61,6 +61,6 @@ def test_a_key_restored_from_a_backup_is_older_than_its_secret():
 
 
 def test_one_look_says_what_it_cannot_tell_of_the_keys():
-    assert "cannot rule out" in unchecked_keys(Scene(sealed()).view)
-    assert "out of sight" in unchecked_keys(Scene(sealed(), status_only=True).view)
-    assert unchecked_keys(Scene().view) is None
+    assert "cannot rule out" in unchecked_keys(Scene(sealed()).cache)
+    assert "out of sight" in unchecked_keys(Scene(sealed(), status_only=True).cache)
+    assert unchecked_keys(Scene().cache) is None

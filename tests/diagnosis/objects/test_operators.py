@@ -88,7 +88,7 @@ def test_a_connection_secret_is_in_the_namespace_of_its_reference():
     verdict = scene.look()
     assert sorted(each.label for each in scene.report.consumers) == ["RabbitMQ Queue app", "RabbitMQ Queue orders/app"]
     assert "RabbitMQ Queue orders/app" in scene.report.findings[0].summary
-    assert "orders" not in repr(detail_report(scene.view.info, verdict, can_see=lambda _, where: where == "shop"))
+    assert "orders" not in repr(detail_report(scene.cache.info, verdict, can_see=lambda _, where: where == "shop"))
 
 
 def test_the_other_secrets_of_a_topology_object_stay_beside_it():

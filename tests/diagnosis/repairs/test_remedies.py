@@ -19,8 +19,10 @@ from tests.support.waiting import eventually
 
 def report(played):
     config = Config(kubeconfig=played.cluster.kubeconfig)
-    view = survey(resolve_sources(config)[0], config)
-    return item_report(view.info, diagnose(view, Key(played.namespace, played.name), NO_FLEET, None, datetime.now(UTC)))
+    cache = survey(resolve_sources(config)[0], config)
+    return item_report(
+        cache.info, diagnose(cache, Key(played.namespace, played.name), NO_FLEET, None, datetime.now(UTC))
+    )
 
 
 def assert_cured(played):

@@ -88,8 +88,8 @@ def test_a_pull_secret_reaches_workloads_through_their_service_account_and_shows
     pulls = (Use(secret="db", via="imagePullSecrets"),)
     account = Consumer(**common(SERVICE_ACCOUNT, "ci"), uses=pulls, owners=(ref(definition),))
     scene = Scene(sealed(), secret(), account, workload(service_account="ci"), workload(name="other"))
-    assert scene.view.wanted_owners() == {("shop", ref(definition))}
-    assert scene.view.set_owner(ref(definition), definition) == {DB}
+    assert scene.cache.wanted_owners() == {("shop", ref(definition))}
+    assert scene.cache.set_owner(ref(definition), definition) == {DB}
     assert tree(scene)[2:] == ["    ServiceAccount ci", "      ^ RBACDefinition team", "      Deployment api"]
 
 
@@ -99,26 +99,26 @@ def test_owners_are_asked_for_one_level_at_a_time_and_a_cycle_ends():
     first = replace(first, owners=(ref(second),))
     scene = Scene(sealed(owners=(ref(first),)), secret())
     for owner in (first, second):
-        assert scene.view.wanted_owners() == {("shop", ref(owner))}
-        assert scene.view.set_owner(ref(owner), owner) == {DB}
-    assert scene.view.wanted_owners() == set()
+        assert scene.cache.wanted_owners() == {("shop", ref(owner))}
+        assert scene.cache.set_owner(ref(owner), owner) == {DB}
+    assert scene.cache.wanted_owners() == set()
     assert [edge.fault for edge in scene.look().graph.edges] == ["", "", "", "cycle"]
     assert len(tree(scene)) == 5
-    scene.view.recheck_owners()
-    assert len(scene.view.wanted_owners()) == 2
+    scene.cache.recheck_owners()
+    assert len(scene.cache.wanted_owners()) == 2
 
 
 def test_a_foreign_owner_is_dangling_only_once_it_was_looked_for():
     broker = thing("RabbitmqCluster.rabbitmq.com", "mq")
     scene = Scene(sealed(NOT_MANAGED), foreign_secret(owners=(ref(broker),)))
     assert tree(scene) == ["SealedSecret db", "  Secret db secret-owned-by-other", "    ^ RabbitmqCluster mq foreign"]
-    scene.view.set_owner(ref(broker), replace(broker, uid="a namesake"))
+    scene.cache.set_owner(ref(broker), replace(broker, uid="a namesake"))
     assert tree(scene)[2] == "    ^ RabbitmqCluster mq dangling"
 
 
 def test_an_application_is_found_on_another_cluster():
     scene = Scene(sealed(marks=(Mark(tool="instance", name="store"),)), secret())
-    fleet = fleet_of([Scene(application("shop/db"), name="hub").view], scene.view)
+    fleet = fleet_of([Scene(application("shop/db"), name="hub").cache], scene.cache)
     assert scene.look(fleet=fleet).delivery.cluster == "hub"
 
 
@@ -132,7 +132,7 @@ def test_a_kustomization_gets_its_repository_from_its_source():
     fields = {"source_kind": GIT_REPOSITORY, "source_name": "apps", "path": "shop", "revision": "abc"}
     kustomization = Kustomization(**common(KUSTOMIZATION, "store", "flux"), **fields)
     scene = Scene(sealed(marks=(Mark(tool="flux", name="store", namespace="flux"),)), secret(), kustomization)
-    assert scene.view.put(FluxSource(**common(GIT_REPOSITORY, "apps", "flux"), repository=ORIGIN.repository)) == {DB}
+    assert scene.cache.put(FluxSource(**common(GIT_REPOSITORY, "apps", "flux"), repository=ORIGIN.repository)) == {DB}
     assert scene.look().delivery.origins == (ORIGIN,)
 
 

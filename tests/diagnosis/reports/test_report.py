@@ -7,8 +7,8 @@ import subprocess
 import msgspec
 import pytest
 
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import fleet_of
-from dashboard.diagnosis.cluster.view import Gap
 from dashboard.diagnosis.objects.neighbours import APPLICATION, Application, Link, Origin
 from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure, Mark, Scope
 from dashboard.diagnosis.probes import Binding
@@ -55,11 +55,11 @@ def only_shop(cluster, namespace):
 )
 def test_nothing_that_a_viewer_may_not_see_is_named(objects):
     scene = Scene(*objects)
-    scene.view.set_probes(DB, Gap(reason="error", detail="kube-system did not answer"))
-    verdict = scene.look(fleet=fleet_of([Scene(sealed(), name="private-cluster").view], scene.view))
+    scene.cache.set_probes(DB, Gap(reason="error", detail="kube-system did not answer"))
+    verdict = scene.look(fleet=fleet_of([Scene(sealed(), name="private-cluster").cache], scene.cache))
 
     def told(*can_see):
-        info = scene.view.info
+        info = scene.cache.info
         return msgspec.json.encode(
             [detail_report(info, verdict, can_see=can_see[0]), graph_report(info, verdict, *can_see)]
         )
@@ -71,7 +71,7 @@ def test_nothing_that_a_viewer_may_not_see_is_named(objects):
 
 def test_a_probes_answer_is_hidden_like_any_other_namespace():
     scene = Scene(sealed(DECRYPT)).answer(Binding(scope=Scope.STRICT, namespace="private", name="db"))
-    report = detail_report(scene.view.info, scene.look(), can_see=only_shop)
+    report = detail_report(scene.cache.info, scene.look(), can_see=only_shop)
     assert report.findings[0].title == "sealed for another namespace"
     assert b"private" not in msgspec.json.encode(report)
 
@@ -80,7 +80,7 @@ def test_cluster_findings_are_cut_to_the_viewer_too():
     objects = [sealed(), secret(namespace="private"), controller("0.20.0"), controller(namespace="private")]
     scene = Scene(*objects).gap(SECRET, Gap(reason="denied"), "private-too")
     assert len(scene.cluster(now=0)) >= 5
-    told = msgspec.json.encode(cluster_findings(scene.view.info, scene.cluster_verdict.findings, only_shop))
+    told = msgspec.json.encode(cluster_findings(scene.cache.info, scene.cluster_verdict.findings, only_shop))
     assert b"controller-outdated" in told
     assert b"private" not in told
     assert b"kube-system" not in told
@@ -119,7 +119,8 @@ def test_the_details_show_each_key_and_stamp_side_by_side():
 def test_a_stale_object_is_never_said_to_be_synced_now():
     scene = Scene(sealed(), secret())
     assert (
-        detail_report(scene.view.info, scene.look(), stale=True).text == "shop/db on prod was last seen synced (stale)."
+        detail_report(scene.cache.info, scene.look(), stale=True).text
+        == "shop/db on prod was last seen synced (stale)."
     )
 
 

@@ -128,7 +128,7 @@ def test_questions_are_paced_and_wait_as_long_as_a_429_asks(cluster, namespace):
         with Connection(source, 10) as connection:
             reader = Reader(connection, source, config)
             reader.read_all()
-            api = ControllerApi(connection, reader.view.controllers()[0], config.intervals)
+            api = ControllerApi(connection, reader.cache.controllers()[0], config.intervals)
             assert all(api.verify(sealed) for _ in range(3))
     assert times[1] - times[0] >= 1
     assert times[3] - times[0] >= 1 + 2 * 0.4

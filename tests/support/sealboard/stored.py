@@ -33,13 +33,13 @@ def store_objects(objects, cluster="prod", live=True):
     """Another call for the same cluster is its next poll: it leaves transitions, and deletes what is missing."""
     file = scratch_folder("dump") / f"{cluster}.json"
     file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
-    view = read_dump(str(file), cluster, settings.SEALBOARD)
+    cache = read_dump(str(file), cluster, settings.SEALBOARD)
     if live:
-        view.info = structs.replace(view.info, is_dump=False, context=cluster, identity=f"identity-of-{cluster}")
+        cache.info = structs.replace(cache.info, is_dump=False, context=cluster, identity=f"identity-of-{cluster}")
     kind = Cluster.Kind.LIVE if live else Cluster.Kind.DUMP
     Cluster.objects.update_or_create(slug=cluster, defaults={"kind": kind, "read_only": not live, "lease_until": None})
     lease = Lease.acquire(cluster, 3600)
-    record_dump(lease, view)
+    record_dump(lease, cache)
     now = timezone.now()
     lease.renew(fresh_until=now + timedelta(hours=1), **({"seen_at": now} if live else {}))
     return Cluster.objects.get(slug=cluster)

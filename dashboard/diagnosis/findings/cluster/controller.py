@@ -26,11 +26,11 @@ class ControllerMissing(ClusterFinding, kw_only=True, tag="controller-missing"):
 
     @classmethod
     def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        view = case.view
-        if case.controllers or view.info.is_partial:
+        cache = case.cache
+        if case.controllers or cache.info.is_partial:
             return
-        if not view.coverage.gap(DEPLOYMENT, None) and not view.coverage.gap(SEALED_SECRET, None):
-            yield cls(severity=error_if(not view.has_status))
+        if not cache.coverage.gap(DEPLOYMENT, None) and not cache.coverage.gap(SEALED_SECRET, None):
+            yield cls(severity=error_if(not cache.has_status))
 
     def summary(self, v: Viewer) -> str:
         return f"No sealed-secrets controller was found on {v.info.name}."
@@ -104,16 +104,16 @@ class ControllerBacklog(OfController, kw_only=True, tag="controller-backlog"):
 
     @classmethod
     def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        view, definition = case.view, case.view.definition()
+        cache, definition = case.cache, case.cache.definition()
         reporting = [c for c in case.controllers if c.ready and c.supports(Feature.STATUS)]
-        if len(view.behind) < BACKLOG or not reporting or (definition and not definition.has_status):
+        if len(cache.behind) < BACKLOG or not reporting or (definition and not definition.has_status):
             return
-        grace = timedelta(seconds=view.config.intervals.pending_grace)
+        grace = timedelta(seconds=cache.config.intervals.pending_grace)
         waiting: Counter[Key] = Counter()
-        for sealed in filter(None, map(view.sealed, sorted(view.behind))):
-            evidence = Evidence(view, sealed)
+        for sealed in filter(None, map(cache.sealed, sorted(cache.behind))):
+            evidence = Evidence(cache, sealed)
             # The controller ignores a generation whose spec is the same in effect, so that alone shows no queue.
-            if sealed.status and sealed.key not in view.awaited and not _secret_differs(evidence):
+            if sealed.status and sealed.key not in cache.awaited and not _secret_differs(evidence):
                 continue
             if evidence.controller and not evidence.word and evidence.spec_at and case.reached(evidence.spec_at, grace):
                 waiting[evidence.controller.key] += 1
@@ -155,7 +155,7 @@ class ControllersOverlap(ClusterFinding, kw_only=True, tag="controllers-overlap"
         running = [controller for controller in case.controllers if controller.ready]
         groups = {
             tuple(index for index, controller in enumerate(running) if controller.surely_covers(sealed))
-            for sealed in (case.view.objects(SEALED_SECRET) if len(running) > 1 else ())
+            for sealed in (case.cache.objects(SEALED_SECRET) if len(running) > 1 else ())
             if isinstance(sealed, SealedSecret)
         }
         for group in sorted(groups):

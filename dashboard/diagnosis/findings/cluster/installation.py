@@ -78,7 +78,7 @@ class CrdOutdated(ClusterFinding, kw_only=True, tag="crd-outdated"):
 
     @classmethod
     def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        definition = case.view.definition()
+        definition = case.cache.definition()
         if definition and (definition.pruned or not definition.has_status):
             yield cls(has_status=definition.has_status, pruned=definition.pruned)
 
@@ -149,10 +149,10 @@ class SecretOrphaned(ClusterFinding, kw_only=True, tag="secret-orphaned"):
 
     @classmethod
     def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        view = case.view
-        known = [key for key in view.orphans if not view.coverage.gap(SEALED_SECRET, key.namespace)]
+        cache = case.cache
+        known = [key for key in cache.orphans if not cache.coverage.gap(SEALED_SECRET, key.namespace)]
         known = [key for key in known if not any(each.loads_unlabelled(key) for each in case.controllers)]
-        if known and not view.info.status_only:
+        if known and not cache.info.status_only:
             yield cls(secrets=tuple(sorted(known)[:_MAX_ORPHANS]))
 
     def _visible(self, v: Viewer) -> list[Key]:

@@ -98,7 +98,7 @@ class SealingKeyMissing(OfController, kw_only=True, tag="sealing-key-missing"):
                 yield cls(controller=controller.summary(), confidence=LIKELY)
             elif loaded.dropped or case.without_key.get(controller.key):
                 continue  # after a restart without the key, what still looks synced has only not been tried yet
-            elif older := synced_from_before_every_key(case.view, controller):
+            elif older := synced_from_before_every_key(case.cache, controller):
                 yield cls(controller=controller.summary(), objects=tuple(older[:_MAX_OBJECTS]), confidence=LIKELY)
 
     def summary(self, v: Viewer) -> str:

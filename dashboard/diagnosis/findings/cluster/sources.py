@@ -48,7 +48,9 @@ class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
 
     @classmethod
     def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        return (cls(namespace=name) for name in case.view.info.namespaces if namespace_exists(case.view, name) is False)
+        return (
+            cls(namespace=name) for name in case.cache.info.namespaces if namespace_exists(case.cache, name) is False
+        )
 
     def affects(self, key: Key) -> bool:
         return key.namespace == self.namespace
@@ -68,9 +70,11 @@ class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
         return [note("Correct the name, or create the namespace."), v.kubectl("", "get", "namespaces")]
 
 
-def namespace_exists(view: ClusterCache, name: str) -> bool | None:
+def namespace_exists(cache: ClusterCache, name: str) -> bool | None:
     """None when that cannot be known, because nothing was seen in it and Namespaces could not be read."""
     # A file made with kubectl can hold objects of a namespace and leave the Namespace itself out.
-    if view.get(NAMESPACE, Key("", name)) or any(next(iter(view.objects(kind, name)), None) for kind in view.kinds()):
+    if cache.get(NAMESPACE, Key("", name)) or any(
+        next(iter(cache.objects(kind, name)), None) for kind in cache.kinds()
+    ):
         return True
-    return None if view.coverage.gap(NAMESPACE, name) else False
+    return None if cache.coverage.gap(NAMESPACE, name) else False

@@ -175,9 +175,9 @@ class ConsumerKeyMissing(ObjectFinding, kw_only=True, tag="consumer-key-missing"
             unmet = [use for use in uses if not available.issuperset(use.keys)]
             # A StatefulSet's rollout waits for a stuck Pod, so that one is not on its way out.
             is_stuck = isinstance(consumer, Pod) and case.sealed.name in consumer.waits_for
-            if unmet and (is_stuck or not is_being_replaced(case.view, consumer)):
+            if unmet and (is_stuck or not is_being_replaced(case.cache, consumer)):
                 lacking = {key for use in unmet for key in use.keys} - available
-                needs.setdefault(top_of(case.view, consumer), []).append((consumer, lacking))
+                needs.setdefault(top_of(case.cache, consumer), []).append((consumer, lacking))
                 stops_start |= any(use.via != "subPath" for use in unmet)
         if needs:
             yield cls(
@@ -213,7 +213,7 @@ def _needy(case: Case, kind: str, name: str, needs: list[tuple[Consumer, set[str
     namespace = case.sealed.namespace
     only_pods = (
         kind in WORKLOADS
-        and case.view.get(kind, Key(namespace, name))
+        and case.cache.get(kind, Key(namespace, name))
         and all(consumer.kind == POD for consumer, _ in needs)
     )
     return Party(

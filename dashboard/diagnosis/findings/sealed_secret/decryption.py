@@ -40,7 +40,7 @@ def _unexplained(case: Case) -> set[str]:
 def _copies(case: Case) -> list[ItemUse]:
     sealed = case.sealed
     digests = {item.digest for item in sealed.items if item.key in case.undecrypted}
-    return [use for use in unsealing_in(case.view, digests) if Key(use.namespace, use.name) != sealed.key]
+    return [use for use in unsealing_in(case.cache, digests) if Key(use.namespace, use.name) != sealed.key]
 
 
 def _keys_of(case: Case, uses: list[ItemUse]) -> tuple[str, ...]:
@@ -174,7 +174,7 @@ class ItemCopied(ObjectFinding, kw_only=True, tag="item-copied"):
 
 
 def _bound_alike(case: Case, use: ItemUse) -> bool:
-    other, sealed = case.view.sealed(Key(use.namespace, use.name)), case.sealed
+    other, sealed = case.cache.sealed(Key(use.namespace, use.name)), case.sealed
     if other is None or other.scope is not sealed.scope:
         return False
     return sealed.scope is Scope.CLUSTER_WIDE or (
@@ -272,7 +272,9 @@ class DecryptFailed(ObjectFinding, kw_only=True, tag="decrypt-failed"):
 
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
-        rivals = Cause.DECRYPT in case.causes and sum(c.surely_covers(case.sealed) for c in case.view.controllers()) > 1
+        rivals = (
+            Cause.DECRYPT in case.causes and sum(c.surely_covers(case.sealed) for c in case.cache.controllers()) > 1
+        )
         if Cause.DECRYPT in case.causes and (rivals or not case.decrypts_now):
             yield cls(
                 keys=case.keys_for(Cause.DECRYPT) or case.undecrypted,

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import ClassVar, Self
 
-from dashboard.diagnosis.cluster.controllers import Feature
-from dashboard.diagnosis.cluster.store import is_person
+from dashboard.diagnosis.cluster.controllers import Feature, is_person
 from dashboard.diagnosis.evidence.case import Case
 from dashboard.diagnosis.evidence.memory import Edit
 from dashboard.diagnosis.evidence.unseal import NEVER, latest
@@ -46,7 +45,7 @@ class SecretMissing(ObjectFinding, kw_only=True, tag="secret-missing"):
         if case.absent and case.word:
             flags = case.sealed.template.flags
             unowned = not flags.get(MANAGED) and bool(flags.get(SKIP_OWNER) or flags.get(PATCH))
-            confidence = certain_if(not case.view.secret_filter.hides_types)
+            confidence = certain_if(not case.cache.secret_filter.hides_types)
             yield cls(failed=case.failed, unowned=unowned, confidence=confidence)
 
     def cure(self) -> str | None:

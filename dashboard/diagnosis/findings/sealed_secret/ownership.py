@@ -58,7 +58,7 @@ class SecretOwnedByOther(ObjectFinding, kw_only=True, tag="secret-owned-by-other
     def detect(cls, case: Case) -> Iterator[Self]:
         ref = case.secret.controlled_by if case.secret and case.blocked else None
         if ref:
-            owner = case.view.owner(case.sealed.namespace, ref)
+            owner = case.cache.owner(case.sealed.namespace, ref)
             yield cls(
                 kind=ref.full_kind,
                 name=ref.name,

@@ -38,9 +38,9 @@ class NotWatched(ObjectFinding, kw_only=True, tag="not-watched"):
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
         if case.unwatched:
-            near = [c for c in case.view.controllers() if c.covers_namespace(case.sealed.namespace)]
+            near = [c for c in case.cache.controllers() if c.covers_namespace(case.sealed.namespace)]
             # Some controller has handled it, and an export may have left that one out.
-            left_out = case.view.info.is_partial and case.word is not None
+            left_out = case.cache.info.is_partial and case.word is not None
             yield cls(
                 selectors=tuple(controller.flags["label-selector"] for controller in near),
                 severity=INFO if left_out else error_if(case.pending),
@@ -113,7 +113,7 @@ def _status_lags(case: Case, word: Word) -> bool:
 
 def _status_is_overdue(case: Case, word: Word) -> bool:
     """Status follows every unseal by a moment. A dump is not looked at again, so there any lag is told."""
-    return case.view.info.is_dump or case.lasted(word.at or case.since, _STATUS_DELAY)
+    return case.cache.info.is_dump or case.lasted(word.at or case.since, _STATUS_DELAY)
 
 
 def _causes(word: Word) -> set[Cause]:
@@ -138,7 +138,7 @@ def _cause_gone(case: Case) -> Reason | None:
 
 def _decryption_mended(case: Case) -> Reason | None:
     sealed, failed_at = case.sealed, case.word.at if case.word else None
-    if any(item.defect for item in sealed.items) or sum(c.surely_covers(sealed) for c in case.view.controllers()) > 1:
+    if any(item.defect for item in sealed.items) or sum(c.surely_covers(sealed) for c in case.cache.controllers()) > 1:
         return None
     if case.answers or failed_at is None:
         return "verifies" if case.decrypts_now else None
@@ -220,7 +220,7 @@ class StatusAbsent(ObjectFinding, kw_only=True, tag="status-absent"):
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
         if case.statusless:
-            definition = case.view.definition()
+            definition = case.cache.definition()
             crd = definition is not None and not definition.has_status
             yield cls(crd=crd, confidence=certain_if(crd or not case.supports(Feature.STATUS)))
 

@@ -37,7 +37,7 @@ class Terminating(ObjectFinding, kw_only=True, tag="terminating"):
     @classmethod
     def detect(cls, case: Case) -> Iterator[Self]:
         refused = Cause.TERMINATING in case.causes
-        namespace = case.view.get(NAMESPACE, Key("", case.sealed.namespace))
+        namespace = case.cache.get(NAMESPACE, Key("", case.sealed.namespace))
         if refused or (namespace and namespace.deleted_at):
             yield cls(what="namespace", severity=error_if(refused))
         elif case.sealed.deleted_at:

@@ -40,7 +40,7 @@ class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
         was_immutable = False
         for pod in case.consumers:
             if isinstance(pod, Pod) and (missed := _missed(case, pod)):
-                stale.setdefault(top_of(case.view, pod), {})[pod.name] = missed
+                stale.setdefault(top_of(case.cache, pod), {})[pod.name] = missed
                 was_immutable |= _has_replaced_secret(case, pod)
         changes = [change for pods in stale.values() for missed in pods.values() for change in missed.values()]
         if changes:

@@ -1,9 +1,10 @@
-"""Applies what was read to a cluster's view, in such a way that an older read never replaces a newer one."""
+"""Applies what was read to a cluster's cache, in such a way that an older read never replaces a newer one."""
 
 from msgspec import Struct, structs
 
 from dashboard.config import Config
-from dashboard.diagnosis.cluster.view import ClusterInfo, ClusterView, Gap
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.coverage import ClusterInfo, Gap
 from dashboard.diagnosis.objects.history import followed, read_ahead
 from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Key, Snapshot
 from dashboard.kube.client.errors import KubeError
@@ -26,7 +27,7 @@ class _Floor(Struct, frozen=True):
     watched: Snapshot | None  # the object as far as the watch has delivered it
 
 
-class Mirror:
+class OrderedUpdater:
     def __init__(self, source: Source, config: Config, identity: str) -> None:
         info = ClusterInfo(
             name=source.name,
@@ -36,15 +37,15 @@ class Mirror:
             secrets_field_selector=source.secrets_field_selector,
             namespaces=source.namespaces,
         )
-        self.view = ClusterView(info, config, source.controllers)
+        self.cache = ClusterCache(info, config, source.controllers)
         self._positions: dict[tuple[str, str | None], int] = {}
         self._listed: dict[tuple[str, str | None], Listing] = {}
         self._floors: dict[str, dict[Key, _Floor]] = {}  # direct reads that are ahead of their watch
         if source.status_only:
-            self.view.set_gap(SECRET, None, Gap(reason="status-only"))
+            self.cache.set_gap(SECRET, None, Gap(reason="status-only"))
         elif source.secret_namespaces:
             detail = "secret_namespaces in the settings leaves this namespace out"
-            self.view.set_gap(SECRET, None, Gap(reason="not-asked", resource="secrets", detail=detail))
+            self.cache.set_gap(SECRET, None, Gap(reason="not-asked", resource="secrets", detail=detail))
 
     def replace(self, listed: Listed) -> set[Key]:
         listing, version = listed.listing, _number(listed.version)
@@ -62,12 +63,12 @@ class Mirror:
                 del floors[key]
                 continue
             floors[key] = structs.replace(floors[key], watched=objects.get(key))
-            if held := self.view.get(listing.kind, key):
+            if held := self.cache.get(listing.kind, key):
                 objects[key] = read_ahead(objects.get(key), held)
             else:
                 objects.pop(key, None)
         with TURN:
-            return self.view.replace(listing.kind, listing.namespace, objects.values())
+            return self.cache.replace(listing.kind, listing.namespace, objects.values())
 
     def change(self, changed: Changed) -> set[Key]:
         kind, version = changed.listing.kind, _number(changed.version)
@@ -77,11 +78,11 @@ class Mirror:
         key, floors = changed.key, self._floors.get(kind, {})
         snapshot = changed.snapshot and followed(self._watched(kind, key), changed.snapshot)
         if (floor := floors.pop(key, None)) and 0 < version <= floor.version:
-            # The view has something newer, but this write still belongs in the object's history.
+            # The cache has something newer, but this write still belongs in the object's history.
             floors[key] = structs.replace(floor, watched=snapshot)
-            held = self.view.get(kind, key)
-            return self.view.put(read_ahead(snapshot, held)) if held else set()
-        return self.view.put(snapshot) if snapshot else self.view.remove(kind, key)
+            held = self.cache.get(kind, key)
+            return self.cache.put(read_ahead(snapshot, held)) if held else set()
+        return self.cache.put(snapshot) if snapshot else self.cache.remove(kind, key)
 
     def reread(self, reread: Reread) -> set[Key]:
         touched = {reread.key}
@@ -96,15 +97,15 @@ class Mirror:
                     watched = self._watched(listing.kind, key)
                     floors[key] = _Floor(version, listed.started, watched)
                     if key in found:
-                        touched |= self.view.put(read_ahead(watched, found[key]))
+                        touched |= self.cache.put(read_ahead(watched, found[key]))
                     else:
-                        touched |= self.view.remove(listing.kind, key)
+                        touched |= self.cache.remove(listing.kind, key)
         return touched
 
     def lose(self, listing: Listing, error: KubeError | None) -> set[Key]:
         """Records that a list failed or, with no error, that the cluster does not serve the kind."""
         self._listed.pop(listing.scope, None)
-        return self.view.set_gap(listing.kind, listing.namespace, gap_for(error, listing))
+        return self.cache.set_gap(listing.kind, listing.namespace, gap_for(error, listing))
 
     def listing_for(self, kind: str, namespace: str) -> Listing | None:
         """The readable listing that covers this namespace, if there is one."""
@@ -112,7 +113,7 @@ class Mirror:
 
     def _watched(self, kind: str, key: Key) -> Snapshot | None:
         floor = self._floors.get(kind, {}).get(key)
-        return floor.watched if floor else self.view.get(kind, key)
+        return floor.watched if floor else self.cache.get(kind, key)
 
 
 def gap_for(error: KubeError | None, listing: Listing, verb: str = "list") -> Gap:

@@ -5,7 +5,6 @@ from typing import Generic, TypeVar
 
 from dashboard.diagnosis.objects.neighbours import Consumer, OperatorObject, Pod, Workload
 from dashboard.diagnosis.objects.snapshot import (
-    SEALBOARD_MANAGER,
     SEALED_SECRET,
     Event,
     Key,
@@ -61,20 +60,7 @@ def subjects(obj: Snapshot) -> list[Key]:
     return []
 
 
-def is_person(manager: str) -> bool:
-    return manager == SEALBOARD_MANAGER or manager.startswith("kubectl")
-
-
-def status_managers(sealed: SealedSecret) -> list[str]:
-    """Who wrote its status and nothing of its spec: the controller, whatever its executable is called."""
-    return [
-        write.manager
-        for write in sealed.writes or ()
-        if "status" in write.fields and "spec" not in write.fields and not is_person(write.manager)
-    ]
-
-
-class Store:
+class IndexedObjects:
     def __init__(self) -> None:
         self._objects: dict[str, dict[str, dict[str, Snapshot]]] = {}
         self.mentions: Index[Key, Address] = Index()

@@ -1,12 +1,12 @@
-"""What a change makes the view diagnose again."""
+"""What a change makes the cache diagnose again."""
 
 from random import Random
 
 import pytest
 from msgspec.structs import replace
 
+from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
-from dashboard.diagnosis.cluster.view import Gap
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.neighbours import (
     APPLICATION,
@@ -45,25 +45,25 @@ from tests.diagnosis.builders import (
 
 def test_churn_that_matters_to_no_verdict_touches_nothing():
     top, _, running = deployment(env())
-    view = Scene(sealed(), secret(), *deployment(env())).view
-    assert view.put(replace(running, resource_version="2")) == set()
-    assert view.put(replace(top, ready_replicas=3)) == set()
-    assert view.put(secret(name="unrelated")) == set()
-    assert view.replace(SECRET, None, list(view.objects(SECRET))) == set()
-    assert view.get(POD, running.key).resource_version == "2"
+    cache = Scene(sealed(), secret(), *deployment(env())).cache
+    assert cache.put(replace(running, resource_version="2")) == set()
+    assert cache.put(replace(top, ready_replicas=3)) == set()
+    assert cache.put(secret(name="unrelated")) == set()
+    assert cache.replace(SECRET, None, list(cache.objects(SECRET))) == set()
+    assert cache.get(POD, running.key).resource_version == "2"
 
 
 def test_a_change_touches_only_the_objects_that_it_concerns():
-    view = Scene(sealed(), sealed(name="other")).view
-    assert view.put(pod(env())) == view.put(event()) == view.put(secret()) == {DB}
+    cache = Scene(sealed(), sealed(name="other")).cache
+    assert cache.put(pod(env())) == cache.put(event()) == cache.put(secret()) == {DB}
 
 
 def test_a_complete_list_removes_what_it_lacks_and_a_gap_removes_no_sealed_secret():
-    view = Scene(sealed(), sealed(namespace="other")).view
-    view.set_gap(SEALED_SECRET, None, Gap(reason="error"))
-    assert len(view.sealed_keys()) == 2
-    assert view.replace(SEALED_SECRET, "shop", []) == {DB}
-    assert view.sealed_keys() == [Key("other", "db")]
+    cache = Scene(sealed(), sealed(namespace="other")).cache
+    cache.set_gap(SEALED_SECRET, None, Gap(reason="error"))
+    assert len(cache.sealed_keys()) == 2
+    assert cache.replace(SEALED_SECRET, "shop", []) == {DB}
+    assert cache.sealed_keys() == [Key("other", "db")]
 
 
 OWNER = thing("A.example.io", "a")
@@ -109,15 +109,15 @@ def any_change(random):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_every_verdict_that_a_change_alters_is_reported(seed):
-    random, view = Random(seed), Scene(sealed(DECRYPT), sealed(name="mail")).view
+    random, cache = Random(seed), Scene(sealed(DECRYPT), sealed(name="mail")).cache
 
     def verdicts():
-        return {key: diagnose(view, key, NO_FLEET, None, at(600)) for key in view.sealed_keys()}
+        return {key: diagnose(cache, key, NO_FLEET, None, at(600)) for key in cache.sealed_keys()}
 
     before = verdicts()
     for _ in range(600):
         method, *arguments = any_change(random)
-        touched = getattr(view, method)(*arguments)
+        touched = getattr(cache, method)(*arguments)
         after = verdicts()
         assert touched >= {key for key in {*before, *after} if before.get(key) != after.get(key)}, (method, arguments)
         before = after
