@@ -88,7 +88,7 @@ class Alert(models.Model):
             ),
         )
         indexes = (
-            models.Index(fields=["route"], condition=Q(news_at__isnull=False), name="alert_unannounced"),
+            models.Index(fields=["route"], condition=Q(unannounced_since__isnull=False), name="alert_unannounced"),
             models.Index(fields=["route", "flipped_at"], condition=Q(flapping=True), name="alert_flapping"),
             models.Index(
                 fields=["route", "flipped_at"], condition=Q(conditions="", announced_conditions=""), name="alert_over"

@@ -21,6 +21,7 @@ from tests.web.reading import Page, detail_path
 
 RELEASED = Path(__file__).with_name("migration-0003.sql")
 RELEASED_DUMP = Path(__file__).with_name("dump-v1.json")
+RENAMED_COLUMNS = {"told": "announced_conditions", "news_at": "unannounced_since"}
 pytestmark = pytest.mark.django_db
 
 
@@ -54,7 +55,10 @@ def test_no_row_is_lost_or_changed(upgrade):
     before, after, _ = upgrade
     assert before["dashboard_transition"]
     for table, old_rows in before.items():
-        kept = [{column: new[column] for column in old} for old, new in zip(old_rows, after[table], strict=True)]
+        kept = [
+            {column: new[RENAMED_COLUMNS.get(column, column)] for column in old}
+            for old, new in zip(old_rows, after[table], strict=True)
+        ]
         assert kept == old_rows
 
 

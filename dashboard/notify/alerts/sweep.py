@@ -102,7 +102,7 @@ def _ready_alerts(
 def _batches(route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]]) -> Iterable[list[_Waiting]]:
     """Unannounced alerts by cluster, state and code. It loads no models: thousands may wait here under a silence."""
     unannounced = (
-        route.alerts.filter(news_at__isnull=False)
+        route.alerts.filter(unannounced_since__isnull=False)
         .annotate(in_namespace=Coalesce("sealed_secret__namespace", "namespace"))
         .annotate(named=Coalesce("sealed_secret__name", "name"))
         .values_list(
