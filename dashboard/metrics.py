@@ -17,7 +17,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from dashboard.access.middleware import accepts_tokens
 from dashboard.access.principal import Principal, principal_of
-from dashboard.diagnosis.reports.report import cluster_findings
+from dashboard.diagnosis.reports.verdict_report import cluster_findings
 from dashboard.diagnosis.states import State
 from dashboard.models import Action, Delivery, Token
 from dashboard.queries.scope import Scope

@@ -7,7 +7,7 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from dashboard.config.alerts import AlertsConfig
-from dashboard.diagnosis.reports.report import FINDING_TITLES
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Action, Cluster, Delivery, SealedSecret
 from tests.support.paths import ROOT

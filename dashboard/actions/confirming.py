@@ -4,8 +4,8 @@ from dashboard.actions.journal import Journal, StopError
 from dashboard.diagnosis import waiting
 from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP
 from dashboard.diagnosis.repairs import REPAIRS
-from dashboard.diagnosis.reports.report import FINDING_TITLES, describe_failure
-from dashboard.diagnosis.reports.wording import listed, printable
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES, describe_failure
+from dashboard.diagnosis.reports.viewer import listed, printable
 from dashboard.diagnosis.states import Severity, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.diagnosis.waiting import Answer, Outcome

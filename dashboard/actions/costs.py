@@ -15,8 +15,8 @@ from dashboard.diagnosis.predict import (
 from dashboard.diagnosis.repairs import Recreate, Repair
 from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES
 from dashboard.diagnosis.repairs.writes import deletes_secret
-from dashboard.diagnosis.reports.report import describe_failure
-from dashboard.diagnosis.reports.wording import printable
+from dashboard.diagnosis.reports.verdict_report import describe_failure
+from dashboard.diagnosis.reports.viewer import printable
 
 MOST_NAMES = 20
 _BOOKKEEPING = (ANNOTATION_PREFIX, "sealboard/", "kubectl.kubernetes.io/last-applied-configuration")

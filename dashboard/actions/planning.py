@@ -18,8 +18,8 @@ from dashboard.diagnosis.repairs.adopt import POLICIES
 from dashboard.diagnosis.repairs.base import Refusal
 from dashboard.diagnosis.repairs.commands import Commands
 from dashboard.diagnosis.repairs.writes import PlannedWrite, git_lines
-from dashboard.diagnosis.reports.report import describe_failure
-from dashboard.diagnosis.reports.wording import CanSee, printable, see_all
+from dashboard.diagnosis.reports.verdict_report import describe_failure
+from dashboard.diagnosis.reports.viewer import CanSee, printable, see_all
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import Cluster, SealedSecret
 

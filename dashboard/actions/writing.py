@@ -19,7 +19,7 @@ from dashboard.diagnosis.repairs.writes import (
     marks_repair,
     patch_template,
 )
-from dashboard.diagnosis.reports.wording import listed, printable
+from dashboard.diagnosis.reports.viewer import listed, printable
 from dashboard.kube.client.connection import KubeError
 from dashboard.kube.client.writes import Writer
 

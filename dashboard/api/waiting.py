@@ -18,7 +18,7 @@ from dashboard.access.problems import problem
 from dashboard.api.schemas import OBJECT
 from dashboard.api.watcher import TooManyWaitsError, Wait, Watcher
 from dashboard.config.schema import DNS_LABEL
-from dashboard.diagnosis.reports.report import ItemReport
+from dashboard.diagnosis.reports.verdict_report import ItemReport
 from dashboard.diagnosis.waiting import Answer, Outcome, Unconfirmed, answer, confirm
 from dashboard.liveness import STOPPING
 from dashboard.models import Cluster, SealedSecret

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from dashboard.checks.result import Result
-from dashboard.diagnosis.reports.report import FINDING_TITLES, FindingReport
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES, FindingReport
 from dashboard.diagnosis.states import Severity, State
 
 

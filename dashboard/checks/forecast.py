@@ -16,10 +16,10 @@ from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.cluster.fleet import NO_FLEET, Fleet, fleet_of
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.forecast import Change, Rehearsed, change_in, known_to_decrypt, rehearse, roll_out
-from dashboard.diagnosis.objects.neighbours import DEPLOYMENT
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key, SealedSecret
+from dashboard.diagnosis.objects.workloads import DEPLOYMENT
 from dashboard.diagnosis.probes import Probe
-from dashboard.diagnosis.reports.report import ItemReport, item_report
+from dashboard.diagnosis.reports.verdict_report import ItemReport, item_report
 from dashboard.diagnosis.states import RANK, Confidence, State
 from dashboard.diagnosis.verdict import Unchecked, Verdict
 from dashboard.files.manifests import Manifest, ManifestSet

@@ -15,14 +15,14 @@ from dashboard.diagnosis.findings.base import ClusterFinding
 from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key
 from dashboard.diagnosis.reports.graph import Graph
-from dashboard.diagnosis.reports.report import (
+from dashboard.diagnosis.reports.verdict_report import (
     DetailReport,
     FindingReport,
     ItemReport,
     UncheckedReport,
     cluster_findings,
 )
-from dashboard.diagnosis.reports.wording import listed
+from dashboard.diagnosis.reports.viewer import listed
 from dashboard.diagnosis.states import Severity
 from dashboard.identity import fleet_id
 

@@ -16,7 +16,7 @@ from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.snapshot import Key, SealedSecret
-from dashboard.diagnosis.reports.wording import listed
+from dashboard.diagnosis.reports.viewer import listed
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.diagnosis.waiting import Answer, Outcome, Unconfirmed, answer, confirm
 from dashboard.errors import UsageError

@@ -9,17 +9,17 @@ from msgspec.structs import replace
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.cluster_case import ClusterCase, ClusterMemory
 from dashboard.diagnosis.cluster.fleet import Fleet
-from dashboard.diagnosis.evidence.case import Case
-from dashboard.diagnosis.evidence.chains import dependants
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.evidence.memory import Memory
+from dashboard.diagnosis.evidence.owner_chains import dependants
 from dashboard.diagnosis.evidence.unchecked import Unchecked, unchecked
 from dashboard.diagnosis.evidence.unseal import latest
 from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES, AnyClusterFinding, AnyObjectFinding
-from dashboard.diagnosis.findings.sealed_secret.progress import GenerationNotObserved, NotWatched
+from dashboard.diagnosis.findings.sealed_secret.unhandled import GenerationNotObserved, NotWatched
 from dashboard.diagnosis.objects.delivery import deliveries
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, SealedSecret
 from dashboard.diagnosis.reports.graph import Graph, Node, Presence
-from dashboard.diagnosis.reports.graphing import draw
+from dashboard.diagnosis.reports.graph_builder import draw
 from dashboard.diagnosis.states import RANK, State
 from dashboard.diagnosis.verdict import ClusterVerdict, Verdict
 

@@ -7,12 +7,11 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.evidence.chains import top_of
+from dashboard.diagnosis.evidence.owner_chains import top_of
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.evidence.unseal import Evidence
 from dashboard.diagnosis.findings.sealed_secret.forecast import EditWillBeLost
 from dashboard.diagnosis.objects.bindings import own_binding
-from dashboard.diagnosis.objects.neighbours import POD, STATEFUL_SET, Workload
 from dashboard.diagnosis.objects.snapshot import (
     PATCH,
     Cause,
@@ -25,6 +24,7 @@ from dashboard.diagnosis.objects.snapshot import (
     Template,
     Write,
 )
+from dashboard.diagnosis.objects.workloads import POD, STATEFUL_SET, Workload
 from dashboard.diagnosis.predict import (
     Prediction,
     foreign_data_writes,

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.objects.bindings import Binding, Probe, bind, own_binding, template_binding
-from dashboard.diagnosis.objects.neighbours import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Frozen, Key, Scope, SealedItem, SealedSecret
+from dashboard.diagnosis.objects.workloads import NAMESPACE
 from dashboard.diagnosis.verdict import Verdict
 
 __all__ = ["Binding", "Probe", "ProbeRequest", "candidates", "wanted_probes"]

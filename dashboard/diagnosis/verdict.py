@@ -6,8 +6,8 @@ from zlib import crc32
 from dashboard.diagnosis.cluster.cluster_case import ClusterMemory
 from dashboard.diagnosis.cluster.controllers import Controller, ControllerSummary
 from dashboard.diagnosis.cluster.coverage import KindGap
-from dashboard.diagnosis.evidence.chains import Dependant
 from dashboard.diagnosis.evidence.memory import Edit, Memory, Word
+from dashboard.diagnosis.evidence.owner_chains import Dependant
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.findings import AnyClusterFinding, AnyObjectFinding
 from dashboard.diagnosis.findings.sealed_secret.drift import SecretEdited

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dashboard.config.schema import DNS_LABEL
-from dashboard.diagnosis.objects.neighbours import NAMESPACE, WORKLOADS, Workload
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, SealedSecret
+from dashboard.diagnosis.objects.workloads import NAMESPACE, WORKLOADS, Workload
 from dashboard.errors import UsageError
 from dashboard.files.documents import File, Found, label_of, objects_in, read_files
 from dashboard.kube.redact import Redactor

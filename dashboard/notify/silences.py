@@ -12,7 +12,7 @@ from dashboard import queries
 from dashboard.access.patterns import any_of, matches
 from dashboard.access.principal import Principal, Role
 from dashboard.config.access import valid_patterns
-from dashboard.diagnosis.reports.report import FINDING_TITLES
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.models import AuditEntry, SealedSecret, Silence
 
 MAX_DAYS = 90

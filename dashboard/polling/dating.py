@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from dashboard.diagnosis.findings.sealed_secret.stale import ConsumerStale
+from dashboard.diagnosis.findings.sealed_secret.stale_consumers import ConsumerStale
 from dashboard.diagnosis.states import State, urgency
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import SealedSecret

@@ -7,8 +7,8 @@ from django.db.models import Count, Max, QuerySet
 
 from dashboard import models
 from dashboard.diagnosis.cluster.fleet import ItemUse
-from dashboard.diagnosis.objects.neighbours import Application
 from dashboard.diagnosis.objects.snapshot import Snapshot
+from dashboard.diagnosis.objects.workloads import Application
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import as_json
 

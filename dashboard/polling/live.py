@@ -9,8 +9,8 @@ from functools import partial
 from django.utils import timezone
 
 from dashboard.daemon_pool import DaemonPool
-from dashboard.diagnosis.objects.neighbours import APPLICATION, Pod
 from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.workloads import APPLICATION, Pod
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.watch.lister import Changed, Listed
 from dashboard.kube.watch.ordering import Reread

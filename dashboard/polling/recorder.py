@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
-from dashboard.diagnosis.objects.neighbours import APPLICATION
 from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.workloads import APPLICATION
 from dashboard.diagnosis.states import State
 from dashboard.diagnosis.verdict import Memory, Verdict
 from dashboard.models import SealedSecret

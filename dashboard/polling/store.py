@@ -8,7 +8,7 @@ import msgspec
 
 from dashboard.diagnosis.findings import AnyFinding
 from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.diagnosis.reports.report import secret_checked
+from dashboard.diagnosis.reports.verdict_report import secret_checked
 from dashboard.diagnosis.states import urgency
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id

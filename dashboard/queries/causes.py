@@ -8,7 +8,7 @@ from django.utils.crypto import salted_hmac
 
 from dashboard.access.patterns import NOTHING
 from dashboard.access.principal import Principal
-from dashboard.diagnosis.reports.report import ItemReport
+from dashboard.diagnosis.reports.verdict_report import ItemReport
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import SealedSecret
 from dashboard.queries.reports import item

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from uuid import UUID
 
 from dashboard.access.principal import Principal
-from dashboard.diagnosis.reports.report import FINDING_TITLES
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.identity import fleet_id
 from dashboard.models import SealedSecret

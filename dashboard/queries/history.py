@@ -8,8 +8,8 @@ from typing import Literal
 from django.db.models import Q
 
 from dashboard.access.principal import Principal
-from dashboard.diagnosis.reports.report import FINDING_TITLES, describe_event
-from dashboard.diagnosis.reports.wording import listed, printable
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES, describe_event
+from dashboard.diagnosis.reports.viewer import listed, printable
 from dashboard.models import Action, Cluster, EventRecord, SealedSecret, Transition
 from dashboard.queries.scope import Scope
 

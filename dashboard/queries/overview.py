@@ -12,7 +12,7 @@ from dashboard.access.principal import Principal
 from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.cluster.coverage import KindGap
 from dashboard.diagnosis.findings.base import ClusterFinding
-from dashboard.diagnosis.reports.report import FindingReport, cluster_findings
+from dashboard.diagnosis.reports.verdict_report import FindingReport, cluster_findings
 from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster, SealedSecret

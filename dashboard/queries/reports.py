@@ -2,7 +2,13 @@
 
 from dashboard.access.principal import Principal
 from dashboard.diagnosis.reports.graph import Graph
-from dashboard.diagnosis.reports.report import DetailReport, ItemReport, detail_report, graph_report, item_report
+from dashboard.diagnosis.reports.verdict_report import (
+    DetailReport,
+    ItemReport,
+    detail_report,
+    graph_report,
+    item_report,
+)
 from dashboard.models import SealedSecret
 
 

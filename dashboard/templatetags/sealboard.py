@@ -13,7 +13,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from dashboard.diagnosis.reports.details import KeyReport
-from dashboard.diagnosis.reports.report import FindingReport
+from dashboard.diagnosis.reports.verdict_report import FindingReport
 from dashboard.queries import Counts
 from dashboard.queries.counts import SEGMENTS
 from dashboard.web import links

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dashboard.diagnosis.objects.kinds import kind_name
 from dashboard.diagnosis.reports.graph import Graph
-from dashboard.diagnosis.reports.report import FINDING_TITLES, DetailReport
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES, DetailReport
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from dashboard.diagnosis.objects.kinds import kind_name
 from dashboard.diagnosis.reports.graph import Graph, Node
-from dashboard.diagnosis.reports.report import FINDING_TITLES
 from dashboard.diagnosis.reports.tree import Branch, chain_tree
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 
 UNFOLDED = 5
 _FAULTS = {"dangling": "the owner is gone", "foreign": "another owner", "cycle": "owners form a cycle"} | FINDING_TITLES

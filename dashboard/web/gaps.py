@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dashboard.diagnosis.cluster.coverage import Gap, KindGap
-from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects import workloads
 from dashboard.diagnosis.objects.kinds import short_kind
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET
 
@@ -15,23 +15,23 @@ _COSTS = {
     SEALED_SECRET: "Everything",
     SECRET: "Missing, edited and foreign Secrets, stamps and keys; the ages of sealing keys",
     EVENT: "The controller's latest error, and any verdict from one that writes no status",
-    neighbours.POD: "Containers that still run with an old value; the controller's restarts",
-    neighbours.DEPLOYMENT: f"The controller's version, flags and readiness. {_USERS}",
-    neighbours.STATEFUL_SET: _USERS,
-    neighbours.DAEMON_SET: _USERS,
-    neighbours.JOB: _USERS,
-    neighbours.CRON_JOB: _USERS,
-    neighbours.REPLICA_SET: "Rolling Pods up to their Deployment",
-    neighbours.SERVICE: "Reaching the controller, for its certificate and for probes",
-    neighbours.SERVICE_ACCOUNT: "Use as a pull secret",
-    neighbours.INGRESS: "Use for TLS",
-    neighbours.NAMESPACE: "Namespaces that are being deleted",
-    neighbours.CRD: "Whether the CRD is outdated",
-    neighbours.APPLICATION: _ORIGIN,
-    neighbours.KUSTOMIZATION: _ORIGIN,
-    neighbours.GIT_REPOSITORY: _ORIGIN,
-    neighbours.OCI_REPOSITORY: _ORIGIN,
-    neighbours.BUCKET: _ORIGIN,
+    workloads.POD: "Containers that still run with an old value; the controller's restarts",
+    workloads.DEPLOYMENT: f"The controller's version, flags and readiness. {_USERS}",
+    workloads.STATEFUL_SET: _USERS,
+    workloads.DAEMON_SET: _USERS,
+    workloads.JOB: _USERS,
+    workloads.CRON_JOB: _USERS,
+    workloads.REPLICA_SET: "Rolling Pods up to their Deployment",
+    workloads.SERVICE: "Reaching the controller, for its certificate and for probes",
+    workloads.SERVICE_ACCOUNT: "Use as a pull secret",
+    workloads.INGRESS: "Use for TLS",
+    workloads.NAMESPACE: "Namespaces that are being deleted",
+    workloads.CRD: "Whether the CRD is outdated",
+    workloads.APPLICATION: _ORIGIN,
+    workloads.KUSTOMIZATION: _ORIGIN,
+    workloads.GIT_REPOSITORY: _ORIGIN,
+    workloads.OCI_REPOSITORY: _ORIGIN,
+    workloads.BUCKET: _ORIGIN,
 }
 _OF_OPERATORS = "Name clashes with that operator, and its use of a Secret"
 _REASONS = {

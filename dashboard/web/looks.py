@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dashboard.diagnosis.reports.report import ItemReport
+from dashboard.diagnosis.reports.verdict_report import ItemReport
 from dashboard.diagnosis.states import Severity, State
 from dashboard.queries import Entry, FleetCell
 

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from dashboard import queries
 from dashboard.access.principal import principal_of
-from dashboard.diagnosis.reports.report import FindingReport
+from dashboard.diagnosis.reports.verdict_report import FindingReport
 from dashboard.diagnosis.states import Severity
 from dashboard.queries import ClusterSummary
 from dashboard.web.pages import Context, live_page

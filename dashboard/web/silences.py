@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from dashboard import queries
 from dashboard.access.principal import Principal, Role, principal_of
 from dashboard.access.resending import safe_to_resend
-from dashboard.diagnosis.reports.report import FINDING_TITLES
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.notify import silences
 from dashboard.web.audit import newest_entry
 from dashboard.web.pages import PAGE_SIZE, Context, form_page, live_page

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dashboard.diagnosis.reports.details import StampReport
-from dashboard.diagnosis.reports.report import DetailReport
+from dashboard.diagnosis.reports.verdict_report import DetailReport
 from dashboard.diagnosis.states import State
 
 

@@ -10,18 +10,6 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
-from dashboard.diagnosis.objects.neighbours import (
-    DEPLOYMENT,
-    NEIGHBOUR_KINDS,
-    POD,
-    REPLICA_SET,
-    Container,
-    ControllerSpec,
-    OperatorObject,
-    Pod,
-    Use,
-    Workload,
-)
 from dashboard.diagnosis.objects.snapshot import (
     EVENT,
     SEALED_SECRET,
@@ -39,8 +27,20 @@ from dashboard.diagnosis.objects.snapshot import (
     Template,
     Write,
 )
+from dashboard.diagnosis.objects.workloads import (
+    DEPLOYMENT,
+    NEIGHBOUR_KINDS,
+    POD,
+    REPLICA_SET,
+    Container,
+    ControllerSpec,
+    OperatorObject,
+    Pod,
+    Use,
+    Workload,
+)
 from dashboard.diagnosis.probes import Probe
-from dashboard.diagnosis.reports.report import cluster_findings, detail_report
+from dashboard.diagnosis.reports.verdict_report import cluster_findings, detail_report
 from dashboard.diagnosis.verdict import ClusterVerdict, Verdict
 
 CONFIG = Config()

@@ -14,7 +14,7 @@ from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.predict import is_owned
 from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.writes import annotation_patch, annotations_of
-from dashboard.diagnosis.reports.report import item_report
+from dashboard.diagnosis.reports.verdict_report import item_report
 from dashboard.kube.sources import resolve_sources
 from tests.checks.test_check_live import settings
 from tests.support.kubernetes.manifests import MANAGED, PATCH, SKIP_OWNER, canaries, encoded, secret

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.findings.cluster.controller import CertificateExpiring, ControllerBacklog, ControllerDown
 from dashboard.diagnosis.findings.cluster.installation import CrdOutdated
-from dashboard.diagnosis.findings.cluster.keys import SealingKeyMissing
+from dashboard.diagnosis.findings.cluster.sealing_keys import SealingKeyMissing
 from dashboard.models import Cluster, Silence
 from dashboard.polling.store import as_json
 from tests.support.sealboard.alerting import placed, poll

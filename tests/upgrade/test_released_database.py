@@ -9,7 +9,7 @@ import pytest
 from django.conf import settings
 from django.core.management import call_command
 
-from dashboard.diagnosis.reports.report import secret_checked
+from dashboard.diagnosis.reports.verdict_report import secret_checked
 from dashboard.files.dumps import read_dump
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, SealedSecret
 from dashboard.polling.dumped import record_dump

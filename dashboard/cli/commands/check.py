@@ -14,7 +14,7 @@ from dashboard.cli.check_output import print_result
 from dashboard.cli.terminal import complain, print_json
 from dashboard.config import Config
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key
-from dashboard.diagnosis.reports.report import ItemReport, detail_report, graph_report, item_report
+from dashboard.diagnosis.reports.verdict_report import ItemReport, detail_report, graph_report, item_report
 from dashboard.diagnosis.states import Severity, urgency
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.errors import UsageError

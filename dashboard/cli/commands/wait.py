@@ -20,8 +20,8 @@ from dashboard.cli.terminal import Style, Terminal, print_json
 from dashboard.config import Config
 from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.diagnosis.reports.report import item_report
-from dashboard.diagnosis.reports.wording import listed, printable
+from dashboard.diagnosis.reports.verdict_report import item_report
+from dashboard.diagnosis.reports.viewer import listed, printable
 from dashboard.diagnosis.waiting import Outcome, answer
 from dashboard.errors import UsageError
 from dashboard.files.manifests import read_manifests

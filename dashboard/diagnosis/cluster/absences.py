@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.evidence.chains import dependants, is_being_replaced, live_consumers, top_of
-from dashboard.diagnosis.objects.neighbours import (
+from dashboard.diagnosis.evidence.owner_chains import dependants, is_being_replaced, live_consumers, top_of
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Event, Frozen, Key
+from dashboard.diagnosis.objects.workloads import (
     NAMESPACE,
     POD,
     SERVICE_ACCOUNT,
@@ -15,7 +16,6 @@ from dashboard.diagnosis.objects.neighbours import (
     Requirer,
     Use,
 )
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Event, Frozen, Key
 
 _HELM_RELEASE_PREFIX = "sh.helm.release."
 _MAX_STUCK_PODS = 3

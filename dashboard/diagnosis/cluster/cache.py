@@ -18,7 +18,19 @@ from dashboard.diagnosis.cluster.coverage import ClusterInfo, Coverage, Gap, Sec
 from dashboard.diagnosis.cluster.discovery import discover
 from dashboard.diagnosis.cluster.indexes import Index, IndexedObjects, subjects
 from dashboard.diagnosis.objects.bindings import Probe
-from dashboard.diagnosis.objects.neighbours import (
+from dashboard.diagnosis.objects.operators import operators
+from dashboard.diagnosis.objects.snapshot import (
+    SEALED_SECRET,
+    SECRET,
+    SKIP_OWNER,
+    Event,
+    Key,
+    OwnerRef,
+    SealedSecret,
+    Secret,
+    Snapshot,
+)
+from dashboard.diagnosis.objects.workloads import (
     APPLICATION,
     CRD,
     CRD_NAME,
@@ -35,18 +47,6 @@ from dashboard.diagnosis.objects.neighbours import (
     Requirer,
     Service,
     Workload,
-)
-from dashboard.diagnosis.objects.operators import operators
-from dashboard.diagnosis.objects.snapshot import (
-    SEALED_SECRET,
-    SECRET,
-    SKIP_OWNER,
-    Event,
-    Key,
-    OwnerRef,
-    SealedSecret,
-    Secret,
-    Snapshot,
 )
 
 _STATUS_ONLY = Gap(reason="status-only")

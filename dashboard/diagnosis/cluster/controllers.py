@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.labels import selects
+from dashboard.diagnosis.objects.label_selectors import selects
 from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, Frozen, Key, SealedSecret
 
 USUAL_MANAGER = "controller"  # assumed only when nothing in the cluster shows the real name

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from dashboard.config.schema import ControllerConfig
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller, Proxy, SealingKey
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.neighbours import ControllerSpec, Pod, Port, Service, Workload
 from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.workloads import ControllerSpec, Pod, Port, Service, Workload
 
 HTTP_PORT = 8080
 

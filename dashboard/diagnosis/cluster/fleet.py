@@ -5,8 +5,8 @@ from typing import Protocol
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.unseal import Evidence
-from dashboard.diagnosis.objects.neighbours import APPLICATION, Application
 from dashboard.diagnosis.objects.snapshot import Frozen
+from dashboard.diagnosis.objects.workloads import APPLICATION, Application
 
 __all__ = ["APPLICATION", "NO_FLEET", "Application", "Fleet", "ItemUse", "fleet_of"]
 

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
-from dashboard.diagnosis.objects.neighbours import Consumer, OperatorObject, Pod, Workload
 from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
     Event,
@@ -12,6 +11,7 @@ from dashboard.diagnosis.objects.snapshot import (
     Secret,
     Snapshot,
 )
+from dashboard.diagnosis.objects.workloads import Consumer, OperatorObject, Pod, Workload
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.evidence.memory import DoubtCause
 from dashboard.diagnosis.findings.sealed_secret.drift import known_keys
 from dashboard.diagnosis.objects.kinds import kind_name
-from dashboard.diagnosis.objects.neighbours import DEPLOYMENT, INGRESS, POD, SERVICE_ACCOUNT, WORKLOADS
 from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Frozen
+from dashboard.diagnosis.objects.workloads import DEPLOYMENT, INGRESS, POD, SERVICE_ACCOUNT, WORKLOADS
 
 _CONSUMER_KINDS = (POD, *WORKLOADS, SERVICE_ACCOUNT, INGRESS)
 _USE_DUMP = "`sealboard dump` includes it safely"

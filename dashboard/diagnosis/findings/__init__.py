@@ -3,7 +3,7 @@
 from typing import get_args
 
 from dashboard.diagnosis.findings.base import ClusterFinding, Finding, ObjectFinding
-from dashboard.diagnosis.findings.cluster import absent, controller, installation, keys, sources
+from dashboard.diagnosis.findings.cluster import absent_secrets, controller, installation, sealing_keys, sources
 from dashboard.diagnosis.findings.cluster.installation import ClusterIdentityChanged, ClusterUnreachable
 from dashboard.diagnosis.findings.sealed_secret import (
     consumers,
@@ -13,9 +13,9 @@ from dashboard.diagnosis.findings.sealed_secret import (
     items,
     manifest,
     ownership,
-    progress,
-    refusals,
-    stale,
+    rejected_writes,
+    stale_consumers,
+    unhandled,
 )
 
 __all__ = [
@@ -31,8 +31,8 @@ __all__ = [
 
 # Among findings of one severity, causes come before their effects.
 AnyObjectFinding = (
-    progress.NotWatched
-    | progress.StatusStale
+    unhandled.NotWatched
+    | unhandled.StatusStale
     | items.CiphertextMalformed
     | manifest.AnnotationMisplaced
     | decryption.ScopeMismatch
@@ -43,16 +43,16 @@ AnyObjectFinding = (
     | decryption.DecryptFailed
     | manifest.FeatureUnsupported
     | manifest.TemplateError
-    | refusals.Terminating
+    | rejected_writes.Terminating
     | ownership.SkipOwnerNeedsManaged
     | ownership.SecretOwnedByOther
     | ownership.SecretPreexisting
-    | refusals.SecretTypeMismatch
-    | refusals.SecretImmutable
-    | refusals.SecretInvalid
-    | refusals.WriteDenied
-    | refusals.UnsealFailed
-    | progress.GenerationNotObserved
+    | rejected_writes.SecretTypeMismatch
+    | rejected_writes.SecretImmutable
+    | rejected_writes.SecretInvalid
+    | rejected_writes.WriteDenied
+    | rejected_writes.UnsealFailed
+    | unhandled.GenerationNotObserved
     | drift.SecretMissing
     | drift.SecretContested
     | drift.StampDrift
@@ -64,14 +64,14 @@ AnyObjectFinding = (
     | manifest.TemplateChangeUndone
     | ownership.OwnershipLost
     | items.NoItems
-    | refusals.ImmutableNotApplied
+    | rejected_writes.ImmutableNotApplied
     | drift.KeyLeftBehind
     | consumers.OwnerConflict
     | consumers.NameReserved
     | consumers.LabelMissing
     | consumers.ConsumerKeyMissing
-    | stale.ConsumerStale
-    | progress.StatusAbsent
+    | stale_consumers.ConsumerStale
+    | unhandled.StatusAbsent
 )
 AnyClusterFinding = (
     installation.ClusterUnreachable
@@ -82,15 +82,15 @@ AnyClusterFinding = (
     | sources.NamespaceAbsent
     | controller.ControllerMissing
     | controller.ControllerDown
-    | keys.SealingKeyLost
-    | keys.SealingKeyMissing
-    | absent.RequiredSecretAbsent
+    | sealing_keys.SealingKeyLost
+    | sealing_keys.SealingKeyMissing
+    | absent_secrets.RequiredSecretAbsent
     | controller.CertificateExpiring
     | controller.ControllersOverlap
     | controller.ControllerBacklog
     | controller.ControllerOutdated
     | installation.CrdOutdated
-    | keys.SealingKeyNew
+    | sealing_keys.SealingKeyNew
     | installation.SecretOrphaned
 )
 AnyFinding = AnyObjectFinding | AnyClusterFinding

@@ -8,8 +8,8 @@ from dashboard.diagnosis.states import Confidence, Severity
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.cluster.cluster_case import ClusterCase
-    from dashboard.diagnosis.evidence.case import Case
-    from dashboard.diagnosis.reports.wording import Viewer, Words
+    from dashboard.diagnosis.evidence.facts import Case
+    from dashboard.diagnosis.reports.viewer import Viewer, Words
 
 ERROR, WARNING, INFO = Severity.ERROR, Severity.WARNING, Severity.INFO
 CERTAIN, LIKELY = Confidence.CERTAIN, Confidence.LIKELY

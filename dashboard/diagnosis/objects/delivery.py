@@ -5,8 +5,9 @@ from typing import Literal
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.fleet import Fleet
-from dashboard.diagnosis.objects.labels import selects
-from dashboard.diagnosis.objects.neighbours import (
+from dashboard.diagnosis.objects.label_selectors import selects
+from dashboard.diagnosis.objects.snapshot import Frozen, Key, Mark, SealedSecret
+from dashboard.diagnosis.objects.workloads import (
     APPLICATION,
     KUSTOMIZATION,
     Application,
@@ -16,7 +17,6 @@ from dashboard.diagnosis.objects.neighbours import (
     Origin,
     Pause,
 )
-from dashboard.diagnosis.objects.snapshot import Frozen, Key, Mark, SealedSecret
 
 _KINDS = {
     "argocd": APPLICATION,

@@ -1,6 +1,6 @@
 """What people call kinds, and the operators behind them."""
 
-from dashboard.diagnosis.objects.neighbours import APPLICATION, KUSTOMIZATION
+from dashboard.diagnosis.objects.workloads import APPLICATION, KUSTOMIZATION
 
 _RABBITMQ_CLUSTER = "RabbitmqCluster.rabbitmq.com"
 _BUILT_IN_GROUPS = ("", "apps", "batch", "networking.k8s.io", "apiextensions.k8s.io")

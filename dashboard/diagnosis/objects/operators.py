@@ -7,7 +7,7 @@ from typing import Any
 
 from dashboard.config.operators import Creates, Operator, Reads
 from dashboard.config.schema import Config
-from dashboard.diagnosis.objects.neighbours import Link
+from dashboard.diagnosis.objects.workloads import Link
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 # controller-runtime's wording, which most operators pass on.

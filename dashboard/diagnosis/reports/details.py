@@ -8,11 +8,11 @@ from dashboard.diagnosis.evidence.unseal import NEVER, UNSEALED
 from dashboard.diagnosis.findings.sealed_secret.drift import SecretMissing, known_keys
 from dashboard.diagnosis.objects.delivery import PAUSES
 from dashboard.diagnosis.objects.kinds import short_kind
-from dashboard.diagnosis.objects.neighbours import Origin
 from dashboard.diagnosis.objects.snapshot import Cause, Event, Failure
+from dashboard.diagnosis.objects.workloads import Origin
 from dashboard.diagnosis.reports.graph import Presence
-from dashboard.diagnosis.reports.graphing import describe_use
-from dashboard.diagnosis.reports.wording import HIDDEN, Viewer, listed, printable
+from dashboard.diagnosis.reports.graph_builder import describe_use
+from dashboard.diagnosis.reports.viewer import HIDDEN, Viewer, listed, printable
 from dashboard.diagnosis.verdict import Verdict
 
 _CAUSES = {

@@ -9,7 +9,9 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Certificate
 from dashboard.diagnosis.cluster.coverage import ClusterInfo, Gap
 from dashboard.diagnosis.objects.bindings import Probe
-from dashboard.diagnosis.objects.neighbours import (
+from dashboard.diagnosis.objects.operators import operators
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Frozen, Key, Secret, Snapshot
+from dashboard.diagnosis.objects.workloads import (
     APPLICATION,
     FLUX_SOURCES,
     KUSTOMIZATION,
@@ -18,8 +20,6 @@ from dashboard.diagnosis.objects.neighbours import (
     Pod,
     Workload,
 )
-from dashboard.diagnosis.objects.operators import operators
-from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Frozen, Key, Secret, Snapshot
 
 _NOT_IN_DUMP = Gap(reason="not-in-dump")
 _DELIVERY_KINDS = (APPLICATION, KUSTOMIZATION, *FLUX_SOURCES)

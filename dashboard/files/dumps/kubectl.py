@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects.neighbours import NAMESPACE, Pod
 from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
     SECRET,
@@ -16,6 +15,7 @@ from dashboard.diagnosis.objects.snapshot import (
     Secret,
     Snapshot,
 )
+from dashboard.diagnosis.objects.workloads import NAMESPACE, Pod
 from dashboard.errors import UsageError
 from dashboard.files.documents import Found
 from dashboard.files.dumps.contents import Contents, Coverage, diagnosed_kinds

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import structs
 
 from dashboard.config.selectors import parse_field_selector
-from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects import workloads
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Event, SealedSecret, Secret, Snapshot
 from dashboard.errors import UsageError
 from dashboard.files.dumps.contents import Contents
@@ -20,15 +20,15 @@ _TYPES: dict[str, type[Snapshot]] = {
     SEALED_SECRET: SealedSecret,
     SECRET: Secret,
     EVENT: Event,
-    **dict.fromkeys(neighbours.WORKLOADS, neighbours.Workload),
-    **dict.fromkeys(neighbours.FLUX_SOURCES, neighbours.FluxSource),
-    **dict.fromkeys((neighbours.SERVICE_ACCOUNT, neighbours.INGRESS), neighbours.Consumer),
-    **dict.fromkeys((neighbours.NAMESPACE, neighbours.REPLICA_SET), Snapshot),
-    neighbours.POD: neighbours.Pod,
-    neighbours.SERVICE: neighbours.Service,
-    neighbours.CRD: neighbours.Definition,
-    neighbours.APPLICATION: neighbours.Application,
-    neighbours.KUSTOMIZATION: neighbours.Kustomization,
+    **dict.fromkeys(workloads.WORKLOADS, workloads.Workload),
+    **dict.fromkeys(workloads.FLUX_SOURCES, workloads.FluxSource),
+    **dict.fromkeys((workloads.SERVICE_ACCOUNT, workloads.INGRESS), workloads.Consumer),
+    **dict.fromkeys((workloads.NAMESPACE, workloads.REPLICA_SET), Snapshot),
+    workloads.POD: workloads.Pod,
+    workloads.SERVICE: workloads.Service,
+    workloads.CRD: workloads.Definition,
+    workloads.APPLICATION: workloads.Application,
+    workloads.KUSTOMIZATION: workloads.Kustomization,
 }
 # A time that redaction would not have let through: without a zone, or near the ends of the calendar.
 _ODD_TIME = re.compile(rb'(?:_at|"time|"not_before|"not_after)":"(?:[09]\d{3}-[^"]{15,30}|\d{4}-[-\d]{5}T[\d:.]+)"')
@@ -54,7 +54,7 @@ def decode_dump(raw: Raw, place: str) -> Contents:
     try:
         contents = msgspec.convert(raw, Contents)
         objects = tuple(
-            msgspec.convert(entry, _TYPES.get(entry["kind"], neighbours.OperatorObject))
+            msgspec.convert(entry, _TYPES.get(entry["kind"], workloads.OperatorObject))
             for entry in raw.get("objects", ())
         )
         contents = structs.replace(contents, objects=objects)

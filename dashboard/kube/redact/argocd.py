@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from dashboard.diagnosis.objects.neighbours import Application, Origin, Pause, Target
+from dashboard.diagnosis.objects.workloads import Application, Origin, Pause, Target
 from dashboard.kube.redact.delivery import covers_skip_owner, pointer_steps, without_credentials
 from dashboard.kube.redact.fields import Raw, at, mapping, mappings, name, sequence
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from dashboard.diagnosis.objects.neighbours import CONTROLLER_FLAGS, CRD_NAME, ControllerSpec, Definition, Port, Service
+from dashboard.diagnosis.objects.workloads import CONTROLLER_FLAGS, CRD_NAME, ControllerSpec, Definition, Port, Service
 from dashboard.kube.redact.fields import Raw, at, labels, mapping, mappings, name, number, sequence
 
 _IMAGE = re.compile(r"sealed-?secrets(?:[-/]controller)?(?:-fips)?(?::([-\w.]+))?(?:@\w+:\w+)?\Z")

@@ -5,8 +5,7 @@ from typing import Any
 
 from dashboard.config.operators import Operator
 from dashboard.config.schema import Config
-from dashboard.diagnosis.objects import neighbours
-from dashboard.diagnosis.objects.neighbours import OperatorObject
+from dashboard.diagnosis.objects import workloads as neighbours
 from dashboard.diagnosis.objects.operators import operator_links, operator_ready, operators, required_labels
 from dashboard.diagnosis.objects.snapshot import (
     BUILT_IN_STAMPS,
@@ -17,6 +16,7 @@ from dashboard.diagnosis.objects.snapshot import (
     Secret,
     Snapshot,
 )
+from dashboard.diagnosis.objects.workloads import OperatorObject
 from dashboard.kube.redact import argocd, controller, flux, workloads
 from dashboard.kube.redact.fields import Raw, mapping, name, number
 from dashboard.kube.redact.metadata import common_fields

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.objects.neighbours import (
+from dashboard.diagnosis.objects.workloads import (
     CRON_JOB,
     DAEMON_SET,
     JOB,

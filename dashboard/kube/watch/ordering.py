@@ -5,8 +5,8 @@ from msgspec import Struct, structs
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import ClusterInfo, Gap
-from dashboard.diagnosis.objects.history import followed, read_ahead
 from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Key, Snapshot
+from dashboard.diagnosis.objects.watch_history import followed, read_ahead
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.lister import Changed, Listed

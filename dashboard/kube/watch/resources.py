@@ -6,16 +6,16 @@ from urllib.parse import quote
 from msgspec import Struct, structs
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects import neighbours
+from dashboard.diagnosis.objects import workloads
 from dashboard.diagnosis.objects.operators import operators
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET
 from dashboard.kube.sources import Source
 
 USUAL_CONTROLLER_NAMESPACES = ("kube-system", "sealed-secrets")
 _BUILT_IN_GROUPS = ("", "apps", "batch", "networking.k8s.io", "apiextensions.k8s.io")
-_CONTROLLER_KINDS = (neighbours.DEPLOYMENT, neighbours.POD, neighbours.SERVICE)
+_CONTROLLER_KINDS = (workloads.DEPLOYMENT, workloads.POD, workloads.SERVICE)
 # These usually stand in their own tool's namespace, not beside what they deliver.
-_DELIVERY_KINDS = (neighbours.APPLICATION, neighbours.KUSTOMIZATION, *neighbours.FLUX_SOURCES)
+_DELIVERY_KINDS = (workloads.APPLICATION, workloads.KUSTOMIZATION, *workloads.FLUX_SOURCES)
 
 
 class Resource(Struct, frozen=True, kw_only=True):
@@ -94,7 +94,7 @@ def plan_listings(source: Source, config: Config) -> list[Listing]:
         ]
     listings += [Listing(EVENTS, namespace, "involvedObject.kind=SealedSecret") for namespace in namespaces]
     for resource in _neighbours(config):
-        selector = f"metadata.name={neighbours.CRD_NAME}" if resource.kind == neighbours.CRD else ""
+        selector = f"metadata.name={workloads.CRD_NAME}" if resource.kind == workloads.CRD else ""
         everywhere = not resource.namespaced or resource.kind in _DELIVERY_KINDS
         listings += [Listing(resource, namespace, selector) for namespace in ((None,) if everywhere else namespaces)]
     return listings + _controller_listings(source, config)
@@ -116,9 +116,9 @@ def _controller_listings(source: Source, config: Config) -> list[Listing]:
 
 
 def _neighbours(config: Config) -> list[Resource]:
-    kinds = {kind.kind: kind for kind in neighbours.NEIGHBOUR_KINDS}
+    kinds = {kind.kind: kind for kind in workloads.NEIGHBOUR_KINDS}
     for operator in operators(config):
-        kinds.setdefault(operator.kind, neighbours.Kind(operator.kind, operator.plural, operator.namespaced))
+        kinds.setdefault(operator.kind, workloads.Kind(operator.kind, operator.plural, operator.namespaced))
     return [
         Resource(
             kind=kind.kind,

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 
 from dashboard import queries
-from dashboard.diagnosis.reports.report import FINDING_TITLES
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Alert, SealedSecret
 from dashboard.notify.alerts.tracking import findings_to_alert, subject_of

@@ -15,7 +15,7 @@ from django.db.models import Count, Q, QuerySet
 from dashboard.access.patterns import any_of
 from dashboard.access.principal import Principal
 from dashboard.diagnosis.findings import ClusterUnreachable
-from dashboard.diagnosis.reports.report import FindingReport, cluster_findings
+from dashboard.diagnosis.reports.verdict_report import FindingReport, cluster_findings
 from dashboard.diagnosis.states import Severity, State, urgency
 from dashboard.models import Alert, AlertRoute, Cluster, SealedSecret, Silence
 from dashboard.notify.alerts.recovery import has_ended

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from dashboard.diagnosis.reports.report import FindingReport
+from dashboard.diagnosis.reports.verdict_report import FindingReport
 
 Status = Literal["firing", "flapping", "unknown", "recovered", "deleted"]
 

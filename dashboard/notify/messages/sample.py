@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from dashboard.diagnosis.reports.report import FindingReport
+from dashboard.diagnosis.reports.verdict_report import FindingReport
 from dashboard.diagnosis.states import Confidence, Severity, State
 from dashboard.notify.messages.links import page_url
 from dashboard.notify.messages.payload import Digest, Group, Named, Status

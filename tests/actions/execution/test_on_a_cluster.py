@@ -3,7 +3,7 @@
 import pytest
 
 from dashboard.actions import bulk_report, plan_bulk, request_bulk, worker
-from dashboard.diagnosis.reports.report import item_report
+from dashboard.diagnosis.reports.verdict_report import item_report
 from dashboard.kube.client.connection import METADATA_LIST, METADATA_ONLY, TABLE
 from dashboard.models import BulkAction, SealedSecret
 from tests.actions.helpers import person, plan

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.objects.neighbours import (
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key, Mark
+from dashboard.diagnosis.objects.workloads import (
     APPLICATION,
     CRD,
     CRD_NAME,
@@ -21,7 +22,6 @@ from dashboard.diagnosis.objects.neighbours import (
     Link,
     Use,
 )
-from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key, Mark
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.objects.history import followed
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, Write
+from dashboard.diagnosis.objects.watch_history import followed
 from tests.diagnosis.builders import Scene, at, event, sealed, secret, status, with_writes, write
 
 

@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.neighbours import CRD, CRD_NAME, DEPLOYMENT, Definition
 from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Cause, Failure, Status
+from dashboard.diagnosis.objects.workloads import CRD, CRD_NAME, DEPLOYMENT, Definition
 from tests.diagnosis.builders import (
     DECRYPT,
     KEYS,

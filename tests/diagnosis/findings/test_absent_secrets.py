@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.absences import unchecked_absences
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.neighbours import CRON_JOB, DEPLOYMENT, INGRESS, JOB, POD, Consumer, Link
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET
-from dashboard.diagnosis.reports.report import cluster_findings
+from dashboard.diagnosis.objects.workloads import CRON_JOB, DEPLOYMENT, INGRESS, JOB, POD, Consumer, Link
+from dashboard.diagnosis.reports.verdict_report import cluster_findings
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,

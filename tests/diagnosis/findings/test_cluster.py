@@ -7,8 +7,9 @@ from dashboard.config.schema import ControllerConfig
 from dashboard.diagnosis.cluster.controllers import Certificate
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.findings import ClusterIdentityChanged, ClusterUnreachable
-from dashboard.diagnosis.objects.labels import selects
-from dashboard.diagnosis.objects.neighbours import (
+from dashboard.diagnosis.objects.label_selectors import selects
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Key
+from dashboard.diagnosis.objects.workloads import (
     CRD,
     CRD_NAME,
     DEPLOYMENT,
@@ -22,8 +23,7 @@ from dashboard.diagnosis.objects.neighbours import (
     Port,
     Service,
 )
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Key
-from dashboard.diagnosis.reports.report import cluster_findings
+from dashboard.diagnosis.reports.verdict_report import cluster_findings
 from tests.diagnosis.builders import (
     Scene,
     at,

@@ -2,8 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.neighbours import CRON_JOB, JOB, Link
 from dashboard.diagnosis.objects.snapshot import SECRET, TemplateEntry
+from dashboard.diagnosis.objects.workloads import CRON_JOB, JOB, Link
 from tests.diagnosis.builders import (
     KEYS,
     Scene,

@@ -2,8 +2,8 @@ import pytest
 
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import fleet_of
-from dashboard.diagnosis.objects.neighbours import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import Cause, Defect, Failure, Scope, SealedItem
+from dashboard.diagnosis.objects.workloads import NAMESPACE
 from dashboard.diagnosis.probes import Binding, wanted_probes
 from tests.diagnosis.builders import (
     DB,

@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.neighbours import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure
+from dashboard.diagnosis.objects.workloads import NAMESPACE
 from tests.diagnosis.builders import (
     NOT_MANAGED,
     Scene,

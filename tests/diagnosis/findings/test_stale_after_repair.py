@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.objects.neighbours import Container
+from dashboard.diagnosis.objects.workloads import Container
 from tests.diagnosis.builders import (
     DECRYPT,
     Scene,

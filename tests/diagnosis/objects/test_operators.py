@@ -4,9 +4,9 @@ import pytest
 from pydantic import ValidationError
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects.neighbours import Link
 from dashboard.diagnosis.objects.operators import operator_links, operators
-from dashboard.diagnosis.reports.report import detail_report
+from dashboard.diagnosis.objects.workloads import Link
+from dashboard.diagnosis.reports.verdict_report import detail_report
 from dashboard.kube.redact import Redactor
 from tests.diagnosis.builders import CONFIG, Scene, operator_object, sealed, secret
 from tests.support.paths import ROOT

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dashboard.diagnosis.reports.report import item_report
+from dashboard.diagnosis.reports.verdict_report import item_report
 from tests.actions.helpers import plan
 from tests.actions.live import act, generation, held, play_all, row_of, succeed, watching
 from tests.support.kubernetes.manifests import PATCH, PREFIX, canaries, encoded

@@ -9,7 +9,7 @@ from dashboard.config import Config
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key
-from dashboard.diagnosis.reports.report import item_report
+from dashboard.diagnosis.reports.verdict_report import item_report
 from dashboard.kube.sources import resolve_sources
 from tests.diagnosis.builders import KEYS, NOT_MANAGED, Scene, foreign_secret, sealed, secret, write
 from tests.support.scenarios import play

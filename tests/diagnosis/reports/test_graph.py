@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.fleet import fleet_of
-from dashboard.diagnosis.objects.neighbours import (
+from dashboard.diagnosis.objects.snapshot import Mark
+from dashboard.diagnosis.objects.workloads import (
     APPLICATION,
     CRON_JOB,
     GIT_REPOSITORY,
@@ -20,7 +21,6 @@ from dashboard.diagnosis.objects.neighbours import (
     Origin,
     Use,
 )
-from dashboard.diagnosis.objects.snapshot import Mark
 from dashboard.diagnosis.reports.tree import chain_tree
 from tests.diagnosis.builders import (
     DB,

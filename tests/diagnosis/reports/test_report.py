@@ -9,10 +9,10 @@ import pytest
 
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import fleet_of
-from dashboard.diagnosis.objects.neighbours import APPLICATION, Application, Link, Origin
 from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure, Mark, Scope
+from dashboard.diagnosis.objects.workloads import APPLICATION, Application, Link, Origin
 from dashboard.diagnosis.probes import Binding
-from dashboard.diagnosis.reports.report import cluster_findings, detail_report, graph_report
+from dashboard.diagnosis.reports.verdict_report import cluster_findings, detail_report, graph_report
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from dashboard.diagnosis.reports.report import item_report
+from dashboard.diagnosis.reports.verdict_report import item_report
 from dashboard.models import Cluster
 from tests.actions.helpers import plan
 from tests.actions.live import act, held, row_of, succeed

@@ -7,9 +7,9 @@ import msgspec
 import pytest
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects import neighbours
-from dashboard.diagnosis.objects.neighbours import Origin, Use
+from dashboard.diagnosis.objects import workloads
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Defect, Mark
+from dashboard.diagnosis.objects.workloads import Origin, Use
 from dashboard.files.documents import kind_of
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.sealed_secret.spec import spec_digest
@@ -248,7 +248,7 @@ def test_a_tracking_id_counts_only_on_the_object_that_it_names(name, marks):
     assert redact(sealed_manifest(name=name, metadata={"annotations": annotations})).marks == marks
 
 
-@pytest.mark.parametrize("kind", [SEALED_SECRET, SECRET, EVENT, neighbours.POD, "Widget.example.com"])
+@pytest.mark.parametrize("kind", [SEALED_SECRET, SECRET, EVENT, workloads.POD, "Widget.example.com"])
 def test_an_object_without_a_name_is_passed_over(kind):
     assert REDACTOR.redact(kind, {"metadata": []}) is None
 

@@ -9,9 +9,9 @@ from dashboard.diagnosis.cluster.cluster_case import ClusterCase
 from dashboard.diagnosis.cluster.controllers import SINCE, ControllerSummary, Feature, version_supports
 from dashboard.diagnosis.evidence.unseal import Evidence
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding, error_if
-from dashboard.diagnosis.objects.neighbours import DEPLOYMENT
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, SealedSecret
-from dashboard.diagnosis.reports.wording import Viewer, counted, note, when
+from dashboard.diagnosis.objects.workloads import DEPLOYMENT
+from dashboard.diagnosis.reports.viewer import Viewer, counted, note, when
 from dashboard.diagnosis.states import Confidence, Severity
 
 BACKLOG = 10

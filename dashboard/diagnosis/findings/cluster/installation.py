@@ -5,9 +5,9 @@ from typing import Self
 
 from dashboard.diagnosis.cluster.cluster_case import ClusterCase
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding
-from dashboard.diagnosis.objects.neighbours import CRD_NAME
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key
-from dashboard.diagnosis.reports.wording import Viewer, counted, listed, note
+from dashboard.diagnosis.objects.workloads import CRD_NAME
+from dashboard.diagnosis.reports.viewer import Viewer, counted, listed, note
 from dashboard.diagnosis.states import Confidence, Severity
 
 _MAX_ORPHANS = 200

@@ -7,9 +7,9 @@ from typing import Self
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.cluster_case import ClusterCase
 from dashboard.diagnosis.findings.base import WARNING, ClusterFinding
-from dashboard.diagnosis.objects.neighbours import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.diagnosis.reports.wording import Viewer, note, when
+from dashboard.diagnosis.objects.workloads import NAMESPACE
+from dashboard.diagnosis.reports.viewer import Viewer, note, when
 from dashboard.diagnosis.states import Severity
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Self
 
-from dashboard.diagnosis.evidence.case import Case
-from dashboard.diagnosis.evidence.chains import is_being_replaced, top_of
+from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.owner_chains import is_being_replaced, top_of
 from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
 from dashboard.diagnosis.findings.sealed_secret.drift import known_keys
 from dashboard.diagnosis.objects.kinds import operator_name
-from dashboard.diagnosis.objects.neighbours import POD, WORKLOADS, Consumer, OperatorObject, Pod
 from dashboard.diagnosis.objects.snapshot import Frozen, Key, Snapshot
-from dashboard.diagnosis.reports.wording import Words, listed, note
+from dashboard.diagnosis.objects.workloads import POD, WORKLOADS, Consumer, OperatorObject, Pod
+from dashboard.diagnosis.reports.viewer import Words, listed, note
 from dashboard.diagnosis.states import Severity
 
 # Labels by which well-known programs find their Secrets, and which mean nothing on a SealedSecret.

@@ -6,12 +6,12 @@ from typing import Self
 
 from dashboard.diagnosis.cluster.controllers import SealingKey
 from dashboard.diagnosis.cluster.fleet import ItemUse, unsealing_in
-from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.evidence.unseal import NEVER
 from dashboard.diagnosis.findings.base import LIKELY, ObjectFinding, certain_if, error_if
 from dashboard.diagnosis.objects.bindings import Binding
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, Key, Scope
-from dashboard.diagnosis.reports.wording import Words, listed, note, when
+from dashboard.diagnosis.reports.viewer import Words, listed, note, when
 from dashboard.diagnosis.states import Confidence
 
 _MAX_PLACES = 10

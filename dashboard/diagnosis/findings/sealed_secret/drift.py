@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from typing import ClassVar, Self
 
 from dashboard.diagnosis.cluster.controllers import Feature, is_person
-from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.evidence.memory import Edit
 from dashboard.diagnosis.evidence.unseal import NEVER, latest
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ObjectFinding, certain_if, error_if
 from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, MANAGED, PATCH, SKIP_OWNER, Secret
 from dashboard.diagnosis.predict import with_immutability
-from dashboard.diagnosis.reports.wording import Words, counted, listed, note, when
+from dashboard.diagnosis.reports.viewer import Words, counted, listed, note, when
 from dashboard.diagnosis.states import Confidence, Severity
 
 _AT_ONCE = timedelta(seconds=1)

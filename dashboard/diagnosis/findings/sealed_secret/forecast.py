@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.findings.base import LIKELY, WARNING, ObjectFinding
-from dashboard.diagnosis.reports.wording import Words, listed, note
+from dashboard.diagnosis.reports.viewer import Words, listed, note
 from dashboard.diagnosis.states import Confidence, Severity
 
 

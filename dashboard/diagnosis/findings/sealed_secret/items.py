@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
 from dashboard.diagnosis.objects.snapshot import Cause, Defect, Event
-from dashboard.diagnosis.reports.wording import Words, listed, note
+from dashboard.diagnosis.reports.viewer import Words, listed, note
 from dashboard.diagnosis.states import Confidence, Severity
 
 _DEFECTS = {

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, Self
 
 from dashboard.diagnosis.cluster.controllers import SINCE, Feature
-from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.findings.base import ERROR, INFO, WARNING, ObjectFinding, error_if
 from dashboard.diagnosis.objects.snapshot import (
     ANNOTATION_PREFIX,
@@ -17,7 +17,7 @@ from dashboard.diagnosis.objects.snapshot import (
     Failure,
     Frozen,
 )
-from dashboard.diagnosis.reports.wording import Words, listed, note
+from dashboard.diagnosis.reports.viewer import Words, listed, note
 from dashboard.diagnosis.states import Severity
 
 Place = Literal["metadata", "template", "Secret"]

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Self
 
-from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.findings.base import WARNING, ObjectFinding, certain_if, error_if
 from dashboard.diagnosis.objects.snapshot import MANAGED, SEALED_SECRET, Cause, Secret
-from dashboard.diagnosis.reports.wording import Words, listed, note, when
+from dashboard.diagnosis.reports.viewer import Words, listed, note, when
 from dashboard.diagnosis.states import Severity
 
 

@@ -6,9 +6,9 @@ from typing import Self
 
 from dashboard.diagnosis.cluster.cluster_case import ClusterCase
 from dashboard.diagnosis.findings.base import ClusterFinding, error_if
-from dashboard.diagnosis.objects.neighbours import Requirer
 from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.diagnosis.reports.wording import Viewer, listed, note, when
+from dashboard.diagnosis.objects.workloads import Requirer
+from dashboard.diagnosis.reports.viewer import Viewer, listed, note, when
 
 _MAX_IN_EVIDENCE = 20
 _WAYS = {

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Feature
 from dashboard.diagnosis.cluster.fleet import Fleet
-from dashboard.diagnosis.evidence.chains import live_consumers
-from dashboard.diagnosis.evidence.changes import immutability, key_changes
+from dashboard.diagnosis.evidence.action_flags import ownership_flags, pinned_flags
 from dashboard.diagnosis.evidence.edits import read_edits
+from dashboard.diagnosis.evidence.key_changes import immutability, key_changes
 from dashboard.diagnosis.evidence.memory import Edit, Memory
-from dashboard.diagnosis.evidence.pinning import ownership_flags, pinned_flags
+from dashboard.diagnosis.evidence.owner_chains import live_consumers
 from dashboard.diagnosis.evidence.unseal import NEVER, Evidence
 from dashboard.diagnosis.objects.bindings import Binding, own_binding, template_binding
-from dashboard.diagnosis.objects.neighbours import DEPLOYMENT, Link, OperatorObject
 from dashboard.diagnosis.objects.snapshot import EVENT, MANAGED, PATCH, SKIP_OWNER, Cause, Scope, SealedSecret, scope_of
+from dashboard.diagnosis.objects.workloads import DEPLOYMENT, Link, OperatorObject
 
 EVENT_LIFE = timedelta(hours=1)
 TOKEN_TYPE = "kubernetes.io/service-account-token"

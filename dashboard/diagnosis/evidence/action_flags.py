@@ -1,6 +1,6 @@
 """The ownership annotations that actions set in a template, remembered so that their reversal is noticed."""
 
-from dashboard.diagnosis.evidence.changes import authored_at
+from dashboard.diagnosis.evidence.key_changes import authored_at
 from dashboard.diagnosis.evidence.unseal import NEVER, Evidence
 from dashboard.diagnosis.objects.snapshot import (
     GENERATION_STAMP,

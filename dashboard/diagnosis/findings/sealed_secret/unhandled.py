@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 from typing import Literal, Self
 
 from dashboard.diagnosis.cluster.controllers import Feature
-from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.evidence.memory import Word
 from dashboard.diagnosis.evidence.unseal import NEVER
 from dashboard.diagnosis.findings.base import INFO, WARNING, ObjectFinding, certain_if, error_if
 from dashboard.diagnosis.findings.sealed_secret.decryption import foreign_keys
-from dashboard.diagnosis.findings.sealed_secret.refusals import immutability_is_gone, type_clash_is_gone
+from dashboard.diagnosis.findings.sealed_secret.rejected_writes import immutability_is_gone, type_clash_is_gone
 from dashboard.diagnosis.objects.snapshot import Cause, Scope, scope_of
-from dashboard.diagnosis.reports.wording import Words, note, when
+from dashboard.diagnosis.reports.viewer import Words, note, when
 from dashboard.diagnosis.states import Severity
 
 Reason = Literal["secret-gone", "writable", "replaced", "passing", "verifies", "scope-added", "key-added", "lags"]

@@ -2,16 +2,16 @@
 
 from collections.abc import Container, Iterable
 
-from dashboard.diagnosis.evidence.case import Case
-from dashboard.diagnosis.evidence.chains import Dependant
+from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.owner_chains import Dependant
 from dashboard.diagnosis.findings import AnyObjectFinding
 from dashboard.diagnosis.findings.sealed_secret.consumers import ConsumerKeyMissing, LabelMissing
-from dashboard.diagnosis.findings.sealed_secret.stale import ConsumerStale
+from dashboard.diagnosis.findings.sealed_secret.stale_consumers import ConsumerStale
 from dashboard.diagnosis.objects.delivery import Delivery
-from dashboard.diagnosis.objects.neighbours import SERVICE_ACCOUNT, Use
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Snapshot
+from dashboard.diagnosis.objects.workloads import SERVICE_ACCOUNT, Use
 from dashboard.diagnosis.reports.graph import Edge, Graph, Node, Presence
-from dashboard.diagnosis.reports.wording import listed
+from dashboard.diagnosis.reports.viewer import listed
 from dashboard.diagnosis.states import Severity
 
 Faults = dict[tuple[str, str, str], str]  # a finding's code, by the kind, namespace and name of what it troubles

@@ -24,7 +24,7 @@ from dashboard.diagnosis.reports.details import (
     details,
 )
 from dashboard.diagnosis.reports.graph import Graph, Node
-from dashboard.diagnosis.reports.wording import HIDDEN, CanSee, Viewer, Words, printable, see_all, when
+from dashboard.diagnosis.reports.viewer import HIDDEN, CanSee, Viewer, Words, printable, see_all, when
 from dashboard.diagnosis.states import Confidence, Severity, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id, object_id

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.objects.neighbours import REPLICA_SET, SERVICE_ACCOUNT, WORKLOADS, Consumer, Pod, Use, Workload
 from dashboard.diagnosis.objects.snapshot import Frozen, Key, Snapshot
+from dashboard.diagnosis.objects.workloads import REPLICA_SET, SERVICE_ACCOUNT, WORKLOADS, Consumer, Pod, Use, Workload
 
 _POD_MAKERS = (*WORKLOADS, REPLICA_SET)
 

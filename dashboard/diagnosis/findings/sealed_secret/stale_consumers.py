@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Self
 
-from dashboard.diagnosis.evidence.case import Case
-from dashboard.diagnosis.evidence.chains import top_of
-from dashboard.diagnosis.evidence.changes import has_other_value, is_removed
+from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.key_changes import has_other_value, is_removed
 from dashboard.diagnosis.evidence.memory import KeyChange
+from dashboard.diagnosis.evidence.owner_chains import top_of
 from dashboard.diagnosis.findings.base import LIKELY, WARNING, ObjectFinding, certain_if
 from dashboard.diagnosis.findings.sealed_secret.consumers import Party, names_of
 from dashboard.diagnosis.objects.kinds import short_kind
-from dashboard.diagnosis.objects.neighbours import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, Pod, Use
-from dashboard.diagnosis.reports.wording import Words, counted, listed, note, when
+from dashboard.diagnosis.objects.workloads import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, Pod, Use
+from dashboard.diagnosis.reports.viewer import Words, counted, listed, note, when
 from dashboard.diagnosis.states import Severity
 
 _READ_ONCE = ("env", "envFrom", "subPath")

@@ -12,7 +12,7 @@ from dashboard.diagnosis.findings.cluster.controller import OfController
 from dashboard.diagnosis.objects.snapshot import Key
 from dashboard.diagnosis.repairs.base import SEALING_KEY_LABEL
 from dashboard.diagnosis.repairs.kubectl import chained, saved_as_backup
-from dashboard.diagnosis.reports.wording import Viewer, listed, note, when
+from dashboard.diagnosis.reports.viewer import Viewer, listed, note, when
 from dashboard.diagnosis.states import Severity
 
 NEW_KEY = timedelta(days=7)

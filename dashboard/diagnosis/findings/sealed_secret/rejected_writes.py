@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Self
 
 from dashboard.diagnosis.cluster.controllers import Feature
-from dashboard.diagnosis.evidence.case import Case
+from dashboard.diagnosis.evidence.facts import Case
 from dashboard.diagnosis.findings.base import WARNING, ObjectFinding, error_if
-from dashboard.diagnosis.objects.neighbours import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key
+from dashboard.diagnosis.objects.workloads import NAMESPACE
 from dashboard.diagnosis.predict import with_immutability
-from dashboard.diagnosis.reports.wording import Words, listed, note
+from dashboard.diagnosis.reports.viewer import Words, listed, note
 from dashboard.diagnosis.states import Severity
 
 _DENIALS = (Cause.QUOTA, Cause.RBAC, Cause.ADMISSION)
