@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.controllers import Certificate
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.files.documents import Found, kind_of
 from dashboard.files.dumps.contents import ControllerNotes, Coverage, diagnosed_kinds
 from dashboard.files.dumps.kubectl import Export
@@ -27,7 +27,7 @@ from dashboard.files.dumps.reading import EXAMPLES
 RECORDINGS = Path(__file__).parents[1] / "tests" / "recordings"
 CLUSTERS = ("dev", "staging", "prod")
 TAKEN_AT = datetime(2026, 12, 25, 11, 15, tzinfo=UTC)
-CONTROLLER = Key("kube-system", "sealed-secrets-controller")
+CONTROLLER = NamespacedName("kube-system", "sealed-secrets-controller")
 KEY_AGES = (timedelta(days=79), timedelta(days=49), timedelta(days=19))
 REPOSITORY = "https://git.example.com/platform/deploy.git"
 

@@ -23,7 +23,7 @@ from dashboard.actions.requesting import (
     used_key,
 )
 from dashboard.actions.waking import wake_on_commit
-from dashboard.diagnosis.reports.viewer import counted
+from dashboard.diagnosis.reports.text import counted
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, SealedSecret
 
 MOST_OBJECTS = 10_000

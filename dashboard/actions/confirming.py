@@ -4,11 +4,12 @@ from dashboard.actions.journal import Journal, StopError
 from dashboard.diagnosis import waiting
 from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP
 from dashboard.diagnosis.repairs import REPAIRS
-from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES, describe_failure
-from dashboard.diagnosis.reports.viewer import listed, printable
+from dashboard.diagnosis.reports.details import describe_failure
+from dashboard.diagnosis.reports.text import listed, printable
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.diagnosis.waiting import Answer, Outcome
+from dashboard.diagnosis.waiting import Answer, WaitOutcome
 from dashboard.models import Cluster, Refresh
 
 
@@ -34,10 +35,10 @@ def _judge(journal: Journal, verdict: Verdict, read: Refresh) -> None:
     given, unconfirmed = waiting.confirm(
         _answer(journal, verdict), progress.unconfirmed, read.done_at or read.requested_at, intervals.action_grace
     )
-    if given.outcome is Outcome.SYNCED:
+    if given.outcome is WaitOutcome.SYNCED:
         journal.succeed(_success(journal, verdict))
         return
-    if given.outcome is not Outcome.WAITING:
+    if given.outcome is not WaitOutcome.WAITING:
         raise StopError(given.reason)
     timeout = intervals.action_timeout
     if unconfirmed is None and journal.is_older_than(timeout):
@@ -64,20 +65,20 @@ def _give_up_if_unreadable(journal: Journal, cluster: Cluster, *, failed: bool) 
 
 
 def _has_answer(journal: Journal, verdict: Verdict) -> bool:
-    return _answer(journal, verdict).outcome is not Outcome.WAITING
+    return _answer(journal, verdict).outcome is not WaitOutcome.WAITING
 
 
 def _answer(journal: Journal, verdict: Verdict) -> Answer:
     """What a wait would answer, except that success also needs all that the plan promised."""
     given = waiting.answer(verdict, generation=journal.progress.generation)
-    if given.outcome is Outcome.WAITING:
+    if given.outcome is WaitOutcome.WAITING:
         return given
-    if given.outcome is Outcome.FAILED:
+    if given.outcome is WaitOutcome.FAILED:
         return given._replace(reason=printable(_failure(verdict)))
     if unmet := _unmet_promise(journal, verdict):
         # Like drift, this can be a Secret that was read a moment before the controller wrote it.
-        return Answer(Outcome.FAILED, unmet, provisional=True)
-    return given._replace(outcome=Outcome.SYNCED)
+        return Answer(WaitOutcome.FAILED, unmet, provisional=True)
+    return given._replace(outcome=WaitOutcome.SYNCED)
 
 
 def _failure(verdict: Verdict) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from dashboard.actions.reports import Cost
-from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, Secret
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, SecretSnapshot
 from dashboard.diagnosis.predict import (
     foreign_data_writes,
     is_deleted_with,
@@ -15,8 +15,8 @@ from dashboard.diagnosis.predict import (
 from dashboard.diagnosis.repairs import Recreate, Repair
 from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES
 from dashboard.diagnosis.repairs.writes import deletes_secret
-from dashboard.diagnosis.reports.verdict_report import describe_failure
-from dashboard.diagnosis.reports.viewer import printable
+from dashboard.diagnosis.reports.details import describe_failure
+from dashboard.diagnosis.reports.text import printable
 
 MOST_NAMES = 20
 _BOOKKEEPING = (ANNOTATION_PREFIX, "sealboard/", "kubectl.kubernetes.io/last-applied-configuration")
@@ -83,7 +83,7 @@ class _Costs:
         advice = "" if Recreate(self.verdict).refusal else " Recreate it instead."
         return _note("will-be-refused", f"The update will be refused, and change nothing: {errors}.{advice}")
 
-    def _data(self, secret: Secret) -> Iterator[Cost]:
+    def _data(self, secret: SecretSnapshot) -> Iterator[Cost]:
         present, wanted = set(secret.keys or ()), self.sealed.data_keys
         if deletes_secret(self.repair.writes()):
             yield _risk(
@@ -104,7 +104,7 @@ class _Costs:
         elif kept := present - wanted - keys_added_by_kubernetes(secret):
             yield _note("keys-kept", f"Keys that are not sealed stay: {_names(kept)}.")
 
-    def _metadata(self, secret: Secret) -> Iterator[Cost]:
+    def _metadata(self, secret: SecretSnapshot) -> Iterator[Cost]:
         if labels := set(secret.label_names) - set(self.written.label_names):
             yield _risk("labels-dropped", f"Labels that the template lacks are dropped: {_names(labels)}.")
         annotations = set(secret.annotation_names) - set(self.written.annotation_names) - set(secret.stamps)
@@ -113,7 +113,7 @@ class _Costs:
                 "annotations-dropped", f"Annotations that the template lacks are dropped: {_names(annotations)}."
             )
 
-    def _ownership(self, secret: Secret) -> Iterator[Cost]:
+    def _ownership(self, secret: SecretSnapshot) -> Iterator[Cost]:
         sealed, written, controller = self.sealed, self.written, self.verdict.controller
         remaining = {sealed.uid, *(owner.uid for owner in written.owners)}
         if others := [f"{owner.kind} {owner.name}" for owner in secret.owners if owner.uid not in remaining]:

@@ -12,14 +12,15 @@ from dashboard.actions.costs import costs_of
 from dashboard.actions.reports import Cost, Plan, ValueLength
 from dashboard.diagnosis.objects.delivery import PAUSES
 from dashboard.diagnosis.objects.kinds import kind_name
-from dashboard.diagnosis.objects.snapshot import Secret
+from dashboard.diagnosis.objects.snapshot import SecretSnapshot
 from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.adopt import POLICIES
 from dashboard.diagnosis.repairs.base import Refusal
 from dashboard.diagnosis.repairs.commands import Commands
 from dashboard.diagnosis.repairs.writes import PlannedWrite, git_lines
-from dashboard.diagnosis.reports.verdict_report import describe_failure
-from dashboard.diagnosis.reports.viewer import CanSee, printable, see_all
+from dashboard.diagnosis.reports.details import describe_failure
+from dashboard.diagnosis.reports.text import printable
+from dashboard.diagnosis.reports.viewer import CanSee, see_all
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import Cluster, SealedSecret
 
@@ -90,15 +91,15 @@ def digest_of(*parts: Any) -> str:
     return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()[:32]
 
 
-def fingerprint(secret: Secret | None) -> tuple[Any, ...]:
+def fingerprint(secret: SecretSnapshot | None) -> tuple[Any, ...]:
     """All that a plan relies on in a Secret, and not what moves when others change a label's value."""
     if secret is None:
         return ()
-    data = [(w.manager, w.time, w.keys, w.string_keys) for w in secret.writes or () if w.keys or w.string_keys]
+    data = [(w.manager, w.time, w.keys, w.string_keys) for w in secret.managed_fields or () if w.keys or w.string_keys]
     return (
         secret.uid,
         # Without managedFields, any change may be one of the data.
-        secret.resource_version if secret.writes is None else sorted(map(msgspec.json.encode, data)),
+        secret.resource_version if secret.managed_fields is None else sorted(map(msgspec.json.encode, data)),
         secret.flags,
         secret.owners,
         secret.finalizers,

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from dashboard.actions.reports import Plan
-from dashboard.diagnosis.objects.snapshot import Frozen, Secret
+from dashboard.diagnosis.objects.snapshot import Frozen, SecretSnapshot
 from dashboard.diagnosis.repairs.writes import PlannedWrite
 from dashboard.diagnosis.waiting import Unconfirmed
 from dashboard.models import Action
@@ -22,7 +22,7 @@ class Progress(Frozen, kw_only=True):
     refresh_id: int | None = None
     writes: list[PlannedWrite] = msgspec.field(default_factory=list)  # each is marked as started before it is sent
     generation: int = 0  # that the SealedSecret has if nobody else changed it
-    secret: Secret | None = None  # as the plan saw it
+    secret: SecretSnapshot | None = None  # as the plan saw it
     secret_unseen: bool = False
     unconfirmed: Unconfirmed | None = None  # an outcome that one direct read has shown
     waited: float = 0  # seconds that a worker has spent waiting for the cluster in this phase

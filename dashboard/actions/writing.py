@@ -7,7 +7,7 @@ from dashboard.actions.clusters import Clusters
 from dashboard.actions.journal import Journal, StopError
 from dashboard.actions.planning import fingerprint
 from dashboard.actions.starting import TOO_LATE, check_still_allowed
-from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, Key, SealedSecret, Secret
+from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, NamespacedName, SealedSecretSnapshot, SecretSnapshot
 from dashboard.diagnosis.predict import foreign_data_writes, is_owned
 from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.writes import (
@@ -19,7 +19,7 @@ from dashboard.diagnosis.repairs.writes import (
     marks_repair,
     patch_template,
 )
-from dashboard.diagnosis.reports.viewer import listed, printable
+from dashboard.diagnosis.reports.text import listed, printable
 from dashboard.kube.client.connection import KubeError
 from dashboard.kube.client.writes import Writer
 
@@ -27,8 +27,8 @@ TRIES_ON_CONFLICT = 5  # the controller's own status updates move the resourceVe
 
 
 class _Look(NamedTuple):
-    sealed: SealedSecret
-    secret: Secret | None
+    sealed: SealedSecretSnapshot
+    secret: SecretSnapshot | None
 
 
 def write_plan(journal: Journal, clusters: Clusters) -> None:
@@ -37,7 +37,7 @@ def write_plan(journal: Journal, clusters: Clusters) -> None:
         return
     try:
         connection = clusters.connect(journal.action.cluster, journal.plan.cluster_identity)
-        key = Key(journal.action.namespace, journal.action.name)
+        key = NamespacedName(journal.action.namespace, journal.action.name)
         _Writing(journal, Writer(connection, journal.config, key)).run()
     except KubeError as error:
         intervals = journal.config.intervals
@@ -55,9 +55,9 @@ def _is_in_doubt(error: KubeError) -> bool:
     return error.status is None or error.status >= 500
 
 
-def _new_writers(planned: Secret | None, look: _Look) -> list[str]:
+def _new_writers(planned: SecretSnapshot | None, look: _Look) -> list[str]:
     """Who, besides the controller, has written the Secret's data since the plan saw it."""
-    known = {(write.manager, write.time) for write in (planned.writes if planned else None) or ()}
+    known = {(write.manager, write.time) for write in (planned.managed_fields if planned else None) or ()}
     writes = foreign_data_writes(look.secret, look.sealed) if look.secret else []
     return sorted({write.manager for write in writes if (write.manager, write.time) not in known})
 
@@ -160,7 +160,7 @@ class _Writing:
                 "the Secret changed after it was planned" + (f": {writers} has written to it" if writers else "")
             )
 
-    def _secret_has_moved(self, planned: Secret | None, look: _Look) -> bool:
+    def _secret_has_moved(self, planned: SecretSnapshot | None, look: _Look) -> bool:
         secret = look.secret
         if planned is None or secret is None or not self.journal.progress.has_written:
             return fingerprint(planned) != fingerprint(secret)
@@ -182,7 +182,7 @@ class _Writing:
         elif look.secret:
             self._check_it_can_be_updated(look.secret)
 
-    def _check_it_can_be_updated(self, secret: Secret) -> None:
+    def _check_it_can_be_updated(self, secret: SecretSnapshot) -> None:
         """The plan goes by managedFields, which do not show `immutable` once someone has reset them."""
         if marks_repair(self.writes[-1]) and self.writer.is_immutable(secret):
             raise StopError("the Secret is immutable, so the controller cannot give it other values; recreate it")

@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from dashboard.diagnosis.reports.text import counted
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
-from dashboard.diagnosis.reports.viewer import counted
 from dashboard.diagnosis.states import Severity
 from dashboard.queries import STATE_FILTERS
 from dashboard.queries.filters import MAX_LENGTH, any_values

@@ -19,7 +19,7 @@ from dashboard.api.schemas import OBJECT
 from dashboard.api.watcher import TooManyWaitsError, Wait, Watcher
 from dashboard.config.schema import DNS_LABEL
 from dashboard.diagnosis.reports.verdict_report import ItemReport
-from dashboard.diagnosis.waiting import Answer, Outcome, Unconfirmed, answer, confirm
+from dashboard.diagnosis.waiting import Answer, Unconfirmed, WaitOutcome, answer, confirm
 from dashboard.liveness import STOPPING
 from dashboard.models import Cluster, SealedSecret
 
@@ -30,7 +30,7 @@ MAX_SECONDS = 600
 FIRST_READ = 2.0  # even timeout=0 allows this long for the fresh read
 PAUSE = 1.0  # before a failed read is tried again
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
-_NOT_READ = Answer(Outcome.WAITING, "waiting for a fresh read of the cluster")
+_NOT_READ = Answer(WaitOutcome.WAITING, "waiting for a fresh read of the cluster")
 
 
 class WaitQuery(BaseModel):
@@ -74,9 +74,9 @@ def wait(request: HttpRequest, cluster: str, namespace: str, name: str, query: Q
         return problem(429, f"{settings.SEALBOARD.max_waits} waits are open already.", headers={"Retry-After": "5"})
     item = queries.item(principal, seen) if seen else None
     where = f"{namespace}/{name} in {cluster}"
-    if result.outcome is Outcome.SYNCED and item:
+    if result.outcome is WaitOutcome.SYNCED and item:
         return Unsealed(result.outcome, item, f"{where}: {result.reason}")
-    if result.outcome is not Outcome.WAITING:
+    if result.outcome is not WaitOutcome.WAITING:
         cause = f". {item.findings[0].summary}" if item and item.findings else ""
         return problem(409, f"{where}: {result.reason}{cause}", outcome=result.outcome, item=item and asdict(item))
     if STOPPING.is_set():
@@ -97,7 +97,7 @@ def _follow(opened: Wait, query: WaitQuery, abandoned: Callable[[], bool]) -> tu
             row = None if seen.read_failed else seen.row
             given = answer(row.verdict if row else None, generation=query.generation, digest=query.digest, stale=stale)
             result, unconfirmed = confirm(given, unconfirmed, timezone.now(), grace)
-            if result.outcome is not Outcome.WAITING:
+            if result.outcome is not WaitOutcome.WAITING:
                 break
         allowed = max(query.timeout, FIRST_READ if result is _NOT_READ else 0)
         if unconfirmed:

@@ -8,8 +8,8 @@ from dashboard.access.principal import Principal
 from dashboard.chat.lookup import NoAnswerError, check_cluster, find, full_name
 from dashboard.chat.request import SlashCommand
 from dashboard.chat.resync import audit_refusal, resync
+from dashboard.diagnosis.reports.text import counted
 from dashboard.diagnosis.reports.verdict_report import FindingReport, ItemReport, cluster_findings
-from dashboard.diagnosis.reports.viewer import counted
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import Cluster
 from dashboard.notify.alerts.tracking import ALARMING

@@ -4,8 +4,8 @@ from dashboard import queries
 from dashboard.access.principal import Principal
 from dashboard.chat.request import SlashCommand
 from dashboard.diagnosis.findings.cluster.absent_secrets import RequiredSecretAbsent
+from dashboard.diagnosis.reports.text import when
 from dashboard.diagnosis.reports.verdict_report import FindingReport, cluster_findings
-from dashboard.diagnosis.reports.viewer import when
 from dashboard.models import Cluster, SealedSecret
 from dashboard.notify.messages.links import page_url
 from dashboard.notify.messages.markup import Code, PageLink, Part, Text

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from dashboard.checks.surveying import Surveyed
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.unchecked import Unchecked
-from dashboard.diagnosis.evidence.unseal import Evidence
-from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key, SealedSecret
+from dashboard.diagnosis.evidence.unseal import UnsealEvidence
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, NamespacedName, SealedSecretSnapshot
 from dashboard.diagnosis.predict import predict
 
 _DENIERS = {Cause.RBAC: "RBAC", Cause.ADMISSION: "an admission policy"}
@@ -19,12 +19,12 @@ class Denial(NamedTuple):
     unchecked: tuple[Unchecked, ...] = ()
 
 
-def foresee_denials(cluster: Surveyed, manifests: Sequence[SealedSecret]) -> dict[Key, Denial]:
+def foresee_denials(cluster: Surveyed, manifests: Sequence[SealedSecretSnapshot]) -> dict[NamespacedName, Denial]:
     """Call it before the manifests are rehearsed, and only for those that would unseal."""
     cache, denials = cluster.cache, {}
-    new_secrets: dict[str, list[Key]] = defaultdict(list)
+    new_secrets: dict[str, list[NamespacedName]] = defaultdict(list)
     for manifest in manifests:
-        now = Evidence(cache, cache.sealed(manifest.key) or manifest)
+        now = UnsealEvidence(cache, cache.sealed(manifest.key) or manifest)
         if denier := next((_DENIERS[each.cause] for each in now.failures if each.cause in _DENIERS), ""):
             reason = f"{denier} denied the controller's last write, and may deny this one too"
             denials[manifest.key] = Denial(unchecked=(Unchecked(check="write", reason=reason),))
@@ -35,20 +35,20 @@ def foresee_denials(cluster: Surveyed, manifests: Sequence[SealedSecret]) -> dic
     return denials
 
 
-def _creates_secret(cache: ClusterCache, now: Evidence, manifest: SealedSecret) -> bool:
+def _creates_secret(cache: ClusterCache, now: UnsealEvidence, manifest: SealedSecretSnapshot) -> bool:
     if now.secret or now.secret_gap:
         return False
     return predict(manifest, None, cache.controller_for(manifest), same_values=None).created
 
 
-def _by_quotas(cluster: Surveyed, new_secrets: dict[str, list[Key]]) -> dict[Key, Denial]:
+def _by_quotas(cluster: Surveyed, new_secrets: dict[str, list[NamespacedName]]) -> dict[NamespacedName, Denial]:
     """The manifests that come first get the room that is left."""
     if cluster.source.dump or not new_secrets:
         return _unchecked([key for keys in new_secrets.values() for key in keys], "a dump holds no ResourceQuotas")
     from dashboard.kube.client.connection import Connection, KubeError
     from dashboard.kube.client.quotas import room_for_secrets
 
-    denials: dict[Key, Denial] = {}
+    denials: dict[NamespacedName, Denial] = {}
     outage = ""
     with Connection(cluster.source, cluster.cache.config.intervals.request) as connection:
         for namespace, keys in new_secrets.items():
@@ -68,5 +68,5 @@ def _by_quotas(cluster: Surveyed, new_secrets: dict[str, list[Key]]) -> dict[Key
     return denials
 
 
-def _unchecked(keys: Collection[Key], reason: str) -> dict[Key, Denial]:
+def _unchecked(keys: Collection[NamespacedName], reason: str) -> dict[NamespacedName, Denial]:
     return dict.fromkeys(keys, Denial(unchecked=(Unchecked(check="quota", reason=reason),)))

@@ -15,13 +15,14 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.cluster.fleet import NO_FLEET, Fleet, fleet_of
 from dashboard.diagnosis.diagnose import diagnose
+from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.forecast import Change, Rehearsed, change_in, known_to_decrypt, rehearse, roll_out
-from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key, SealedSecret
-from dashboard.diagnosis.objects.workloads import DEPLOYMENT
-from dashboard.diagnosis.probes import Probe
+from dashboard.diagnosis.objects.bindings import Probe
+from dashboard.diagnosis.objects.kinds import DEPLOYMENT
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, NamespacedName, SealedSecretSnapshot
 from dashboard.diagnosis.reports.verdict_report import ItemReport, item_report
 from dashboard.diagnosis.states import RANK, Confidence, State
-from dashboard.diagnosis.verdict import Unchecked, Verdict
+from dashboard.diagnosis.verdict import Verdict
 from dashboard.files.manifests import Manifest, ManifestSet
 from dashboard.kube.redact.fields import at, name
 from dashboard.kube.redact.sealed_secret.gotemplate import read_template
@@ -84,7 +85,7 @@ def forecast(clusters: Sequence[Surveyed], given: ManifestSet) -> list[Forecast]
     ]
 
 
-def _rehearse(cluster: Surveyed, manifest: SealedSecret, unsealing: _Unsealing) -> Rehearsed:
+def _rehearse(cluster: Surveyed, manifest: SealedSecretSnapshot, unsealing: _Unsealing) -> Rehearsed:
     cache, key = cluster.cache, manifest.key
     before = diagnose(cache, key, NO_FLEET, None, cluster.now) if cache.sealed(key) else None
     rehearsed = rehearse(cache, manifest, before, unsealing.failures, cluster.now + timedelta(seconds=1))
@@ -96,9 +97,9 @@ class _Asker:
     def __init__(self, cluster: Surveyed) -> None:
         self._source, self._cache = cluster.source, cluster.cache
         self._deadline = time.monotonic() + PROBE_BUDGET
-        self._unreachable: dict[Key, str] = {}
+        self._unreachable: dict[NamespacedName, str] = {}
 
-    def ask(self, manifests: dict[Key, Manifest]) -> dict[Key, _Unsealing]:
+    def ask(self, manifests: dict[NamespacedName, Manifest]) -> dict[NamespacedName, _Unsealing]:
         changed = {key: each for key, each in manifests.items() if change_in(self._cache, each.sealed) != "none"}
         if self._source.dump or not self._source.probe:
             return {key: self._unsealing(None, manifest) for key, manifest in changed.items()}
@@ -140,7 +141,7 @@ def _evident_failures(manifest: Manifest) -> tuple[Failure, ...]:
     return tuple(Failure(cause=Cause.TEMPLATE, keys=(name(key),)) for key in broken)
 
 
-def _without_asking(cache: ClusterCache, sealed: SealedSecret, why: str) -> _Unsealing:
+def _without_asking(cache: ClusterCache, sealed: SealedSecretSnapshot, why: str) -> _Unsealing:
     held = cache.sealed(sealed.key)
     proven = all(known_to_decrypt(cache, sealed, item) for item in sealed.items)
     same_template = set(sealed.template.data) <= set(held.template.data if held else ())

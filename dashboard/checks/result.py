@@ -13,8 +13,9 @@ from dashboard.diagnosis.cluster.sealing_keys import unchecked_keys
 from dashboard.diagnosis.diagnose import diagnose_cluster
 from dashboard.diagnosis.findings.base import ClusterFinding
 from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName
 from dashboard.diagnosis.reports.graph import Graph
+from dashboard.diagnosis.reports.text import listed
 from dashboard.diagnosis.reports.verdict_report import (
     DetailReport,
     FindingReport,
@@ -22,7 +23,6 @@ from dashboard.diagnosis.reports.verdict_report import (
     UncheckedReport,
     cluster_findings,
 )
-from dashboard.diagnosis.reports.viewer import listed
 from dashboard.diagnosis.states import Severity
 from dashboard.identity import fleet_id
 
@@ -72,7 +72,9 @@ class Result:
         return [finding for finding in found if finding.relevant and finding.severity is severity]
 
 
-def cluster_result(cluster: Surveyed, namespaces: Namespaces, asked_about: Sequence[Key] | None) -> ClusterResult:
+def cluster_result(
+    cluster: Surveyed, namespaces: Namespaces, asked_about: Sequence[NamespacedName] | None
+) -> ClusterResult:
     """`asked_about` is None for a check of everything. A key in it without a namespace stands for any namespace."""
     info = cluster.cache.info
     diagnosed = diagnose_cluster(cluster.cache, None, cluster.now).findings
@@ -93,7 +95,7 @@ def cluster_result(cluster: Surveyed, namespaces: Namespaces, asked_about: Seque
     )
 
 
-def _concerns(finding: ClusterFinding, keys: Sequence[Key]) -> bool:
+def _concerns(finding: ClusterFinding, keys: Sequence[NamespacedName]) -> bool:
     if isinstance(finding, NamespaceAbsent):  # the user named it too
         return True
     subject = finding.subject()
@@ -113,7 +115,7 @@ def is_mere_absence(difference: Difference) -> bool:
     return not difference.missing_keys and len(set(difference.states.values()) - {"absent", "unseen"}) == 1
 
 
-def _difference(clusters: Sequence[Surveyed], key: Key) -> Difference | None:
+def _difference(clusters: Sequence[Surveyed], key: NamespacedName) -> Difference | None:
     states, held = {}, {}
     for cluster in clusters:
         cache = cluster.cache

@@ -13,7 +13,7 @@ from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.fleet import Fleet, fleet_of
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.errors import UsageError
 from dashboard.files.documents import SUFFIXES
@@ -31,13 +31,13 @@ PROBE_BUDGET = 15  # seconds for each cluster
 class Surveyed:
     source: Source
     cache: ClusterCache
-    verdicts: dict[Key, Verdict] = field(default_factory=dict)
+    verdicts: dict[NamespacedName, Verdict] = field(default_factory=dict)
 
     @property
     def now(self) -> datetime:
         return self.cache.info.taken_at or datetime.now(UTC)
 
-    def diagnose(self, keys: Iterable[Key], fleet: Fleet) -> None:
+    def diagnose(self, keys: Iterable[NamespacedName], fleet: Fleet) -> None:
         now = self.now
         self.verdicts |= {key: diagnose(self.cache, key, fleet, None, now) for key in keys}
 
@@ -83,7 +83,7 @@ def survey_all(
     return list(clusters.values()), errors
 
 
-def default_namespace(source: Source, objects: Iterable[Key]) -> str:
+def default_namespace(source: Source, objects: Iterable[NamespacedName]) -> str:
     """Where kubectl would put those of the objects that name no namespace."""
     if len(source.namespaces) == 1:
         return source.namespaces[0]
@@ -95,7 +95,7 @@ def default_namespace(source: Source, objects: Iterable[Key]) -> str:
         return connection.default_namespace
 
 
-def manifests_for(source: Source, manifests: Sequence[Manifest]) -> dict[Key, Manifest]:
+def manifests_for(source: Source, manifests: Sequence[Manifest]) -> dict[NamespacedName, Manifest]:
     by_key = placed(manifests, default_namespace(source, (manifest.sealed.key for manifest in manifests)))
     for key, manifest in by_key.items():
         if source.namespaces and key.namespace not in source.namespaces:
@@ -105,20 +105,20 @@ def manifests_for(source: Source, manifests: Sequence[Manifest]) -> dict[Key, Ma
     return by_key
 
 
-def parse_name(text: str) -> Key:
+def parse_name(text: str) -> NamespacedName:
     """NAME or NS/NAME."""
     namespace, slash, name = text.rpartition("/")
-    if not is_valid(Key(namespace, name)) or (slash and not namespace):
+    if not is_valid(NamespacedName(namespace, name)) or (slash and not namespace):
         hint = "; give a manifest with -f" if text.endswith(SUFFIXES) else ""
         raise UsageError(f"{text!r} is not NAME or NS/NAME{hint}")
-    return Key(namespace, name)
+    return NamespacedName(namespace, name)
 
 
 def _reach(cluster: Surveyed) -> tuple[int, int]:
     return len(cluster.cache.sealed_keys()), -len(list(cluster.cache.coverage.gaps()))
 
 
-def diagnose_all(clusters: Sequence[Surveyed], wanted: Callable[[Key], bool] = lambda key: True) -> None:
+def diagnose_all(clusters: Sequence[Surveyed], wanted: Callable[[NamespacedName], bool] = lambda key: True) -> None:
     caches = [cluster.cache for cluster in clusters]
     for cluster in clusters:
         cluster.diagnose(sorted(filter(wanted, cluster.cache.sealed_keys())), fleet_of(caches, cluster.cache))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
-from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, Failure, Scope
-from dashboard.diagnosis.probes import Probe, candidates
+from dashboard.diagnosis.objects.bindings import Probe
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, Failure, SealingScope
+from dashboard.diagnosis.probes import candidates
 from dashboard.files.manifests import Manifest
 from dashboard.kube.client.connection import Connection
 from dashboard.kube.controller.endpoints import ControllerApi
@@ -59,7 +60,7 @@ class Trial:
 
     def _unseals(self, items: Iterable[str], entries: Iterable[str] = ()) -> bool:
         sealed = self._sealed
-        scope = {} if sealed.scope is Scope.STRICT else {f"{ANNOTATION_PREFIX}{sealed.scope}": "true"}
+        scope = {} if sealed.scope is SealingScope.STRICT else {f"{ANNOTATION_PREFIX}{sealed.scope}": "true"}
         return self._api.verify(
             {
                 "apiVersion": "bitnami.com/v1alpha1",

@@ -15,10 +15,10 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.objects.snapshot import Key, SealedSecret
-from dashboard.diagnosis.reports.viewer import listed
+from dashboard.diagnosis.objects.snapshot import NamespacedName, SealedSecretSnapshot
+from dashboard.diagnosis.reports.text import listed
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.diagnosis.waiting import Answer, Outcome, Unconfirmed, answer, confirm
+from dashboard.diagnosis.waiting import Answer, Unconfirmed, WaitOutcome, answer, confirm
 from dashboard.errors import UsageError
 from dashboard.files.manifests import Manifest
 from dashboard.kube.redact.fields import at, mappings
@@ -34,7 +34,7 @@ READ_ALL_EVERY = 15.0  # for the controller and the consumers; objects that are 
 
 class Progress(NamedTuple):
     cluster: str
-    key: Key
+    key: NamespacedName
     answer: Answer
     info: ClusterInfo | None = None
     verdict: Verdict | None = None  # only of the version that is waited for
@@ -48,7 +48,7 @@ class Watch:
         self,
         source: Source,
         config: Config,
-        names: Sequence[Key],
+        names: Sequence[NamespacedName],
         manifests: Sequence[Manifest],
         report: Callable[[Progress], None],
     ) -> None:
@@ -56,11 +56,13 @@ class Watch:
             raise UsageError("a dump does not hold whole specs: wait for a name, or use `sealboard check -f`")
         self._manifests = manifests_for(source, manifests)
         home = default_namespace(source, names)
-        self.keys = list(self._manifests or dict.fromkeys(Key(name.namespace or home, name.name) for name in names))
+        self.keys = list(
+            self._manifests or dict.fromkeys(NamespacedName(name.namespace or home, name.name) for name in names)
+        )
         self.source = structs.replace(source, namespaces=tuple(sorted({key.namespace for key in self.keys})))
         self._config, self._report = config, report
-        self._verdicts: dict[Key, Verdict] = {}
-        self._unconfirmed: dict[Key, Unconfirmed | None] = {}
+        self._verdicts: dict[NamespacedName, Verdict] = {}
+        self._unconfirmed: dict[NamespacedName, Unconfirmed | None] = {}
         self._compared: dict[tuple[str, int], list[str]] = {}
 
     def run(self, stop: Event) -> None:
@@ -97,7 +99,7 @@ class Watch:
                     read_at = time.monotonic()
                 for key in list(waiting):
                     progress = self._look(reader, key)
-                    if progress.answer.outcome is not Outcome.WAITING:
+                    if progress.answer.outcome is not WaitOutcome.WAITING:
                         waiting.remove(key)
                     self._report(progress)
             except KubeError as error:  # an outage in the middle of a wait may pass
@@ -106,12 +108,12 @@ class Watch:
                 return
             pause = min(pause * 1.5, LONGEST_PAUSE)
 
-    def _report_outage(self, cache: ClusterCache, keys: Iterable[Key], why: str) -> None:
+    def _report_outage(self, cache: ClusterCache, keys: Iterable[NamespacedName], why: str) -> None:
         silent = answer(None, stale=True)
         for key in keys:
             self._report(Progress(self.source.name, key, silent._replace(reason=f"{silent.reason}: {why}"), cache.info))
 
-    def _look(self, reader: "Reader", key: Key) -> Progress:
+    def _look(self, reader: "Reader", key: NamespacedName) -> Progress:
         unconfirmed, read_at = self._unconfirmed.pop(key, None), datetime.now(UTC)
         reader.reread(key)
         cache, name = reader.cache, self.source.name
@@ -122,12 +124,12 @@ class Watch:
         self._verdicts[key] = verdict
         if key in self._manifests and (differences := self._differences(reader, sealed)):
             reason = f"waiting for the cluster to hold this manifest: they differ in {listed(differences)}"
-            return Progress(name, key, Answer(Outcome.WAITING, reason), cache.info)
+            return Progress(name, key, Answer(WaitOutcome.WAITING, reason), cache.info)
         result, unconfirmed = confirm(answer(verdict), unconfirmed, read_at, self._config.intervals.action_grace)
         self._unconfirmed[key] = unconfirmed
         return Progress(name, key, result, cache.info, verdict, confirming=unconfirmed is not None)
 
-    def _differences(self, reader: "Reader", sealed: SealedSecret) -> list[str]:
+    def _differences(self, reader: "Reader", sealed: SealedSecretSnapshot) -> list[str]:
         """Against the very generation that was diagnosed."""
         from dashboard.kube.watch.resources import SEALED_SECRETS
 

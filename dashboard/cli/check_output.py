@@ -9,9 +9,9 @@ from dashboard.checks.forecast import Forecast
 from dashboard.checks.result import ClusterResult, Difference, Explained, Result, is_mere_absence
 from dashboard.cli.terminal import Part, Style, Terminal
 from dashboard.diagnosis.objects.kinds import kind_name
-from dashboard.diagnosis.reports.tree import Branch, chain_tree
+from dashboard.diagnosis.reports.graph import Branch, chain_tree
+from dashboard.diagnosis.reports.text import counted, printable, when
 from dashboard.diagnosis.reports.verdict_report import FindingReport, ItemReport
-from dashboard.diagnosis.reports.viewer import counted, printable, when
 from dashboard.diagnosis.states import Confidence, Severity, State
 
 MAX_DIFFERENCES = 20

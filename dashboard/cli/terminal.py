@@ -8,7 +8,7 @@ from typing import Literal, TextIO
 
 import msgspec
 
-from dashboard.diagnosis.reports.viewer import printable
+from dashboard.diagnosis.reports.text import printable
 
 Style = Literal["", "bold", "dim", "red", "green", "yellow", "magenta", "cyan"]
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}

@@ -7,24 +7,25 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.evidence.owner_chains import top_of
+from dashboard.diagnosis.evidence.owner_chains import top_workload
 from dashboard.diagnosis.evidence.unchecked import Unchecked
-from dashboard.diagnosis.evidence.unseal import Evidence
+from dashboard.diagnosis.evidence.unseal import UnsealEvidence
 from dashboard.diagnosis.findings.sealed_secret.forecast import EditWillBeLost
 from dashboard.diagnosis.objects.bindings import own_binding
+from dashboard.diagnosis.objects.kinds import POD, STATEFUL_SET
 from dashboard.diagnosis.objects.snapshot import (
     PATCH,
     Cause,
     Failure,
-    Key,
+    ManagedFieldsEntry,
+    NamespacedName,
     SealedItem,
-    SealedSecret,
-    Secret,
+    SealedSecretSnapshot,
+    SecretSnapshot,
     Status,
     Template,
-    Write,
 )
-from dashboard.diagnosis.objects.workloads import POD, STATEFUL_SET, Workload
+from dashboard.diagnosis.objects.workloads import Workload
 from dashboard.diagnosis.predict import (
     Prediction,
     foreign_data_writes,
@@ -50,7 +51,7 @@ class Rehearsed(NamedTuple):
     unchecked: tuple[Unchecked, ...] = ()
 
 
-def change_in(cache: ClusterCache, manifest: SealedSecret) -> Change:
+def change_in(cache: ClusterCache, manifest: SealedSecretSnapshot) -> Change:
     held = cache.sealed(manifest.key)
     if held is None:
         return "create"
@@ -58,7 +59,7 @@ def change_in(cache: ClusterCache, manifest: SealedSecret) -> Change:
     return "none" if held.flags == manifest.flags and same_stamps and _same_spec(held, manifest) else "update"
 
 
-def _same_spec(held: SealedSecret, manifest: SealedSecret) -> bool:
+def _same_spec(held: SealedSecretSnapshot, manifest: SealedSecretSnapshot) -> bool:
     """A spec without ciphertext has no digest, and then the values of most labels and annotations are not compared."""
     if manifest.spec_digests:
         return manifest.spec_digests[0] in held.spec_digests
@@ -74,16 +75,16 @@ def _less_own(template: Template) -> Template:
     )
 
 
-def _same_data(held: SealedSecret, manifest: SealedSecret) -> bool:
+def _same_data(held: SealedSecretSnapshot, manifest: SealedSecretSnapshot) -> bool:
     comparable = all(item.digest for item in held.items) and all(entry.digest for entry in held.template.data)
     same = (held.items, held.template.data) == (manifest.items, manifest.template.data)
     return same and comparable and not manifest.deprecated_data
 
 
-def known_to_decrypt(cache: ClusterCache, manifest: SealedSecret, item: SealedItem) -> bool:
+def known_to_decrypt(cache: ClusterCache, manifest: SealedSecretSnapshot, item: SealedItem) -> bool:
     """Whether this cluster has unsealed that ciphertext under the same binding."""
     return any(
-        Evidence(cache, other).decrypts(twin.key)
+        UnsealEvidence(cache, other).decrypts(twin.key)
         for other in cache.sharing(item.digest)
         if own_binding(other) == own_binding(manifest)
         for twin in other.items
@@ -93,7 +94,7 @@ def known_to_decrypt(cache: ClusterCache, manifest: SealedSecret, item: SealedIt
 
 def rehearse(
     cache: ClusterCache,
-    manifest: SealedSecret,
+    manifest: SealedSecretSnapshot,
     before: Verdict | None,
     failures: tuple[Failure, ...] | None,
     at: datetime,
@@ -112,25 +113,27 @@ def rehearse(
         deleted_at=held.deleted_at if held else None,
         owners=held.owners if held else (),
         status=held.status if held else None,
-        writes=(Write(manager="kubectl", time=at, fields=("spec",), flags=tuple(manifest.flags)),),
+        managed_fields=(ManagedFieldsEntry(manager="kubectl", time=at, fields=("spec",), flags=tuple(manifest.flags)),),
     )
     if failures is None:
         cache.put(sealed)
         return Rehearsed()
-    now, rehearsed = Evidence(cache, held or sealed), Rehearsed()
+    now, rehearsed = UnsealEvidence(cache, held or sealed), Rehearsed()
     if not failures:
         failures, rehearsed = _reconcile(cache, now, sealed, before, at)
     status = Status(synced=not failures, observed_generation=sealed.generation, updated_at=at, failures=failures)
-    report = Write(manager=min(now.managers), time=at, fields=("status",), made_status=True, holds_conditions=True)
-    cache.put(replace(sealed, status=status, writes=(*(sealed.writes or ()), report)))
+    report = ManagedFieldsEntry(
+        manager=min(now.managers), time=at, fields=("status",), made_status=True, holds_conditions=True
+    )
+    cache.put(replace(sealed, status=status, managed_fields=(*(sealed.managed_fields or ()), report)))
     return rehearsed
 
 
-def roll_out(cache: ClusterCache, workload: Workload, sealed_keys: Container[Key]) -> None:
+def roll_out(cache: ClusterCache, workload: Workload, sealed_keys: Container[NamespacedName]) -> None:
     """Applies a workload that comes with the SealedSecrets, since one commit often renames a key in both."""
     held = cache.get(workload.kind, workload.key)
     uses = {*workload.uses, *(held.uses if isinstance(held, Workload) else ())}
-    if not any(Key(workload.namespace, use.secret) in sealed_keys for use in uses):
+    if not any(NamespacedName(workload.namespace, use.secret) in sealed_keys for use in uses):
         return
     if not isinstance(held, Workload):
         cache.put(replace(workload, uid=f"rehearsed {workload.kind} {workload.key}", controller=None))
@@ -138,12 +141,12 @@ def roll_out(cache: ClusterCache, workload: Workload, sealed_keys: Container[Key
         cache.put(replace(held, uses=workload.uses, rolling_out=workload.rolling_out))
         if workload.rolling_out and workload.kind != STATEFUL_SET:  # the others replace even a Pod that is stuck
             for pod in list(cache.objects(POD, workload.namespace)):
-                if top_of(cache, pod) == (workload.kind, workload.name):
+                if top_workload(cache, pod) == (workload.kind, workload.name):
                     cache.remove(POD, pod.key)
 
 
 def _reconcile(
-    cache: ClusterCache, now: Evidence, sealed: SealedSecret, before: Verdict | None, at: datetime
+    cache: ClusterCache, now: UnsealEvidence, sealed: SealedSecretSnapshot, before: Verdict | None, at: datetime
 ) -> tuple[tuple[Failure, ...], Rehearsed]:
     secret = now.secret and with_immutability(now.secret, now.sealed, now.failures)
     same_values = holds_sealed_values(before) if before and _same_data(before.sealed, sealed) else None
@@ -166,16 +169,22 @@ def _reconcile(
     return (), Rehearsed(tuple(_lost_edits(before, secret, sealed, prediction)), tuple(unchecked))
 
 
-def _as_written(prediction: Prediction, now: Evidence, sealed: SealedSecret, at: datetime) -> Secret:
+def _as_written(
+    prediction: Prediction, now: UnsealEvidence, sealed: SealedSecretSnapshot, at: datetime
+) -> SecretSnapshot:
     secret = prediction.written
     own_keys = sealed.data_keys.union(*(write.keys for write in now.own_writes)).intersection(secret.keys or ())
-    write = Write(manager=min(now.managers), time=at, keys=tuple(sorted(own_keys)), made_data=True)
-    others = Write(manager="others", time=secret.created_at, keys=tuple(sorted(set(secret.keys or ()) - own_keys)))
-    return replace(secret, created_at=secret.created_at or at, writes=(write, others) if others.keys else (write,))
+    write = ManagedFieldsEntry(manager=min(now.managers), time=at, keys=tuple(sorted(own_keys)), made_data=True)
+    others = ManagedFieldsEntry(
+        manager="others", time=secret.created_at, keys=tuple(sorted(set(secret.keys or ()) - own_keys))
+    )
+    return replace(
+        secret, created_at=secret.created_at or at, managed_fields=(write, others) if others.keys else (write,)
+    )
 
 
 def _lost_edits(
-    before: Verdict | None, secret: Secret, sealed: SealedSecret, prediction: Prediction
+    before: Verdict | None, secret: SecretSnapshot, sealed: SealedSecretSnapshot, prediction: Prediction
 ) -> Iterator[EditWillBeLost]:
     """A Secret that was never unsealed has no edits: its annotation asks for the sealed values. It can lose keys."""
     held = before.sealed if before else sealed

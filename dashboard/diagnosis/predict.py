@@ -20,10 +20,10 @@ from dashboard.diagnosis.objects.snapshot import (
     SKIP_OWNER,
     Cause,
     Failure,
+    ManagedFieldsEntry,
     OwnerRef,
-    SealedSecret,
-    Secret,
-    Write,
+    SealedSecretSnapshot,
+    SecretSnapshot,
 )
 
 _TOKEN_TYPE = "kubernetes.io/service-account-token"
@@ -43,7 +43,7 @@ _FLAG_FEATURES = {PATCH: Feature.PATCH, SKIP_OWNER: Feature.SKIP_OWNER}
 
 
 class Prediction(NamedTuple):
-    written: Secret  # what the Secret becomes if the controller's write is accepted
+    written: SecretSnapshot  # what the Secret becomes if the controller's write is accepted
     failures: tuple[Failure, ...] = ()
     certain: bool = True  # False when it fails only if the values differ, and that is not known
     merges: bool = False  # the Secret is in patch mode, so what the SealedSecret does not name stays
@@ -55,7 +55,11 @@ class Prediction(NamedTuple):
 
 
 def predict(
-    sealed: SealedSecret, secret: Secret | None, controller: ControllerSummary | None, *, same_values: bool | None
+    sealed: SealedSecretSnapshot,
+    secret: SecretSnapshot | None,
+    controller: ControllerSummary | None,
+    *,
+    same_values: bool | None,
 ) -> Prediction:
     """One reconcile. `same_values` says whether the Secret already holds what the SealedSecret unseals to.
 
@@ -87,43 +91,47 @@ def has_effect(flag: str, flags: dict[str, bool], controller: ControllerSummary 
     return flags.get(flag, False) and (flag not in _FLAG_FEATURES or _supports(controller, _FLAG_FEATURES[flag]))
 
 
-def is_owned(secret: Secret, sealed: SealedSecret) -> bool:
+def is_owned(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> bool:
     return secret.controlled_by is not None and secret.controlled_by.uid == sealed.uid
 
 
-def may_update(sealed: SealedSecret, secret: Secret, controller: ControllerSummary | None) -> bool:
+def may_update(sealed: SealedSecretSnapshot, secret: SecretSnapshot, controller: ControllerSummary | None) -> bool:
     return is_owned(secret, sealed) or any(has_effect(flag, secret.flags, controller) for flag in (MANAGED, PATCH))
 
 
-def is_deleted_with(sealed: SealedSecret, secret: Secret, controller: ControllerSummary | None) -> bool:
+def is_deleted_with(sealed: SealedSecretSnapshot, secret: SecretSnapshot, controller: ControllerSummary | None) -> bool:
     """Whether deleting the SealedSecret deletes the Secret. The garbage collector waits for its last owner."""
     only_owner = {owner.uid for owner in secret.owners} == {sealed.uid}
     return only_owner or bool(controller and controller.flag("old-gc-behavior"))
 
 
-def is_recreated(sealed: SealedSecret, secret: Secret, controller: ControllerSummary | None) -> bool:
+def is_recreated(sealed: SealedSecretSnapshot, secret: SecretSnapshot, controller: ControllerSummary | None) -> bool:
     """Whether the controller makes the Secret again by itself when someone deletes it."""
     return _supports(controller, Feature.RECREATE) and (is_owned(secret, sealed) or secret.flags.get(MANAGED, False))
 
 
-def keys_added_by_kubernetes(secret: Secret) -> frozenset[str]:
+def keys_added_by_kubernetes(secret: SecretSnapshot) -> frozenset[str]:
     """The token controller puts these back whenever they are dropped."""
     return _TOKEN_KEYS if secret.type == _TOKEN_TYPE else frozenset()
 
 
-def names_every_key(secret: Secret) -> bool:
+def names_every_key(secret: SecretSnapshot) -> bool:
     return secret.keys is not None and (secret.key_count or 0) <= len(secret.keys)
 
 
-def foreign_data_writes(secret: Secret, sealed: SealedSecret) -> list[Write]:
+def foreign_data_writes(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> list[ManagedFieldsEntry]:
     """The controller's field manager has no fixed name, but it is the one that writes the status."""
     controller = status_managers(sealed) or [USUAL_MANAGER]
     return [
-        write for write in secret.writes or () if (write.keys or write.string_keys) and write.manager not in controller
+        write
+        for write in secret.managed_fields or ()
+        if (write.keys or write.string_keys) and write.manager not in controller
     ]
 
 
-def with_immutability(secret: Secret, sealed: SealedSecret, failures: Iterable[Failure] = ()) -> Secret:
+def with_immutability(
+    secret: SecretSnapshot, sealed: SealedSecretSnapshot, failures: Iterable[Failure] = ()
+) -> SecretSnapshot:
     """Fills in `immutable`, which metadata leaves out. `failures` are the controller's for this SealedSecret.
 
     managedFields show who set the field, but not whether to true or false. It stays None where nothing suggests either.
@@ -136,8 +144,8 @@ def with_immutability(secret: Secret, sealed: SealedSecret, failures: Iterable[F
     return replace(secret, immutable=immutable)
 
 
-def _infer_immutable(secret: Secret, sealed: SealedSecret) -> bool | None:
-    writes = secret.writes or ()
+def _infer_immutable(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> bool | None:
+    writes = secret.managed_fields or ()
     setter = next((write for write in writes if "immutable" in write.fields), None)
     if setter is None:
         # Every Secret has a type. If nobody holds that field, the record was reset and may lack this one too.
@@ -149,24 +157,26 @@ def _infer_immutable(secret: Secret, sealed: SealedSecret) -> bool | None:
     return True
 
 
-def _only_created(write: Write, secret: Secret) -> bool:
+def _only_created(write: ManagedFieldsEntry, secret: SecretSnapshot) -> bool:
     """Whether it filled the Secret at its creation, and so cannot have made it immutable after others changed it."""
     # Once others have taken all of its keys, the API server lists the data map with no "." in it.
     filled = write.made_data or ("data" in write.fields and not write.keys)
     return filled and bool(write.time and secret.created_at and write.time <= secret.created_at)
 
 
-def _changed_data_after(creator: Write, other: Write) -> bool:
+def _changed_data_after(creator: ManagedFieldsEntry, other: ManagedFieldsEntry) -> bool:
     took_keys = bool(set(other.keys) - set(creator.keys))
     return took_keys and creator.time is not None and other.time is not None and other.time > creator.time
 
 
-def _was_created_from_this_spec(secret: Secret, sealed: SealedSecret) -> bool:
+def _was_created_from_this_spec(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> bool:
     if secret.created_at is None or sealed.created_at is None:
         return False
     if sealed.generation == 1:
         return secret.created_at >= sealed.created_at
-    authors = [write for write in sealed.writes or () if "spec" in write.fields and write.manager != SEALBOARD_MANAGER]
+    authors = [
+        write for write in sealed.managed_fields or () if "spec" in write.fields and write.manager != SEALBOARD_MANAGER
+    ]
     return bool(authors) and all(write.time and write.time < secret.created_at for write in authors)
 
 
@@ -174,13 +184,13 @@ def _supports(controller: ControllerSummary | None, feature: Feature) -> bool:
     return controller is None or controller.supports(feature)
 
 
-def _unsealed(sealed: SealedSecret, controller: ControllerSummary | None) -> Secret:
+def _unsealed(sealed: SealedSecretSnapshot, controller: ControllerSummary | None) -> SecretSnapshot:
     template = sealed.template
     keys = sealed.data_keys if _supports(controller, Feature.TEMPLATE_DATA) else {item.key for item in sealed.items}
     owner = OwnerRef(
         api_version="bitnami.com/v1alpha1", kind="SealedSecret", name=sealed.name, uid=sealed.uid, controller=True
     )
-    return Secret(
+    return SecretSnapshot(
         kind=SECRET,
         namespace=sealed.namespace,
         name=sealed.name,
@@ -197,7 +207,7 @@ def _unsealed(sealed: SealedSecret, controller: ControllerSummary | None) -> Sec
     )
 
 
-def _replaced(secret: Secret, wanted: Secret) -> Secret:
+def _replaced(secret: SecretSnapshot, wanted: SecretSnapshot) -> SecretSnapshot:
     """An update never changes `immutable` or the finalizers."""
     return replace(
         wanted,
@@ -209,7 +219,7 @@ def _replaced(secret: Secret, wanted: Secret) -> Secret:
     )
 
 
-def _merged(secret: Secret, wanted: Secret) -> Secret:
+def _merged(secret: SecretSnapshot, wanted: SecretSnapshot) -> SecretSnapshot:
     # A template can switch an annotation off with "false", which `flags` leaves out.
     kept = {flag: on for flag, on in secret.flags.items() if ANNOTATION_PREFIX + flag not in wanted.annotation_names}
     flags = kept | wanted.flags
@@ -231,11 +241,11 @@ def _union(names: Iterable[str], more: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({*names, *more}))
 
 
-def _keys_differ(secret: Secret, written: Secret) -> bool:
+def _keys_differ(secret: SecretSnapshot, written: SecretSnapshot) -> bool:
     return names_every_key(secret) and set(secret.keys or ()) != set(written.keys or ())
 
 
-def _invalid(secret: Secret, sealed: SealedSecret) -> Iterator[Failure]:
+def _invalid(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> Iterator[Failure]:
     keys = set(secret.keys or ())
     is_complete = names_every_key(secret) and not sealed.deprecated_data
     required = _REQUIRED_KEYS.get(secret.type or "", ()) if is_complete else ()

@@ -5,8 +5,15 @@ from difflib import get_close_matches
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.objects.bindings import Binding, Probe, bind, own_binding, template_binding
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Frozen, Key, Scope, SealedItem, SealedSecret
-from dashboard.diagnosis.objects.workloads import NAMESPACE
+from dashboard.diagnosis.objects.kinds import NAMESPACE
+from dashboard.diagnosis.objects.snapshot import (
+    SEALED_SECRET,
+    Frozen,
+    NamespacedName,
+    SealedItem,
+    SealedSecretSnapshot,
+    SealingScope,
+)
 from dashboard.diagnosis.verdict import Verdict
 
 __all__ = ["Binding", "Probe", "ProbeRequest", "candidates", "wanted_probes"]
@@ -38,22 +45,22 @@ def wanted_probes(cache: ClusterCache, verdict: Verdict) -> list[ProbeRequest]:
     ]
 
 
-def candidates(cache: ClusterCache, sealed: SealedSecret, item: SealedItem) -> tuple[Binding, ...]:
+def candidates(cache: ClusterCache, sealed: SealedSecretSnapshot, item: SealedItem) -> tuple[Binding, ...]:
     """Likeliest first, starting with the object as it stands."""
-    noted = Key(sealed.template.namespace or sealed.namespace, sealed.template.name or sealed.name)
+    noted = NamespacedName(sealed.template.namespace or sealed.namespace, sealed.template.name or sealed.name)
     found = [own_binding(sealed), template_binding(sealed)]
     found += [own_binding(other) for other in cache.sharing(item.digest, sealed.key)[:2]]
-    found += [bind(scope, *key) for key in (sealed.key, noted) for scope in Scope]
-    scope = Scope.NAMESPACE_WIDE if sealed.scope is Scope.NAMESPACE_WIDE else Scope.STRICT
+    found += [bind(scope, *key) for key in (sealed.key, noted) for scope in SealingScope]
+    scope = SealingScope.NAMESPACE_WIDE if sealed.scope is SealingScope.NAMESPACE_WIDE else SealingScope.STRICT
     found += [bind(scope, namespace, sealed.name) for namespace in _siblings(cache, sealed)]
     return tuple(dict.fromkeys(found))
 
 
-def _siblings(cache: ClusterCache, sealed: SealedSecret) -> list[str]:
+def _siblings(cache: ClusterCache, sealed: SealedSecretSnapshot) -> list[str]:
     """Namespaces with a SealedSecret of this name, then those named most like its own."""
     others = {*cache.namespaces(SEALED_SECRET), *(namespace.name for namespace in cache.objects(NAMESPACE))}
     others.discard(sealed.namespace)
-    namesakes = {namespace for namespace in others if cache.get(SEALED_SECRET, Key(namespace, sealed.name))}
+    namesakes = {namespace for namespace in others if cache.get(SEALED_SECRET, NamespacedName(namespace, sealed.name))}
     strangers = {namespace for namespace in others - namesakes if not namespace.startswith("kube-")}
     closest = [
         namespace

@@ -3,17 +3,19 @@
 from datetime import datetime
 from zlib import crc32
 
+from msgspec import field
+
 from dashboard.diagnosis.cluster.cluster_case import ClusterMemory
 from dashboard.diagnosis.cluster.controllers import Controller, ControllerSummary
 from dashboard.diagnosis.cluster.coverage import KindGap
-from dashboard.diagnosis.evidence.memory import Edit, Memory, Word
-from dashboard.diagnosis.evidence.owner_chains import Dependant
+from dashboard.diagnosis.evidence.memory import Edit, Memory, UnsealOutcome
+from dashboard.diagnosis.evidence.owner_chains import ConsumerSummary
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.findings import AnyClusterFinding, AnyObjectFinding
 from dashboard.diagnosis.findings.sealed_secret.drift import SecretEdited
 from dashboard.diagnosis.objects.bindings import Probe
-from dashboard.diagnosis.objects.delivery import Delivery
-from dashboard.diagnosis.objects.snapshot import Event, Failure, Frozen, SealedSecret, Secret
+from dashboard.diagnosis.objects.delivery import DeliveredBy
+from dashboard.diagnosis.objects.snapshot import EventSnapshot, Failure, Frozen, SealedSecretSnapshot, SecretSnapshot
 from dashboard.diagnosis.reports.graph import Graph, Presence
 from dashboard.diagnosis.states import Severity, State, worst
 
@@ -26,29 +28,29 @@ class Verdict(Frozen, kw_only=True):
     unchecked: tuple[Unchecked, ...] = ()
     memory: Memory = Memory()
     recheck_at: datetime | None = None
-    sealed: SealedSecret
-    secret: Secret | None = None
+    sealed: SealedSecretSnapshot
+    secret: SecretSnapshot | None = None
     secret_presence: Presence = "unseen"
     blocked: bool = False  # the controller may not write the Secret that is there
-    events: tuple[Event, ...] = ()  # oldest first
+    events: tuple[EventSnapshot, ...] = ()  # oldest first
     controller: ControllerSummary | None = None
-    word: Word | None = None  # the controller's last on this generation
+    outcome: UnsealOutcome | None = field(default=None, name="word")  # the controller's last on this generation
     has_other_writers: bool = False  # someone besides the controller has written the Secret's data
     unsealed: bool = False  # this generation's ciphertext is known to decrypt here
     served_since: datetime | None = None  # when the Secret got the old data that it serves instead of this generation's
     in_doubt: tuple[str, ...] = ()  # items worth asking the controller about
     probes: tuple[Probe, ...] = ()
     graph: Graph = Graph()
-    consumers: tuple[Dependant, ...] = ()
-    delivery: Delivery | None = None
+    consumers: tuple[ConsumerSummary, ...] = ()
+    delivery: DeliveredBy | None = None
 
     @property
     def handled(self) -> bool:
-        return self.word is not None
+        return self.outcome is not None
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        return self.word.failures if self.word else ()
+        return self.outcome.failures if self.outcome else ()
 
     @property
     def edits(self) -> tuple[Edit, ...]:
@@ -66,8 +68,8 @@ class Verdict(Frozen, kw_only=True):
         match self.state:
             case State.FAILED | State.SYNCED if status and status.synced == (self.state is State.SYNCED):
                 return status.flipped_at
-            case State.FAILED | State.SYNCED if self.word:
-                return self.word.at
+            case State.FAILED | State.SYNCED if self.outcome:
+                return self.outcome.at
             case State.PENDING:
                 return self.memory.spec_at
             case State.DRIFTED:

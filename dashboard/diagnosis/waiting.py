@@ -14,7 +14,7 @@ from dashboard.diagnosis.verdict import Verdict
 _WRONG_CONTENT = (FeatureUnsupported, NoItems, TemplateInputMissing)
 
 
-class Outcome(StrEnum):
+class WaitOutcome(StrEnum):
     SYNCED = "synced"
     FAILED = "failed"  # or drifted: waiting longer would not help
     UNKNOWN = "unknown"  # it was unsealed, but its Secret cannot be checked
@@ -22,7 +22,7 @@ class Outcome(StrEnum):
 
 
 class Answer(NamedTuple):
-    outcome: Outcome
+    outcome: WaitOutcome
     reason: str  # names no other object, so any viewer of this one may read it
     provisional: bool = False  # the next write may reverse it, so `confirm` must see it last
 
@@ -42,16 +42,18 @@ def answer(
     A later generation than the one asked for answers too, as in `kubectl rollout status`. A digest must match exactly.
     """
     if stale:
-        return Answer(Outcome.WAITING, "waiting for the cluster to answer")
+        return Answer(WaitOutcome.WAITING, "waiting for the cluster to answer")
     if verdict is None:
-        return Answer(Outcome.WAITING, "waiting for the SealedSecret to be created")
+        return Answer(WaitOutcome.WAITING, "waiting for the SealedSecret to be created")
     current = verdict.sealed.generation
     if verdict.sealed.deleted_at:
-        return Answer(Outcome.WAITING, "waiting for the SealedSecret to be created again: it is being deleted")
+        return Answer(WaitOutcome.WAITING, "waiting for the SealedSecret to be created again: it is being deleted")
     if generation is not None and current < generation:
-        return Answer(Outcome.WAITING, f"waiting for generation {generation}: the cluster has {current}")
+        return Answer(WaitOutcome.WAITING, f"waiting for generation {generation}: the cluster has {current}")
     if digest is not None and digest not in verdict.sealed.spec_digests:
-        return Answer(Outcome.WAITING, f"waiting for the spec with digest {digest}: generation {current} is another")
+        return Answer(
+            WaitOutcome.WAITING, f"waiting for the spec with digest {digest}: generation {current} is another"
+        )
     return _by_state(verdict, f"generation {current}")
 
 
@@ -69,7 +71,7 @@ def confirm(
         earlier = Unconfirmed(reason=given.reason, since=read_at)
     if read_at - earlier.since >= timedelta(seconds=grace):
         return given, None
-    return Answer(Outcome.WAITING, f"waiting to confirm that {given.reason}"), earlier
+    return Answer(WaitOutcome.WAITING, f"waiting to confirm that {given.reason}"), earlier
 
 
 def _by_state(verdict: Verdict, version: str) -> Answer:
@@ -78,23 +80,23 @@ def _by_state(verdict: Verdict, version: str) -> Answer:
             return _unsealed(verdict, version)
         case State.FAILED:
             retried = any(failure.cause is Cause.TRANSIENT for failure in verdict.failures)
-            return Answer(Outcome.FAILED, f"{version} failed to unseal", provisional=retried)
+            return Answer(WaitOutcome.FAILED, f"{version} failed to unseal", provisional=retried)
         case State.DRIFTED:
-            return Answer(Outcome.FAILED, f"the Secret is not what {version} sealed", provisional=True)
+            return Answer(WaitOutcome.FAILED, f"the Secret is not what {version} sealed", provisional=True)
         case State.UNKNOWN if verdict.unsealed and verdict.secret_presence == "unseen":
-            return Answer(Outcome.UNKNOWN, f"cannot know: {version} was unsealed, but its Secret cannot be read")
+            return Answer(WaitOutcome.UNKNOWN, f"cannot know: {version} was unsealed, but its Secret cannot be read")
         case State.UNKNOWN:
             return Answer(
-                Outcome.WAITING,
+                WaitOutcome.WAITING,
                 f"waiting for a status, an event or a stamp: without one it cannot know whether {version} was unsealed",
             )
         case State.PENDING:
-            return Answer(Outcome.WAITING, f"waiting for the controller to handle {version}")
+            return Answer(WaitOutcome.WAITING, f"waiting for the controller to handle {version}")
 
 
 def _unsealed(verdict: Verdict, version: str) -> Answer:
     if any(isinstance(found, _WRONG_CONTENT) and found.severity is Severity.ERROR for found in verdict.findings):
-        return Answer(Outcome.FAILED, f"{version} was unsealed, but the Secret's content is wrong")
+        return Answer(WaitOutcome.FAILED, f"{version} was unsealed, but the Secret's content is wrong")
     checks = {each.check for each in verdict.unchecked}
     caveat = ""
     if "secret" in checks:
@@ -102,4 +104,4 @@ def _unsealed(verdict: Verdict, version: str) -> Answer:
     elif "edits" in checks:
         caveat = " (its Secret could not be checked for edits)"
     # A program that has written the Secret before may put its own value back a moment after the unseal.
-    return Answer(Outcome.SYNCED, f"{version} is unsealed{caveat}", provisional=verdict.has_other_writers)
+    return Answer(WaitOutcome.SYNCED, f"{version} is unsealed{caveat}", provisional=verdict.has_other_writers)

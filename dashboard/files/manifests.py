@@ -7,8 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dashboard.config.schema import DNS_LABEL
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, SealedSecret
-from dashboard.diagnosis.objects.workloads import NAMESPACE, WORKLOADS, Workload
+from dashboard.diagnosis.objects.kinds import NAMESPACE, WORKLOADS
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName, SealedSecretSnapshot
+from dashboard.diagnosis.objects.workloads import Workload
 from dashboard.errors import UsageError
 from dashboard.files.documents import File, Found, label_of, objects_in, read_files
 from dashboard.kube.redact import Redactor
@@ -19,7 +20,7 @@ _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
 
 class Manifest(NamedTuple):
-    sealed: SealedSecret  # its namespace is empty when the file names none
+    sealed: SealedSecretSnapshot  # its namespace is empty when the file names none
     raw: Raw  # not redacted: to compare, and to ask a controller about
     place: str
 
@@ -30,7 +31,7 @@ class ManifestSet(NamedTuple):
     workloads: list[Workload]  # as they will be before their controllers have acted; namespaces are as in the files
 
 
-def is_valid(key: Key) -> bool:
+def is_valid(key: NamespacedName) -> bool:
     return bool(_NAME.fullmatch(key.name)) and (not key.namespace or bool(DNS_LABEL.fullmatch(key.namespace)))
 
 
@@ -53,9 +54,9 @@ def read_manifest_set(paths: Iterable[str], redactor: Redactor) -> ManifestSet:
     return read
 
 
-def placed(manifests: Iterable[Manifest], default_namespace: str) -> dict[Key, Manifest]:
+def placed(manifests: Iterable[Manifest], default_namespace: str) -> dict[NamespacedName, Manifest]:
     """By where kubectl would put each."""
-    by_key: dict[Key, Manifest] = {}
+    by_key: dict[NamespacedName, Manifest] = {}
     for manifest in manifests:
         sealed = replace(manifest.sealed, namespace=manifest.sealed.namespace or default_namespace)
         if not is_valid(sealed.key):
@@ -84,7 +85,7 @@ def _manifests_among(objects: Iterable[Found], redactor: Redactor) -> list[Manif
         if found.kind != SEALED_SECRET or found.raw is None:
             continue
         sealed = redactor.redact(SEALED_SECRET, found.raw)
-        if not isinstance(sealed, SealedSecret):
+        if not isinstance(sealed, SealedSecretSnapshot):
             raise UsageError(f"{found.place}: a SealedSecret has no metadata.name")
         if sealed.unreadable:
             raise UsageError(f"{found.place}: in {sealed.key}, {sealed.unreadable}")

@@ -7,7 +7,8 @@ from django.db import models
 from django.utils import timezone
 
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
-from dashboard.diagnosis.findings import AnyFinding, ClusterIdentityChanged, ClusterUnreachable
+from dashboard.diagnosis.findings import AnyFinding
+from dashboard.diagnosis.findings.cluster.installation import ClusterIdentityChanged, ClusterUnreachable
 from dashboard.diagnosis.findings.cluster.sources import ClusterLeftOut
 from dashboard.diagnosis.verdict import ClusterVerdict
 

@@ -1,7 +1,7 @@
 import msgspec
 from django.db import models
 
-from dashboard.diagnosis.objects.snapshot import Event
+from dashboard.diagnosis.objects.snapshot import EventSnapshot
 from dashboard.models.cluster import Cluster
 from dashboard.models.sealed import STATES, SealedSecret
 
@@ -60,5 +60,5 @@ class EventRecord(models.Model):
         return self.name
 
     @property
-    def event(self) -> Event:
-        return msgspec.json.decode(self.event_json, type=Event)
+    def event(self) -> EventSnapshot:
+        return msgspec.json.decode(self.event_json, type=EventSnapshot)

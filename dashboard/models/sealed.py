@@ -3,7 +3,7 @@ from functools import cached_property
 import msgspec
 from django.db import models
 
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.states import Severity, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models.cluster import Cluster
@@ -76,8 +76,8 @@ class SealedSecret(models.Model):
         return str(self.key)
 
     @property
-    def key(self) -> Key:
-        return Key(self.namespace, self.name)
+    def key(self) -> NamespacedName:
+        return NamespacedName(self.namespace, self.name)
 
     @cached_property
     def verdict(self) -> Verdict:

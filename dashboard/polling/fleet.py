@@ -7,8 +7,8 @@ from django.db.models import Count, Max, QuerySet
 
 from dashboard import models
 from dashboard.diagnosis.cluster.fleet import ItemUse
+from dashboard.diagnosis.objects.delivery import ArgoApplication
 from dashboard.diagnosis.objects.snapshot import Snapshot
-from dashboard.diagnosis.objects.workloads import Application
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import as_json
 
@@ -22,7 +22,7 @@ class StoredFleet:
         self._cluster = cluster
         self._slugs: dict[int, str] = {}  # of the others
         self._uses: dict[str, list[ItemUse]] = {}
-        self._applications: dict[str, list[tuple[str, Application]]] = {}
+        self._applications: dict[str, list[tuple[str, ArgoApplication]]] = {}
         self._revisions: object = None
         self._application_rows: object = None
         self.look_again(())
@@ -31,11 +31,12 @@ class StoredFleet:
         self._uses |= self._read_uses([digest for digest in digests if digest not in self._uses])
         return [use for digest in sorted(digests) for use in self._uses[digest]]
 
-    def applications(self, name: str) -> list[tuple[str, Application]]:
+    def applications(self, name: str) -> list[tuple[str, ArgoApplication]]:
         if name not in self._applications:
             rows = self._their_applications().filter(name=name).values_list("cluster", "snapshot_json")
             self._applications[name] = [
-                (self._slugs[cluster], msgspec.json.decode(text, type=Application)) for cluster, text in sorted(rows)
+                (self._slugs[cluster], msgspec.json.decode(text, type=ArgoApplication))
+                for cluster, text in sorted(rows)
             ]
         return self._applications[name]
 

@@ -9,8 +9,9 @@ from functools import partial
 from django.utils import timezone
 
 from dashboard.daemon_pool import DaemonPool
-from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.diagnosis.objects.workloads import APPLICATION, Pod
+from dashboard.diagnosis.objects.kinds import APPLICATION
+from dashboard.diagnosis.objects.snapshot import NamespacedName
+from dashboard.diagnosis.objects.workloads import PodSnapshot
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.watch.lister import Changed, Listed
 from dashboard.kube.watch.ordering import Reread
@@ -92,14 +93,14 @@ class LivePoll:
 
     def _on_update(self, update: Update) -> None:
         updater, now = self._reader.updater, timezone.now()
-        touched: set[Key] = set()
+        touched: set[NamespacedName] = set()
         match update:
             case Proven():
                 self._health.proven(update.listing, update.at)
                 return
             case Changed():
                 touched = updater.change(update)
-                is_plain_pod = isinstance(update.snapshot, Pod) and update.snapshot.controller is None
+                is_plain_pod = isinstance(update.snapshot, PodSnapshot) and update.snapshot.controller is None
                 if not touched and (update.key is None or is_plain_pod):
                     return
             case Listed():
@@ -179,11 +180,11 @@ class LivePoll:
             else:
                 self._read_directly(key, pks)
 
-    def _read_directly(self, key: Key, refreshes: list[int] | None = None) -> None:
+    def _read_directly(self, key: NamespacedName, refreshes: list[int] | None = None) -> None:
         then = partial(self._on_direct_read, key, refreshes or [])
         self._inbox.send_out(self._direct_reads, self._reader.direct_read(key), then)
 
-    def _on_direct_read(self, key: Key, refreshes: list[int], read: Future[Reread]) -> None:
+    def _on_direct_read(self, key: NamespacedName, refreshes: list[int], read: Future[Reread]) -> None:
         if error := read.exception():
             self._refreshes.finish(refreshes, str(as_kube_error(error)))
         else:

@@ -9,8 +9,9 @@ from typing import Any
 from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.snapshot import Key, OwnerRef, Snapshot
-from dashboard.diagnosis.probes import Probe, wanted_probes
+from dashboard.diagnosis.objects.bindings import Probe
+from dashboard.diagnosis.objects.snapshot import NamespacedName, OwnerRef, Snapshot
+from dashboard.diagnosis.probes import wanted_probes
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.kube.client.discovery import Discovery
 from dashboard.kube.controller.probing import SWITCHED_OFF, probe_object
@@ -55,7 +56,7 @@ class Owners(_Lookup):
 
 class Certificates(_Lookup):
     def __post_init__(self) -> None:
-        self._asked: dict[Key, tuple[object, float]] = {}  # the controller as it was, and when to ask again
+        self._asked: dict[NamespacedName, tuple[object, float]] = {}  # the controller as it was, and when to ask again
 
     def restore(self, verdict: ClusterVerdict | None) -> None:
         for controller in verdict.controllers if verdict and self._reader.source.probe else ():
@@ -72,7 +73,7 @@ class Certificates(_Lookup):
                 fetch = partial(self._reader.fetch_certificate, controller)
                 self._inbox.send_out(self._pool, fetch, partial(self._answered, key))
 
-    def _answered(self, key: Key, answer: Future[Certificate | Gap]) -> None:
+    def _answered(self, key: NamespacedName, answer: Future[Certificate | Gap]) -> None:
         found = _gap(answer) or answer.result()
         if isinstance(found, Gap):
             self._asked[key] = (self._asked[key][0], time.monotonic() + self._reader.config.intervals.probe_retry)
@@ -85,7 +86,7 @@ class Probes(_Lookup):
 
     def __post_init__(self) -> None:
         self._busy = False
-        self._unreachable: dict[Key, tuple[Gap, tuple[object, ...], float]] = {}
+        self._unreachable: dict[NamespacedName, tuple[Gap, tuple[object, ...], float]] = {}
 
     def restore(self) -> None:
         for key, verdict in self._recorder.failing.items():
@@ -114,7 +115,7 @@ class Probes(_Lookup):
         gap, situation, until = self._unreachable.get(controller.key, (None, (), 0))
         return gap if situation == _situation(controller) and time.monotonic() < until else None
 
-    def _answered(self, key: Key, controller: Controller, answer: Future[list[Probe]]) -> None:
+    def _answered(self, key: NamespacedName, controller: Controller, answer: Future[list[Probe]]) -> None:
         self._busy = False
         if gap := _gap(answer):
             until = time.monotonic() + self._reader.config.intervals.probe_retry

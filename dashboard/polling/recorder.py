@@ -11,10 +11,11 @@ from django.utils import timezone
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
-from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.diagnosis.objects.workloads import APPLICATION
+from dashboard.diagnosis.evidence.memory import Memory
+from dashboard.diagnosis.objects.kinds import APPLICATION
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.states import State
-from dashboard.diagnosis.verdict import Memory, Verdict
+from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import SealedSecret
 from dashboard.polling.fleet import StoredFleet
 from dashboard.polling.lease import Lease
@@ -39,13 +40,15 @@ class Recorder:
         self._fleet = StoredFleet(lease.cluster)
         self._cluster_verdict = lease.cluster.verdict
         self._cluster_json = (lease.cluster.verdict_json, lease.cluster.info_json)
-        self._known: dict[Key, _Known] = {}
-        self._rechecks: dict[Key, datetime] = {}
-        self._delivered: set[Key] = set()
-        self.failing: dict[Key, Verdict] = {}
+        self._known: dict[NamespacedName, _Known] = {}
+        self._rechecks: dict[NamespacedName, datetime] = {}
+        self._delivered: set[NamespacedName] = set()
+        self.failing: dict[NamespacedName, Verdict] = {}
         self._rows_in: Counter[str] = Counter()
-        self.suspects: dict[Key, float] = {}  # newly drifted, and held back until then for a direct read to agree
-        self._released: set[Key] = set()
+        self.suspects: dict[
+            NamespacedName, float
+        ] = {}  # newly drifted, and held back until then for a direct read to agree
+        self._released: set[NamespacedName] = set()
         self._load()
         self.touched = set(self._known)  # whatever the first lists lack is gone
         self.cluster_touched = True
@@ -54,7 +57,7 @@ class Recorder:
     def has_rows_in(self, namespace: str) -> bool:
         return self._rows_in[namespace] > 0
 
-    def stop_holding(self, key: Key) -> None:
+    def stop_holding(self, key: NamespacedName) -> None:
         self.suspects.pop(key, None)
         self._released.add(key)
         self.touched.add(key)
@@ -73,7 +76,7 @@ class Recorder:
             self.touched.update(self._delivered)
 
     def record(
-        self, now: datetime, confirm: Callable[[Key], None] | None = None, skew: timedelta = timedelta()
+        self, now: datetime, confirm: Callable[[NamespacedName], None] | None = None, skew: timedelta = timedelta()
     ) -> None:
         """Streams are not ordered among themselves, so `confirm` is asked for a direct read of new drift."""
         present = {key for key in self.touched if self._cache.sealed(key)}
@@ -110,7 +113,7 @@ class Recorder:
     def _load(self) -> None:
         deleted = SealedSecret.including_deleted.filter(cluster=self._lease.cluster).exclude(deleted_at=None)
         for namespace, name, at in deleted.values_list("namespace", "name", "deleted_at"):
-            self._cache.deleted[Key(namespace, name)] = cast("datetime", at)
+            self._cache.deleted[NamespacedName(namespace, name)] = cast("datetime", at)
         unreadable = set()
         for key, text in self._store.stored():
             try:
@@ -122,8 +125,8 @@ class Recorder:
                 self._store.delete(batch, timezone.now(), from_cluster=False)
 
     def _changed(
-        self, keys: list[Key], now: datetime, confirm: Callable[[Key], None] | None
-    ) -> Iterator[tuple[Key, tuple[Verdict, str]]]:
+        self, keys: list[NamespacedName], now: datetime, confirm: Callable[[NamespacedName], None] | None
+    ) -> Iterator[tuple[NamespacedName, tuple[Verdict, str]]]:
         for key in keys:
             known = self._known.get(key)
             verdict = diagnose(self._cache, key, self._fleet, known.memory if known else None, now)
@@ -132,7 +135,9 @@ class Recorder:
                 if known is None or known.fingerprint != hash(text):
                     yield key, (verdict, text)
 
-    def _held_back(self, key: Key, verdict: Verdict, known: _Known | None, confirm: Callable[[Key], None]) -> bool:
+    def _held_back(
+        self, key: NamespacedName, verdict: Verdict, known: _Known | None, confirm: Callable[[NamespacedName], None]
+    ) -> bool:
         if verdict.state is not State.DRIFTED or (known and known.state is State.DRIFTED) or key in self._released:
             return False
         if key not in self.suspects and len(self.suspects) < MAX_SUSPECTS:
@@ -140,14 +145,14 @@ class Recorder:
             confirm(key)
         return key in self.suspects
 
-    def _save(self, changed: dict[Key, tuple[Verdict, str]], skew: timedelta) -> None:
+    def _save(self, changed: dict[NamespacedName, tuple[Verdict, str]], skew: timedelta) -> None:
         if changed:
             with self._lease.writing():
                 self._store.save(changed, timezone.now(), skew)
         for key, (verdict, text) in changed.items():
             self._remember(key, verdict, text)
 
-    def _delete(self, keys: set[Key]) -> None:
+    def _delete(self, keys: set[NamespacedName]) -> None:
         covered = self._cache.info.namespaces
         dropped = {key for key in keys if covered and key.namespace not in covered}
         now = timezone.now()
@@ -159,7 +164,7 @@ class Recorder:
         for key in keys:
             self._forget(key)
 
-    def _remember(self, key: Key, verdict: Verdict, text: str) -> None:
+    def _remember(self, key: NamespacedName, verdict: Verdict, text: str) -> None:
         self._forget(key)
         self._known[key] = _Known(hash(text), verdict.state, verdict.memory)
         self._rows_in[key.namespace] += 1
@@ -172,7 +177,7 @@ class Recorder:
         if verdict.state is State.FAILED or verdict.in_doubt:
             self.failing[key] = verdict
 
-    def _forget(self, key: Key) -> None:
+    def _forget(self, key: NamespacedName) -> None:
         if self._known.pop(key, None):
             self._rows_in[key.namespace] -= 1
         self._rechecks.pop(key, None)
@@ -181,6 +186,6 @@ class Recorder:
         self.failing.pop(key, None)
 
 
-def _batches(keys: set[Key]) -> Iterator[list[Key]]:
+def _batches(keys: set[NamespacedName]) -> Iterator[list[NamespacedName]]:
     ordered = sorted(keys)
     return (ordered[start : start + ROWS_PER_COMMIT] for start in range(0, len(ordered), ROWS_PER_COMMIT))

@@ -6,10 +6,10 @@ from collections import defaultdict
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.models import Cluster, Refresh
 
-EVERYTHING = Key("", "")
+EVERYTHING = NamespacedName("", "")
 MAX_AT_ONCE = 500
 
 
@@ -40,7 +40,7 @@ class Refreshes:
         self._cluster = cluster
         self._taken: set[int] = set()
 
-    def take(self, max_age: float = 0, **only: str) -> dict[Key, list[int]]:
+    def take(self, max_age: float = 0, **only: str) -> dict[NamespacedName, list[int]]:
         """Those that no read is under way for, so that many requests for one object share a read."""
         if max_age and not _lookout.sees_one_for(self._cluster, max_age):
             return {}
@@ -49,7 +49,7 @@ class Refreshes:
         for pk, namespace, name in rows[:MAX_AT_ONCE]:
             if pk not in self._taken:
                 self._taken.add(pk)
-                found[Key(namespace, name)].append(pk)
+                found[NamespacedName(namespace, name)].append(pk)
         return found
 
     def finish(self, pks: list[int], error: str = "") -> None:

@@ -7,7 +7,7 @@ from zlib import crc32
 import msgspec
 
 from dashboard.diagnosis.findings import AnyFinding
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.reports.verdict_report import secret_checked
 from dashboard.diagnosis.states import urgency
 from dashboard.diagnosis.verdict import Verdict
@@ -42,15 +42,20 @@ class Store:
         self._cluster = cluster
         self._rows = SealedSecret.including_deleted.filter(cluster=cluster)
         self._pks = {
-            Key(namespace, name): pk for pk, namespace, name in self._rows.values_list("pk", "namespace", "name")
+            NamespacedName(namespace, name): pk
+            for pk, namespace, name in self._rows.values_list("pk", "namespace", "name")
         }
         self.first_poll = cluster.listed_at is None
 
-    def stored(self) -> Iterable[tuple[Key, str]]:
+    def stored(self) -> Iterable[tuple[NamespacedName, str]]:
         present = self._rows.filter(deleted_at=None).values_list("namespace", "name", "evidence__verdict_json")
-        return ((Key(namespace, name), verdict_json) for namespace, name, verdict_json in present.iterator(500))
+        return (
+            (NamespacedName(namespace, name), verdict_json) for namespace, name, verdict_json in present.iterator(500)
+        )
 
-    def save(self, verdicts: Mapping[Key, tuple[Verdict, str]], now: datetime, skew: timedelta = timedelta()) -> None:
+    def save(
+        self, verdicts: Mapping[NamespacedName, tuple[Verdict, str]], now: datetime, skew: timedelta = timedelta()
+    ) -> None:
         """Takes each verdict with its JSON, which the caller has already made to see whether it changed."""
         earlier, revision = self._present(verdicts), self._revision()
         rows = {
@@ -79,7 +84,7 @@ class Store:
         record_transitions(self._cluster, changes, now, first_poll=self.first_poll)
         self._pks.update((key, row.pk) for key, row in rows.items())
 
-    def delete(self, keys: Iterable[Key], now: datetime, *, from_cluster: bool) -> None:
+    def delete(self, keys: Iterable[NamespacedName], now: datetime, *, from_cluster: bool) -> None:
         """Objects that the settings merely stopped covering leave no word of a deletion."""
         rows = self._present(keys).values()
         pks = [row.pk for row in rows]
@@ -108,7 +113,7 @@ class Store:
             for gained, lost, secrets in cluster_differences(before, after)
         )
 
-    def _present(self, keys: Iterable[Key]) -> dict[Key, SealedSecret]:
+    def _present(self, keys: Iterable[NamespacedName]) -> dict[NamespacedName, SealedSecret]:
         pks = [self._pks[key] for key in keys if key in self._pks]
         rows = SealedSecret.including_deleted.filter(pk__in=pks).select_related("evidence")
         return {row.key: row for row in rows if row.deleted_at is None}

@@ -158,7 +158,7 @@ def _standing_edits(verdict: Verdict | None) -> list[Edit]:
         return []
     edits, unsealed_at = list(verdict.edits), verdict.memory.unsealed_at
     extra = {key for found in verdict.findings if isinstance(found, SecretKeysDiffer) for key in found.extra}
-    for write in verdict.secret.writes or () if verdict.secret else ():
+    for write in verdict.secret.managed_fields or () if verdict.secret else ():
         added = extra & {*write.keys, *write.string_keys}
         if added and write.time and unsealed_at and write.time > unsealed_at:
             same_write = [edit for edit in edits if (edit.manager, edit.at) == (write.manager, write.time)]

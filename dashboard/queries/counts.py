@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, QuerySet
 
-from dashboard.diagnosis.reports.viewer import counted
+from dashboard.diagnosis.reports.text import counted
 from dashboard.diagnosis.states import State
 from dashboard.models import SealedSecret
 from dashboard.queries import states

@@ -8,8 +8,9 @@ from typing import Literal
 from django.db.models import Q
 
 from dashboard.access.principal import Principal
-from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES, describe_event
-from dashboard.diagnosis.reports.viewer import listed, printable
+from dashboard.diagnosis.reports.details import describe_event
+from dashboard.diagnosis.reports.text import listed, printable
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.models import Action, Cluster, EventRecord, SealedSecret, Transition
 from dashboard.queries.scope import Scope
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from dashboard.diagnosis.objects.kinds import kind_name
-from dashboard.diagnosis.reports.graph import Graph, Node
-from dashboard.diagnosis.reports.tree import Branch, chain_tree
+from dashboard.diagnosis.reports.graph import Branch, Graph, Node, chain_tree
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 
 UNFOLDED = 5

@@ -5,8 +5,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dashboard.diagnosis.cluster.coverage import Gap, KindGap
-from dashboard.diagnosis.objects import workloads
-from dashboard.diagnosis.objects.kinds import short_kind
+from dashboard.diagnosis.objects.kinds import (
+    APPLICATION,
+    BUCKET,
+    CRD,
+    CRON_JOB,
+    DAEMON_SET,
+    DEPLOYMENT,
+    GIT_REPOSITORY,
+    INGRESS,
+    JOB,
+    KUSTOMIZATION,
+    NAMESPACE,
+    OCI_REPOSITORY,
+    POD,
+    REPLICA_SET,
+    SERVICE,
+    SERVICE_ACCOUNT,
+    STATEFUL_SET,
+    short_kind,
+)
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET
 
 _USERS = "Which of them use a Secret, and whether they ask for a key that it lacks"
@@ -15,23 +33,23 @@ _COSTS = {
     SEALED_SECRET: "Everything",
     SECRET: "Missing, edited and foreign Secrets, stamps and keys; the ages of sealing keys",
     EVENT: "The controller's latest error, and any verdict from one that writes no status",
-    workloads.POD: "Containers that still run with an old value; the controller's restarts",
-    workloads.DEPLOYMENT: f"The controller's version, flags and readiness. {_USERS}",
-    workloads.STATEFUL_SET: _USERS,
-    workloads.DAEMON_SET: _USERS,
-    workloads.JOB: _USERS,
-    workloads.CRON_JOB: _USERS,
-    workloads.REPLICA_SET: "Rolling Pods up to their Deployment",
-    workloads.SERVICE: "Reaching the controller, for its certificate and for probes",
-    workloads.SERVICE_ACCOUNT: "Use as a pull secret",
-    workloads.INGRESS: "Use for TLS",
-    workloads.NAMESPACE: "Namespaces that are being deleted",
-    workloads.CRD: "Whether the CRD is outdated",
-    workloads.APPLICATION: _ORIGIN,
-    workloads.KUSTOMIZATION: _ORIGIN,
-    workloads.GIT_REPOSITORY: _ORIGIN,
-    workloads.OCI_REPOSITORY: _ORIGIN,
-    workloads.BUCKET: _ORIGIN,
+    POD: "Containers that still run with an old value; the controller's restarts",
+    DEPLOYMENT: f"The controller's version, flags and readiness. {_USERS}",
+    STATEFUL_SET: _USERS,
+    DAEMON_SET: _USERS,
+    JOB: _USERS,
+    CRON_JOB: _USERS,
+    REPLICA_SET: "Rolling Pods up to their Deployment",
+    SERVICE: "Reaching the controller, for its certificate and for probes",
+    SERVICE_ACCOUNT: "Use as a pull secret",
+    INGRESS: "Use for TLS",
+    NAMESPACE: "Namespaces that are being deleted",
+    CRD: "Whether the CRD is outdated",
+    APPLICATION: _ORIGIN,
+    KUSTOMIZATION: _ORIGIN,
+    GIT_REPOSITORY: _ORIGIN,
+    OCI_REPOSITORY: _ORIGIN,
+    BUCKET: _ORIGIN,
 }
 _OF_OPERATORS = "Name clashes with that operator, and its use of a Secret"
 _REASONS = {

@@ -10,41 +10,39 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
+from dashboard.diagnosis.objects.bindings import Probe
+from dashboard.diagnosis.objects.kinds import DEPLOYMENT, POD, REPLICA_SET
+from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import (
     EVENT,
     SEALED_SECRET,
     SECRET,
     Cause,
-    Event,
+    EventSnapshot,
     Failure,
-    Key,
+    ManagedFieldsEntry,
+    NamespacedName,
     OwnerRef,
     SealedItem,
-    SealedSecret,
-    Secret,
+    SealedSecretSnapshot,
+    SecretSnapshot,
     Snapshot,
     Status,
     Template,
-    Write,
 )
 from dashboard.diagnosis.objects.workloads import (
-    DEPLOYMENT,
     NEIGHBOUR_KINDS,
-    POD,
-    REPLICA_SET,
     Container,
     ControllerSpec,
-    OperatorObject,
-    Pod,
-    Use,
+    PodSnapshot,
+    SecretUse,
     Workload,
 )
-from dashboard.diagnosis.probes import Probe
 from dashboard.diagnosis.reports.verdict_report import cluster_findings, detail_report
 from dashboard.diagnosis.verdict import ClusterVerdict, Verdict
 
 CONFIG = Config()
-DB = Key("shop", "db")
+DB = NamespacedName("shop", "db")
 KEYS = ("password", "username")
 LATER = 600
 DECRYPT = Failure(cause=Cause.DECRYPT, keys=KEYS)
@@ -85,7 +83,7 @@ def item(key, version="1", length=8):
 
 
 def write(manager, when, keys=(), fields=(), **more):
-    return Write(manager=manager, time=at(when), keys=tuple(keys), fields=tuple(fields), **more)
+    return ManagedFieldsEntry(manager=manager, time=at(when), keys=tuple(keys), fields=tuple(fields), **more)
 
 
 def status(*failures, when=0, generation=1):
@@ -98,9 +96,9 @@ def sealed(*failures, generation=1, when=0, namespace="shop", name="db", manager
     answer = fields.pop("status", status(*failures, when=when, generation=generation))
     writes = [write("kubectl", when, KEYS, fields=["spec"], flags=tuple(fields.get("flags", ())))]
     if answer:
-        writes.append(Write(manager=manager, time=answer.updated_at, fields=("status",)))
-    defaults = {"items": tuple(map(item, KEYS)), "writes": tuple(writes)}
-    return SealedSecret(
+        writes.append(ManagedFieldsEntry(manager=manager, time=answer.updated_at, fields=("status",)))
+    defaults = {"items": tuple(map(item, KEYS)), "managed_fields": tuple(writes)}
+    return SealedSecretSnapshot(
         **common(SEALED_SECRET, name, namespace) | defaults | fields,
         generation=generation,
         template=template,
@@ -124,9 +122,9 @@ def secret(*others, when=0, keys=KEYS, namespace="shop", name="db", manager="con
         "keys": tuple(keys),
         "key_count": len(keys),
         "owners": (ref(thing(SEALED_SECRET, name, namespace)),),
-        "writes": (own, *others),
+        "managed_fields": (own, *others),
     }
-    return Secret(**common(SECRET, name, namespace) | defaults | fields)
+    return SecretSnapshot(**common(SECRET, name, namespace) | defaults | fields)
 
 
 def foreign_secret(**fields):
@@ -136,7 +134,7 @@ def foreign_secret(**fields):
 def event(*failures, when=0, count=1, **fields):
     reason = "ErrUnsealFailed" if failures else "Unsealed"
     defaults = {"subject_name": "db", "subject_uid": uid(SEALED_SECRET, *DB)}
-    return Event(
+    return EventSnapshot(
         **common(EVENT, f"db.{reason}") | defaults | fields,
         reason=reason,
         count=count,
@@ -165,7 +163,7 @@ def sealing_key(name="key-a", created=-990, manager="controller"):
 
 
 def env(key="password", **fields):
-    return Use(**{"secret": "db", "via": "env", "container": "app", "name": key.upper(), "keys": (key,)} | fields)
+    return SecretUse(**{"secret": "db", "via": "env", "container": "app", "name": key.upper(), "keys": (key,)} | fields)
 
 
 def workload(*uses, kind=DEPLOYMENT, name="api", **fields):
@@ -174,7 +172,9 @@ def workload(*uses, kind=DEPLOYMENT, name="api", **fields):
 
 def pod(*uses, name="api-1-a", started=1, owner=None, **fields):
     containers = (Container(name="app", started_at=None if started is None else at(started)),)
-    return Pod(**common(POD, name), uses=uses, containers=containers, owners=(ref(owner),) if owner else (), **fields)
+    return PodSnapshot(
+        **common(POD, name), uses=uses, containers=containers, owners=(ref(owner),) if owner else (), **fields
+    )
 
 
 def deployment(*uses, started=1):
@@ -260,4 +260,4 @@ def outcome(*objects, **options):
 
 
 def with_writes(obj, *writes):
-    return replace(obj, writes=(*obj.writes, *writes))
+    return replace(obj, managed_fields=(*obj.managed_fields, *writes))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, BUILT_IN_STAMPS, FLAGS, SEALED_SECRET
 from dashboard.diagnosis.probes import wanted_probes
-from dashboard.diagnosis.reports.tree import chain_tree
+from dashboard.diagnosis.reports.graph import chain_tree
 from dashboard.diagnosis.reports.verdict_report import graph_report
 from dashboard.kube.redact import Redactor
 from tests.diagnosis.builders import (

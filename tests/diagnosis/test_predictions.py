@@ -10,7 +10,7 @@ from dashboard.checks.survey import survey
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.predict import is_owned
 from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.repairs.writes import annotation_patch, annotations_of
@@ -113,7 +113,10 @@ class Stage:
         config = Config(kubeconfig=self.cluster.kubeconfig)
         cache, now = survey(resolve_sources(config)[0], config), datetime.now(UTC)
         self.info = cache.info
-        return {trial: diagnose(cache, Key(self.namespace, trial.name), NO_FLEET, None, now) for trial in self.trials}
+        return {
+            trial: diagnose(cache, NamespacedName(self.namespace, trial.name), NO_FLEET, None, now)
+            for trial in self.trials
+        }
 
     def data(self):
         return {each["metadata"]["name"]: each.get("data", {}) for each in self.cluster.list("Secret", self.namespace)}

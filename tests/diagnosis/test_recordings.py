@@ -7,7 +7,7 @@ import pytest
 
 from dashboard.diagnosis.cluster.fleet import fleet_of
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.reports.verdict_report import detail_report
 from dashboard.files.dumps import read_dump
 from tests.diagnosis.builders import CONFIG
@@ -22,7 +22,9 @@ def test_a_recording_gets_its_state_and_leads_with_its_cause(name):
     caches = [read_dump(str(RECORDINGS / f"{each}.json"), each, CONFIG) for each in (name, *wanted.get("with", []))]
     cache = caches[0]
 
-    verdict = diagnose(cache, Key(*wanted["object"].split("/")), fleet_of(caches, cache), None, cache.info.taken_at)
+    verdict = diagnose(
+        cache, NamespacedName(*wanted["object"].split("/")), fleet_of(caches, cache), None, cache.info.taken_at
+    )
 
     codes = [finding.code for finding in verdict.findings]
     assert verdict.state == wanted["state"]

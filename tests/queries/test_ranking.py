@@ -11,7 +11,7 @@ from django.utils import timezone
 from msgspec import structs
 
 from dashboard import queries
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import Store, as_json
@@ -21,7 +21,7 @@ from tests.support.sealboard.stored import store_recordings
 
 pytestmark = pytest.mark.django_db
 LIMITED = principal(clusters=["a", "c"], namespaces=["sh*"])
-NAMES = [Key(namespace, f"app-{number}") for namespace in ("shop", "team") for number in range(12)]
+NAMES = [NamespacedName(namespace, f"app-{number}") for namespace in ("shop", "team") for number in range(12)]
 
 
 class Estate:

@@ -2,8 +2,9 @@ import msgspec
 import pytest
 
 from dashboard.diagnosis.cluster.coverage import Gap, KindGap
-from dashboard.diagnosis.objects import workloads
+from dashboard.diagnosis.objects.kinds import APPLICATION, CRON_JOB, JOB
 from dashboard.diagnosis.objects.snapshot import SECRET
+from dashboard.diagnosis.objects.workloads import NEIGHBOUR_KINDS
 from dashboard.models import Action, AuditEntry, Cluster
 from dashboard.web.gaps import blind_spots
 from tests.support.sealboard.principals import browser_client
@@ -38,9 +39,9 @@ def test_an_unread_kind_is_named_with_the_checks_that_it_costs(admin):
 def test_kinds_that_cost_the_same_share_a_line_and_unserved_ones_cost_nothing():
     spots = blind_spots(
         [
-            *(KindGap(kind=kind, gap=DENIED) for kind in (workloads.JOB, workloads.CRON_JOB)),
+            *(KindGap(kind=kind, gap=DENIED) for kind in (JOB, CRON_JOB)),
             *(KindGap(kind=SECRET, namespace=namespace, gap=DENIED) for namespace in ("a", "b")),
-            KindGap(kind=workloads.APPLICATION, gap=Gap(reason="absent")),
+            KindGap(kind=APPLICATION, gap=Gap(reason="absent")),
         ]
     )
     assert [(spot.kinds, spot.reason, spot.namespaces) for spot in spots] == [
@@ -53,7 +54,7 @@ def test_every_kind_that_is_read_has_a_cost_of_its_own():
     def cost(kind):
         return blind_spots([KindGap(kind=kind, gap=DENIED)])[0].cost
 
-    assert [each.kind for each in workloads.NEIGHBOUR_KINDS if cost(each.kind) == cost("User.rabbitmq.com")] == []
+    assert [each.kind for each in NEIGHBOUR_KINDS if cost(each.kind) == cost("User.rabbitmq.com")] == []
 
 
 def test_an_operator_refreshes_it_and_follows_the_progress():

@@ -15,7 +15,7 @@ from tests.support.sealboard.stored import make_stale
 from tests.web.reading import Page, words
 from tests.web.scenes import DB_PAGE, poll
 
-UNTRACKED = {"writes": None}
+UNTRACKED = {"managed_fields": None}
 
 
 def pair(name, namespace="shop", **secret):

@@ -7,8 +7,8 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import Gap
+from dashboard.diagnosis.objects.kinds import STATEFUL_SET
 from dashboard.diagnosis.objects.snapshot import SECRET
-from dashboard.diagnosis.objects.workloads import STATEFUL_SET
 from dashboard.models import SealedSecret
 from tests.diagnosis import builders as b
 from tests.support.sealboard.principals import token_client

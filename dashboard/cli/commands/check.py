@@ -13,7 +13,7 @@ from dashboard.cli import options
 from dashboard.cli.check_output import print_result
 from dashboard.cli.terminal import complain, print_json
 from dashboard.config import Config
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName
 from dashboard.diagnosis.reports.verdict_report import ItemReport, detail_report, graph_report, item_report
 from dashboard.diagnosis.states import Severity, urgency
 from dashboard.diagnosis.verdict import Verdict
@@ -73,7 +73,7 @@ def run(args: Namespace, config: Config) -> int:
         not_found=[
             str(name)
             for name in names
-            if not errors and not any(_matches(name, Key(item.namespace, item.name)) for item in items)
+            if not errors and not any(_matches(name, NamespacedName(item.namespace, item.name)) for item in items)
         ],
     )
     rule = ExitRule(strict=args.strict, ignored=frozenset(args.ignore))
@@ -86,11 +86,11 @@ def run(args: Namespace, config: Config) -> int:
     return 2 if errors else int(rule.fails(result))
 
 
-def _matches(name: Key, key: Key) -> bool:
+def _matches(name: NamespacedName, key: NamespacedName) -> bool:
     return name.name == key.name and name.namespace in ("", key.namespace)
 
 
-def _diagnosed(clusters: Sequence[Surveyed], names: list[Key]) -> Sequence[ItemReport]:
+def _diagnosed(clusters: Sequence[Surveyed], names: list[NamespacedName]) -> Sequence[ItemReport]:
     diagnose_all(clusters, lambda key: not names or any(_matches(name, key) for name in names))
     return [
         _explained(cluster, verdict)

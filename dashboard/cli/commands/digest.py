@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from dashboard.config import Config
-from dashboard.diagnosis.reports.viewer import printable
+from dashboard.diagnosis.reports.text import printable
 from dashboard.files.manifests import read_manifests
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.sealed_secret.spec import spec_digest

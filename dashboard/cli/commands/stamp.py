@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dashboard.config import Config
-from dashboard.diagnosis.reports.viewer import printable
+from dashboard.diagnosis.reports.text import printable
 from dashboard.errors import UsageError
 from dashboard.files.documents import STDIN, File, read_files
 from dashboard.files.manifests import Manifest, manifests_in

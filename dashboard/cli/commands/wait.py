@@ -19,10 +19,10 @@ from dashboard.cli.check_output import print_item
 from dashboard.cli.terminal import Style, Terminal, print_json
 from dashboard.config import Config
 from dashboard.daemon_pool import DaemonPool
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
+from dashboard.diagnosis.reports.text import listed, printable
 from dashboard.diagnosis.reports.verdict_report import item_report
-from dashboard.diagnosis.reports.viewer import listed, printable
-from dashboard.diagnosis.waiting import Outcome, answer
+from dashboard.diagnosis.waiting import WaitOutcome, answer
 from dashboard.errors import UsageError
 from dashboard.files.manifests import read_manifests
 from dashboard.identity import fleet_id, object_id
@@ -36,10 +36,10 @@ MAX_TIMEOUT = 7 * 86400
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h)")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 # The worst outcome first.
-_EXIT_CODES = {Outcome.FAILED: 1, Outcome.UNKNOWN: 1, Outcome.WAITING: 3, Outcome.SYNCED: 0}
-_STYLES: dict[Outcome, Style] = {Outcome.SYNCED: "green", Outcome.FAILED: "red"}
+_EXIT_CODES = {WaitOutcome.FAILED: 1, WaitOutcome.UNKNOWN: 1, WaitOutcome.WAITING: 3, WaitOutcome.SYNCED: 0}
+_STYLES: dict[WaitOutcome, Style] = {WaitOutcome.SYNCED: "green", WaitOutcome.FAILED: "red"}
 
-Board = dict[tuple[str, Key], Progress]
+Board = dict[tuple[str, NamespacedName], Progress]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -119,7 +119,7 @@ def _gather(
                 unheard.discard(place)
                 if latest.answer != earlier.answer:
                     show(latest)
-                if latest.answer.outcome is Outcome.FAILED:
+                if latest.answer.outcome is WaitOutcome.FAILED:
                     deadline = 0  # the others still get their first look, so that one run names every failure
                     first_look = min(first_look, time.monotonic() + 1)
         finally:
@@ -132,13 +132,13 @@ def _display(board: Board) -> Iterator[Callable[[Progress], None]]:
     """Progress goes to standard error: a spinner on a terminal, and a line for each change in a log."""
     log = Terminal(sys.stderr)
     if not log.interactive:
-        yield lambda progress: log.line(_sentence(progress)) if progress.answer.outcome is Outcome.WAITING else None
+        yield lambda progress: log.line(_sentence(progress)) if progress.answer.outcome is WaitOutcome.WAITING else None
         return
     from rich.console import Console  # slow to load, and no log needs it
     from rich.text import Text
 
     def status() -> Text:
-        waiting = [progress for progress in board.values() if progress.answer.outcome is Outcome.WAITING]
+        waiting = [progress for progress in board.values() if progress.answer.outcome is WaitOutcome.WAITING]
         done = f"{len(board) - len(waiting)} of {len(board)} done. " if len(board) > 1 else ""
         return Text(printable(done + (_sentence(waiting[0]) if waiting else "")))
 
@@ -150,9 +150,9 @@ def _sentence(progress: Progress) -> str:
     return f"{progress.key} on {progress.cluster}: {progress.answer.reason}"
 
 
-def _print_ending(board: Board, outcome: Outcome, seconds: float) -> None:
+def _print_ending(board: Board, outcome: WaitOutcome, seconds: float) -> None:
     out = Terminal()
-    if outcome is Outcome.WAITING:
+    if outcome is WaitOutcome.WAITING:
         out.line((f"Timed out after {seconds:.0f} s.", "red"))
     for progress in board.values():
         out.line((_sentence(progress), _STYLES.get(progress.answer.outcome, "yellow")))
@@ -160,7 +160,7 @@ def _print_ending(board: Board, outcome: Outcome, seconds: float) -> None:
         if (
             progress.info
             and progress.verdict
-            and (progress.answer.outcome is not Outcome.SYNCED or progress.verdict.cause)
+            and (progress.answer.outcome is not WaitOutcome.SYNCED or progress.verdict.cause)
         ):
             out.line()
             print_item(out, item_report(progress.info, progress.verdict))
@@ -171,7 +171,7 @@ def _print_ending(board: Board, outcome: Outcome, seconds: float) -> None:
 
 def _advice(progress: Progress) -> str:
     verdict = progress.verdict
-    if progress.answer.outcome is Outcome.UNKNOWN:
+    if progress.answer.outcome is WaitOutcome.UNKNOWN:
         return "Grant `list` on Secrets in this namespace, or accept the controller's word with --status-only."
     if verdict and verdict.in_doubt:
         return f"`sealboard check {progress.key}` asks the controller what it was sealed for."

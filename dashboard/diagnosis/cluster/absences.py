@@ -4,18 +4,16 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.evidence.owner_chains import dependants, is_being_replaced, live_consumers, top_of
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Event, Frozen, Key
-from dashboard.diagnosis.objects.workloads import (
-    NAMESPACE,
-    POD,
-    SERVICE_ACCOUNT,
-    Consumer,
-    OperatorObject,
-    Pod,
-    Requirer,
-    Use,
+from dashboard.diagnosis.evidence.owner_chains import (
+    is_being_replaced,
+    live_consumers,
+    summarize_consumers,
+    top_workload,
 )
+from dashboard.diagnosis.objects.kinds import NAMESPACE, POD, SERVICE_ACCOUNT
+from dashboard.diagnosis.objects.operators import OperatorObject
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, EventSnapshot, Frozen, NamespacedName
+from dashboard.diagnosis.objects.workloads import Consumer, PodSnapshot, Requirer, SecretUse
 
 _HELM_RELEASE_PREFIX = "sh.helm.release."
 _MAX_STUCK_PODS = 3
@@ -32,7 +30,7 @@ class Absence(Frozen, kw_only=True):
 
 def find_absences(
     cache: ClusterCache, remembered: Mapping[str, Absence], reached: Callable[[datetime, timedelta], bool]
-) -> Iterator[tuple[Key, Absence, tuple[Requirer, ...]]]:
+) -> Iterator[tuple[NamespacedName, Absence, tuple[Requirer, ...]]]:
     """Each Secret that is proven absent, with what requires it."""
     for key in sorted(key for key in cache.unmade if _is_in_sight(cache, key) and not _is_terminating(cache, key)):
         before = remembered.get(str(key), Absence())
@@ -40,7 +38,9 @@ def find_absences(
         requirers = _requirers(cache, key)
         if not requirers or _is_about_to_be_made(cache, key, reached):
             continue
-        was_sealed = bool(before.was_sealed or deleted_at) or any(isinstance(e, Event) for e in cache.mentions(key))
+        was_sealed = bool(before.was_sealed or deleted_at) or any(
+            isinstance(e, EventSnapshot) for e in cache.mentions(key)
+        )
         if not was_sealed:
             # An Ingress or an operator often names a Secret that something else is about to make.
             # And many charts name a pull secret that public images do not need.
@@ -57,7 +57,7 @@ def find_absences(
             yield key, Absence(was_sealed=was_sealed, deleted_at=deleted_at, kinds=kinds), requirers
 
 
-def is_resolved(cache: ClusterCache, key: Key, absence: Absence) -> bool:
+def is_resolved(cache: ClusterCache, key: NamespacedName, absence: Absence) -> bool:
     """Whether the Secret is proven to be back, or to be required by nothing."""
     if cache.get(SECRET, key) or _is_terminating(cache, key):
         return True
@@ -76,7 +76,7 @@ def unchecked_absences(cache: ClusterCache) -> str | None:
     return None
 
 
-def _is_in_sight(cache: ClusterCache, key: Key) -> bool:
+def _is_in_sight(cache: ClusterCache, key: NamespacedName) -> bool:
     """Whether a Secret or a SealedSecret of this name would have been seen."""
     info, secret_filter = cache.info, cache.secret_filter
     if info.status_only or (info.namespaces and key.namespace not in info.namespaces):
@@ -87,7 +87,9 @@ def _is_in_sight(cache: ClusterCache, key: Key) -> bool:
     return not cache.coverage.gap(SECRET, key.namespace) and not cache.coverage.gap(SEALED_SECRET, key.namespace)
 
 
-def _is_about_to_be_made(cache: ClusterCache, key: Key, reached: Callable[[datetime, timedelta], bool]) -> bool:
+def _is_about_to_be_made(
+    cache: ClusterCache, key: NamespacedName, reached: Callable[[datetime, timedelta], bool]
+) -> bool:
     """Whether another operator's object creates it, and has not been failing at that for long."""
     return any(
         maker.ready is not False or not (maker.created_at and reached(maker.created_at, _OPERATOR_DELAY))
@@ -95,7 +97,7 @@ def _is_about_to_be_made(cache: ClusterCache, key: Key, reached: Callable[[datet
     )
 
 
-def _linked(cache: ClusterCache, key: Key, relation: str) -> Iterator[OperatorObject]:
+def _linked(cache: ClusterCache, key: NamespacedName, relation: str) -> Iterator[OperatorObject]:
     for found in cache.mentions(key):
         if isinstance(found, OperatorObject) and not found.deleted_at:
             links = (link for link in found.links if link.relation == relation)
@@ -103,12 +105,12 @@ def _linked(cache: ClusterCache, key: Key, relation: str) -> Iterator[OperatorOb
                 yield found
 
 
-def _is_terminating(cache: ClusterCache, key: Key) -> bool:
-    namespace = cache.get(NAMESPACE, Key("", key.namespace))
+def _is_terminating(cache: ClusterCache, key: NamespacedName) -> bool:
+    namespace = cache.get(NAMESPACE, NamespacedName("", key.namespace))
     return namespace is not None and namespace.deleted_at is not None
 
 
-def _requirers(cache: ClusterCache, key: Key) -> tuple[Requirer, ...]:
+def _requirers(cache: ClusterCache, key: NamespacedName) -> tuple[Requirer, ...]:
     """The cache drops this answer when something that names the Secret changes."""
     found = cache.unmade[key]
     if found is None:
@@ -116,12 +118,12 @@ def _requirers(cache: ClusterCache, key: Key) -> tuple[Requirer, ...]:
     return found
 
 
-def _find_requirers(cache: ClusterCache, key: Key) -> tuple[Requirer, ...]:
+def _find_requirers(cache: ClusterCache, key: NamespacedName) -> tuple[Requirer, ...]:
     consumers: list[Consumer] = []
     stuck: dict[tuple[str, str], list[str]] = {}
     for consumer in live_consumers(cache.mentions(key)):
-        if isinstance(consumer, Pod) and key.name in consumer.waits_for:
-            stuck.setdefault(top_of(cache, consumer), []).append(consumer.name)
+        if isinstance(consumer, PodSnapshot) and key.name in consumer.waits_for:
+            stuck.setdefault(top_workload(cache, consumer), []).append(consumer.name)
         elif is_being_replaced(cache, consumer):
             continue
         if any(use.secret == key.name and _is_required(use) for use in consumer.uses):
@@ -134,7 +136,7 @@ def _find_requirers(cache: ClusterCache, key: Key) -> tuple[Requirer, ...]:
             ways=tuple(sorted({use.via for use in each.uses if _is_required(use)})),
             stuck_pods=tuple(stuck.get((each.kind, each.name), ())[:_MAX_STUCK_PODS]),
         )
-        for each in dependants(cache, key, consumers)
+        for each in summarize_consumers(cache, key, consumers)
         if each.kind != SERVICE_ACCOUNT  # the workloads that pull through it are listed
     ]
     readers = [
@@ -143,6 +145,6 @@ def _find_requirers(cache: ClusterCache, key: Key) -> tuple[Requirer, ...]:
     return (*sorted(users, key=lambda each: not each.stuck_pods), *readers)
 
 
-def _is_required(use: Use) -> bool:
+def _is_required(use: SecretUse) -> bool:
     # A ServiceAccount's `secrets` only says what its Pods may mount.
     return not use.optional and use.via != "secrets"

@@ -18,34 +18,34 @@ from dashboard.diagnosis.cluster.coverage import ClusterInfo, Coverage, Gap, Sec
 from dashboard.diagnosis.cluster.discovery import discover
 from dashboard.diagnosis.cluster.indexes import Index, IndexedObjects, subjects
 from dashboard.diagnosis.objects.bindings import Probe
-from dashboard.diagnosis.objects.operators import operators
-from dashboard.diagnosis.objects.snapshot import (
-    SEALED_SECRET,
-    SECRET,
-    SKIP_OWNER,
-    Event,
-    Key,
-    OwnerRef,
-    SealedSecret,
-    Secret,
-    Snapshot,
-)
-from dashboard.diagnosis.objects.workloads import (
+from dashboard.diagnosis.objects.delivery import ArgoApplication, FluxKustomization, FluxSource
+from dashboard.diagnosis.objects.kinds import (
     APPLICATION,
     CRD,
     CRD_NAME,
     KUSTOMIZATION,
     NAMESPACE,
-    NEIGHBOUR_KINDS,
     SERVICE,
     SERVICE_ACCOUNT,
-    Application,
-    Definition,
-    FluxSource,
-    Kustomization,
-    Pod,
+)
+from dashboard.diagnosis.objects.operators import operators
+from dashboard.diagnosis.objects.snapshot import (
+    SEALED_SECRET,
+    SECRET,
+    SKIP_OWNER,
+    EventSnapshot,
+    NamespacedName,
+    OwnerRef,
+    SealedSecretSnapshot,
+    SecretSnapshot,
+    Snapshot,
+)
+from dashboard.diagnosis.objects.workloads import (
+    NEIGHBOUR_KINDS,
+    CrdSnapshot,
+    PodSnapshot,
     Requirer,
-    Service,
+    ServiceSnapshot,
     Workload,
 )
 
@@ -65,35 +65,37 @@ class ClusterCache:
         self.watched_kinds = {*self.operator_kinds, *(kind.kind for kind in NEIGHBOUR_KINDS)}
         self.managers: set[str] = set()  # the field managers that controllers have been seen to write as
         self.has_status = False  # some SealedSecret here has had one
-        self.behind: set[Key] = set()  # observedGeneration is not the generation
-        self.awaited: set[Key] = set()  # the server saw the spec change in effect, and the controller has not answered
-        self.orphans: set[Key] = set()  # Secrets that look unsealed and have no SealedSecret
+        self.behind: set[NamespacedName] = set()  # observedGeneration is not the generation
+        self.awaited: set[NamespacedName] = (
+            set()
+        )  # the server saw the spec change in effect, and the controller has not answered
+        self.orphans: set[NamespacedName] = set()  # Secrets that look unsealed and have no SealedSecret
         # Secrets that something names, where neither a Secret nor a SealedSecret is in sight. The value is what
         # requires each, or None until `absences` has worked that out.
-        self.unmade: dict[Key, tuple[Requirer, ...] | None] = {}
+        self.unmade: dict[NamespacedName, tuple[Requirer, ...] | None] = {}
         self.unmade_revision = 0  # grows whenever `unmade` may have changed
-        self.deleted: dict[Key, datetime] = {}  # SealedSecrets that the server saw go, and when
+        self.deleted: dict[NamespacedName, datetime] = {}  # SealedSecrets that the server saw go, and when
         self._objects = IndexedObjects()
-        self._sealed_keys: set[Key] = set()
+        self._sealed_keys: set[NamespacedName] = set()
         self.configured = controllers
-        self.troubled: set[Key] = set()  # status or an event tells of a failure
-        self._certificates: dict[Key, Certificate | Gap] = {}
+        self.troubled: set[NamespacedName] = set()  # status or an event tells of a failure
+        self._certificates: dict[NamespacedName, Certificate | Gap] = {}
         self._owners: dict[str, Snapshot | Gap | None] = {}
-        self._probes: dict[Key, dict[str, Probe]] = {}
-        self._probe_gaps: dict[Key, Gap] = {}
+        self._probes: dict[NamespacedName, dict[str, Probe]] = {}
+        self._probe_gaps: dict[NamespacedName, Gap] = {}
         self._controllers: tuple[Controller, ...] = ()
-        self._summaries: dict[Key, ControllerSummary] = {}
-        self._touched: set[Key] = set()
-        self._gone: set[Key] = set()
+        self._summaries: dict[NamespacedName, ControllerSummary] = {}
+        self._touched: set[NamespacedName] = set()
+        self._gone: set[NamespacedName] = set()
         self._digests: set[str] = set()
         self._everything = False
         self._rediscover = False
-        self._unwalked: set[Key] = set()  # their chains may hold owners that nobody has asked for
+        self._unwalked: set[NamespacedName] = set()  # their chains may hold owners that nobody has asked for
         self._answered: set[str] = set()
         self._fetched_children: Index[str, str] = Index()  # uids of fetched owners, by their own owners' uids
         self._discover()
 
-    def get(self, kind: str, key: Key) -> Snapshot | None:
+    def get(self, kind: str, key: NamespacedName) -> Snapshot | None:
         return self._objects.get(kind, *key)
 
     def objects(self, kind: str, namespace: str | None = None) -> Iterable[Snapshot]:
@@ -105,30 +107,30 @@ class ClusterCache:
     def namespaces(self, kind: str) -> list[str]:
         return self._objects.namespaces(kind)
 
-    def sealed(self, key: Key) -> SealedSecret | None:
+    def sealed(self, key: NamespacedName) -> SealedSecretSnapshot | None:
         found = self._objects.get(SEALED_SECRET, *key)
-        return found if isinstance(found, SealedSecret) else None
+        return found if isinstance(found, SealedSecretSnapshot) else None
 
-    def sealed_keys(self) -> list[Key]:
+    def sealed_keys(self) -> list[NamespacedName]:
         return list(self._sealed_keys)
 
-    def secret_of(self, sealed: SealedSecret) -> Secret | Gap | None:
+    def secret_of(self, sealed: SealedSecretSnapshot) -> SecretSnapshot | Gap | None:
         """The Secret, why it could not be seen, or None when there is none."""
         if self.info.status_only:
             return _STATUS_ONLY
         found = self._objects.get(SECRET, sealed.namespace, sealed.name)
-        secret = found if isinstance(found, Secret) else None
+        secret = found if isinstance(found, SecretSnapshot) else None
         if self.secret_filter.hides(sealed.namespace, sealed.name, secret.type if secret else sealed.template.type):
             return self.secret_filter.gap
         if secret and secret.unreadable:
             return Gap(reason="error", detail=secret.unreadable)
         return secret or self.coverage.gap(SECRET, sealed.namespace)
 
-    def mentions(self, key: Key) -> list[Snapshot]:
+    def mentions(self, key: NamespacedName) -> list[Snapshot]:
         """The events, consumers and operators' objects that name it."""
         return self._objects.at(self._objects.mentions[key])
 
-    def sharing(self, digest: str, but: Key | None = None) -> list[SealedSecret]:
+    def sharing(self, digest: str, but: NamespacedName | None = None) -> list[SealedSecretSnapshot]:
         """A few of the SealedSecrets that hold this ciphertext, those without trouble first."""
         keys = set(self._objects.digests[digest]) - {but} if digest else set()
         groups = (keys - self.troubled, keys & self.troubled)
@@ -152,7 +154,7 @@ class ClusterCache:
                     seen.add(owner.uid)
                     queue.append(owner)
 
-    def unanswered_owners(self, key: Key, answered: Container[str]) -> set[tuple[str, OwnerRef]]:
+    def unanswered_owners(self, key: NamespacedName, answered: Container[str]) -> set[tuple[str, OwnerRef]]:
         accounts = [found for found in self.mentions(key) if found.kind == SERVICE_ACCOUNT]
         return {
             (child.namespace, ref)
@@ -172,18 +174,18 @@ class ClusterCache:
         kind = ref.full_kind
         return self._objects.get(kind, namespace, ref.name) or self._objects.get(kind, "", ref.name)
 
-    def applications(self, name: str) -> list[Application]:
+    def applications(self, name: str) -> list[ArgoApplication]:
         found = (self._objects.get(APPLICATION, namespace, name) for namespace in sorted(self.namespaces(APPLICATION)))
-        return [application for application in found if isinstance(application, Application)]
+        return [application for application in found if isinstance(application, ArgoApplication)]
 
-    def definition(self) -> Definition | None:
+    def definition(self) -> CrdSnapshot | None:
         found = self._objects.get(CRD, "", CRD_NAME)
-        return found if isinstance(found, Definition) else None
+        return found if isinstance(found, CrdSnapshot) else None
 
     def controllers(self) -> tuple[Controller, ...]:
         return self._controllers
 
-    def controller_for(self, sealed: SealedSecret) -> Controller | None:
+    def controller_for(self, sealed: SealedSecretSnapshot) -> Controller | None:
         covering = [controller for controller in self._controllers if controller.covers(sealed)]
         if len(covering) > 1:
             covering.sort(key=lambda controller: (controller.ready is False, not controller.surely_covers(sealed)))
@@ -192,7 +194,7 @@ class ClusterCache:
     def summary_of(self, controller: Controller) -> ControllerSummary:
         return self._summaries[controller.key]
 
-    def probes(self, sealed: SealedSecret) -> tuple[Probe, ...]:
+    def probes(self, sealed: SealedSecretSnapshot) -> tuple[Probe, ...]:
         """The answers that still hold for this ciphertext and the controller's keys."""
         answers = self._probes.get(sealed.key)
         controller = self.controller_for(sealed) if answers else None
@@ -205,16 +207,20 @@ class ClusterCache:
             and (probe.digest, probe.controller_fingerprint) == (item.digest, controller.fingerprint)
         )
 
-    def probe_gap(self, key: Key) -> Gap | None:
+    def probe_gap(self, key: NamespacedName) -> Gap | None:
         return self._probe_gaps.get(key)
 
     def _discover(self) -> None:
-        runners = [runner for runner in self._objects.at(self._objects.runners) if isinstance(runner, Workload | Pod)]
+        runners = [
+            runner for runner in self._objects.at(self._objects.runners) if isinstance(runner, Workload | PodSnapshot)
+        ]
         self._controllers = discover(runners, self.configured, self._certificates, self._services, self._sealing_keys)
         self._summaries = {controller.key: controller.summary() for controller in self._controllers}
 
-    def _services(self, namespace: str) -> list[Service]:
-        return [service for service in self._objects.objects(SERVICE, namespace) if isinstance(service, Service)]
+    def _services(self, namespace: str) -> list[ServiceSnapshot]:
+        return [
+            service for service in self._objects.objects(SERVICE, namespace) if isinstance(service, ServiceSnapshot)
+        ]
 
     def _sealing_keys(self, controller: Controller) -> tuple[SealingKey, ...] | None:
         namespace = controller.namespace
@@ -228,10 +234,12 @@ class ClusterCache:
             SealingKey(
                 name=secret.name,
                 created_at=secret.created_at,
-                made_by=next((write.manager for write in secret.writes or () if write.keys or write.string_keys), ""),
+                made_by=next(
+                    (write.manager for write in secret.managed_fields or () if write.keys or write.string_keys), ""
+                ),
             )
             for secret in secrets
-            if isinstance(secret, Secret)
+            if isinstance(secret, SecretSnapshot)
         ]
         if not keys and self.info.is_partial:
             return None  # a careful person leaves them out
@@ -239,16 +247,16 @@ class ClusterCache:
             return None  # any Secret may be its key
         return tuple(sorted(keys, key=lambda key: key.created_at.timestamp() if key.created_at else 0))
 
-    def put(self, obj: Snapshot) -> set[Key]:
+    def put(self, obj: Snapshot) -> set[NamespacedName]:
         self._put(obj)
         return self._settle()
 
-    def remove(self, kind: str, key: Key) -> set[Key]:
+    def remove(self, kind: str, key: NamespacedName) -> set[NamespacedName]:
         if old := self.get(kind, key):
             self._change(old, None)
         return self._settle()
 
-    def replace(self, kind: str, namespace: str | None, objects: Iterable[Snapshot]) -> set[Key]:
+    def replace(self, kind: str, namespace: str | None, objects: Iterable[Snapshot]) -> set[NamespacedName]:
         """Takes a complete list of that namespace, or of all. Only then can an object there be called absent."""
         listed = set()
         for obj in objects:
@@ -259,7 +267,7 @@ class ClusterCache:
         self._mark(kind, namespace, None)
         return self._settle()
 
-    def set_gap(self, kind: str, namespace: str | None, gap: Gap) -> set[Key]:
+    def set_gap(self, kind: str, namespace: str | None, gap: Gap) -> set[NamespacedName]:
         """Marks a kind unseen and forgets its objects, which are going out of date. SealedSecrets stay."""
         self._mark(kind, namespace, gap)
         if kind != SEALED_SECRET and not self.info.is_dump:
@@ -267,7 +275,7 @@ class ClusterCache:
                 self._change(old, None)
         return self._settle()
 
-    def set_certificate(self, controller: Key, certificate: Certificate | Gap) -> set[Key]:
+    def set_certificate(self, controller: NamespacedName, certificate: Certificate | Gap) -> set[NamespacedName]:
         self._certificates[controller] = certificate
         self._rediscover = True
         return self._settle()
@@ -282,7 +290,7 @@ class ClusterCache:
                 self._unwalked.discard(key)
         return wanted
 
-    def set_owner(self, ref: OwnerRef, found: Snapshot | Gap | None) -> set[Key]:
+    def set_owner(self, ref: OwnerRef, found: Snapshot | Gap | None) -> set[NamespacedName]:
         """None, or an object with another uid, says that the owner is gone."""
         if isinstance(found, Snapshot):
             found = replace(found, resource_version="") if found.uid == ref.uid else None
@@ -302,7 +310,7 @@ class ClusterCache:
             self._index_fetched(found)
         self._unwalked = set(self.sealed_keys())
 
-    def set_probes(self, key: Key, probes: tuple[Probe, ...] | Gap) -> set[Key]:
+    def set_probes(self, key: NamespacedName, probes: tuple[Probe, ...] | Gap) -> set[NamespacedName]:
         before = (self._probe_gaps.get(key), dict(self._probes.get(key, {})))
         if isinstance(probes, Gap):
             self._probe_gaps[key] = probes
@@ -338,7 +346,7 @@ class ClusterCache:
 
     def _touch(self, obj: Snapshot, visited: set[str]) -> None:
         """Notes the SealedSecrets whose chains pass through the object."""
-        self._touched.update([obj.key] if isinstance(obj, SealedSecret | Secret) else subjects(obj))
+        self._touched.update([obj.key] if isinstance(obj, SealedSecretSnapshot | SecretSnapshot) else subjects(obj))
         if isinstance(obj, Workload):
             account = self._objects.get(SERVICE_ACCOUNT, obj.namespace, obj.service_account or "default")
             self._touched.update(subjects(account) if account else ())
@@ -361,28 +369,28 @@ class ClusterCache:
 
     def _touch_around(self, obj: Snapshot) -> None:
         """Notes what an object affects without being named by it."""
-        if isinstance(obj, SealedSecret):
+        if isinstance(obj, SealedSecretSnapshot):
             self._note_sealed(obj)
-        elif isinstance(obj, Event):
-            self._note_trouble(Key(obj.namespace, obj.subject_name))
-        elif isinstance(obj, Secret):
+        elif isinstance(obj, EventSnapshot):
+            self._note_trouble(NamespacedName(obj.namespace, obj.subject_name))
+        elif isinstance(obj, SecretSnapshot):
             self._note_orphan(obj.key)
             self._rediscover |= obj.sealing_key or any(each.loads_unlabelled(obj.key) for each in self._controllers)
-        elif isinstance(obj, Workload | Pod):
+        elif isinstance(obj, Workload | PodSnapshot):
             self._rediscover |= obj.controller is not None
-        elif isinstance(obj, Service):
+        elif isinstance(obj, ServiceSnapshot):
             self._rediscover |= any(controller.namespace == obj.namespace for controller in self._controllers)
-        elif isinstance(obj, Application | Kustomization):
+        elif isinstance(obj, ArgoApplication | FluxKustomization):
             self._touched.update(self._objects.marked[obj.name])
         elif isinstance(obj, FluxSource):
             for user in self.objects(KUSTOMIZATION):
-                if isinstance(user, Kustomization) and user.source_name == obj.name:
+                if isinstance(user, FluxKustomization) and user.source_name == obj.name:
                     self._touched.update(self._objects.marked[user.name])
         elif obj.kind == NAMESPACE and obj.deleted_at:
             self._touched.update(sealed.key for sealed in self.objects(SEALED_SECRET, obj.name))
-        self._everything |= isinstance(obj, Definition)
+        self._everything |= isinstance(obj, CrdSnapshot)
 
-    def _note_sealed(self, version: SealedSecret) -> None:
+    def _note_sealed(self, version: SealedSecretSnapshot) -> None:
         key = version.key
         sealed = self.sealed(key)
         (self._sealed_keys.add if sealed else self._sealed_keys.discard)(key)
@@ -404,11 +412,11 @@ class ClusterCache:
             for secret in self.objects(SECRET):
                 self._note_orphan(secret.key)
 
-    def _note_trouble(self, key: Key) -> None:
+    def _note_trouble(self, key: NamespacedName) -> None:
         sealed = self.sealed(key)
         failed = sealed is not None and (
             (sealed.status is not None and sealed.status.synced is False)
-            or any(isinstance(event, Event) and event.failures for event in self.mentions(key))
+            or any(isinstance(event, EventSnapshot) and event.failures for event in self.mentions(key))
         )
         (self.troubled.add if failed else self.troubled.discard)(key)
 
@@ -419,11 +427,15 @@ class ClusterCache:
         for digest in self._digests - {""}:
             self._touched |= self.troubled.intersection(self._objects.digests[digest])
 
-    def _note_orphan(self, key: Key) -> None:
+    def _note_orphan(self, key: NamespacedName) -> None:
         secret = None if self.sealed(key) else self.get(SECRET, key)
-        (self.orphans.add if isinstance(secret, Secret) and self._looks_unsealed(secret) else self.orphans.discard)(key)
+        (
+            self.orphans.add
+            if isinstance(secret, SecretSnapshot) and self._looks_unsealed(secret)
+            else self.orphans.discard
+        )(key)
 
-    def _note_unmade(self, key: Key) -> None:
+    def _note_unmade(self, key: NamespacedName) -> None:
         if key not in self._sealed_keys and key in self._objects.mentions and not self.get(SECRET, key):
             self.unmade[key] = None
             self.unmade_revision += 1
@@ -431,15 +443,15 @@ class ClusterCache:
             del self.unmade[key]
             self.unmade_revision += 1
 
-    def _looks_unsealed(self, secret: Secret) -> bool:
+    def _looks_unsealed(self, secret: SecretSnapshot) -> bool:
         if secret.owners or secret.deleted_at:
             return False  # its owner keeps it, or the garbage collector is about to take it
         if secret.sealing_key or any(name.startswith("cert-manager.io/") for name in secret.annotation_names):
             return False  # cert-manager has written under the same manager's name
-        made = any(write.made_data and write.manager in self.managers for write in secret.writes or ())
+        made = any(write.made_data and write.manager in self.managers for write in secret.managed_fields or ())
         return made or secret.flags.get(SKIP_OWNER, False)
 
-    def _settle(self) -> set[Key]:
+    def _settle(self) -> set[NamespacedName]:
         if self._rediscover:
             before = _verdict_inputs(self._controllers)
             self._discover()
@@ -459,7 +471,7 @@ class ClusterCache:
 
 def _gist(obj: Snapshot) -> Snapshot:
     """The object without what changes often and matters to no verdict."""
-    if isinstance(obj, Pod) and not obj.controller:
+    if isinstance(obj, PodSnapshot) and not obj.controller:
         read_once = {use.container for use in obj.uses if use.container}
         starts = tuple(replace(each, restarts=0) for each in obj.containers if each.name in read_once)
         return replace(obj, resource_version="", containers=starts)

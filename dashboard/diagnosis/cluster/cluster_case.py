@@ -17,7 +17,7 @@ from dashboard.diagnosis.cluster.sealing_keys import (
     undecrypted,
 )
 from dashboard.diagnosis.evidence.unseal import NEVER, latest
-from dashboard.diagnosis.objects.snapshot import Frozen, Key
+from dashboard.diagnosis.objects.snapshot import Frozen, NamespacedName
 
 # How long a controller may take to try every object after a restart. Users report 30 minutes for 4,000.
 _FIRST_PASS, _FIRST_PASS_PER_OBJECT = timedelta(minutes=2), timedelta(seconds=0.5)
@@ -29,7 +29,7 @@ class ClusterMemory(Frozen, kw_only=True):
     keys_untried: bool = False  # a controller has restarted without a key, and may not have tried every object yet
 
 
-class ClusterCase:
+class ClusterFacts:
     def __init__(self, cache: ClusterCache, memory: ClusterMemory, now: datetime) -> None:
         self.cache = cache
         self.now = now
@@ -37,7 +37,9 @@ class ClusterCase:
         self.gaps = tuple(cache.coverage.gaps())
         self.recheck_at: datetime | None = None
         self.absences = list(find_absences(cache, memory.absences, self.reached))
-        self.without_key: dict[Key, list[Undecrypted]] = {}  # by controller: what fails for want of a lost key
+        self.without_key: dict[
+            NamespacedName, list[Undecrypted]
+        ] = {}  # by controller: what fails for want of a lost key
         loaded = {str(c.key): self._follow_keys(c, memory.loaded.get(str(c.key))) for c in self.controllers}
         # A controller that is out of sight for a moment has not restarted.
         loaded = loaded or memory.loaded
@@ -82,5 +84,5 @@ class ClusterCase:
         return current | {
             name: absence
             for name, absence in remembered.items()
-            if name not in current and not is_resolved(self.cache, Key(*name.split("/", 1)), absence)
+            if name not in current and not is_resolved(self.cache, NamespacedName(*name.split("/", 1)), absence)
         }

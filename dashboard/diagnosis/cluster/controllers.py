@@ -8,7 +8,7 @@ from typing import Literal
 
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.label_selectors import selects
-from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, Frozen, Key, SealedSecret
+from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, Frozen, NamespacedName, SealedSecretSnapshot
 
 USUAL_MANAGER = "controller"  # assumed only when nothing in the cluster shows the real name
 # What is known of the API server's service proxy, which kubeseal needs. A `url` in the settings bypasses it.
@@ -80,16 +80,16 @@ class ControllerSummary(Frozen, kw_only=True):
     newest_key: str = ""  # its Secret holds the certificate; not set while kubeseal can fetch that through the proxy
 
     @property
-    def key(self) -> Key:
-        return Key(self.namespace, self.name)
+    def key(self) -> NamespacedName:
+        return NamespacedName(self.namespace, self.name)
 
     @property
     def key_prefix(self) -> str:
         return self.flags.get("key-prefix", "sealed-secrets-key")
 
-    def loads_unlabelled(self, secret: Key) -> bool:
+    def loads_unlabelled(self, secret: NamespacedName) -> bool:
         """The Secret that is named exactly like the prefix is a sealing key, even without the label."""
-        return secret == Key(self.namespace, self.key_prefix)
+        return secret == NamespacedName(self.namespace, self.key_prefix)
 
     def flag(self, name: str) -> bool | None:
         """A boolean flag, as Go reads it."""
@@ -126,16 +126,16 @@ class Controller(ControllerSummary, kw_only=True):
     def summary(self) -> ControllerSummary:
         return ControllerSummary(**{field: getattr(self, field) for field in ControllerSummary.__struct_fields__})
 
-    def covers(self, sealed: SealedSecret) -> bool:
+    def covers(self, sealed: SealedSecretSnapshot) -> bool:
         """False only when its flags rule the object out."""
         return self.covers_namespace(sealed.namespace) and self._selects(sealed) is not False
 
-    def surely_covers(self, sealed: SealedSecret) -> bool:
+    def surely_covers(self, sealed: SealedSecretSnapshot) -> bool:
         narrowing = {"all-namespaces", "additional-namespaces", "label-selector"}
         known = bool(self.image) and narrowing.isdisjoint(self.unknown_flags)
         return known and self.covers_namespace(sealed.namespace) and self._selects(sealed) is True
 
-    def _selects(self, sealed: SealedSecret) -> bool | None:
+    def _selects(self, sealed: SealedSecretSnapshot) -> bool | None:
         selector = self.flags.get("label-selector")
         return selects(selector, sealed.labels) if selector else True
 
@@ -144,10 +144,10 @@ def is_person(manager: str) -> bool:
     return manager == SEALBOARD_MANAGER or manager.startswith("kubectl")
 
 
-def status_managers(sealed: SealedSecret) -> list[str]:
+def status_managers(sealed: SealedSecretSnapshot) -> list[str]:
     """Who wrote its status and nothing of its spec: the controller, whatever its executable is called."""
     return [
         write.manager
-        for write in sealed.writes or ()
+        for write in sealed.managed_fields or ()
         if "status" in write.fields and "spec" not in write.fields and not is_person(write.manager)
     ]

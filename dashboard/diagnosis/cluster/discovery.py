@@ -8,35 +8,37 @@ from msgspec.structs import replace
 from dashboard.config.schema import ControllerConfig
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller, Proxy, SealingKey
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.diagnosis.objects.workloads import ControllerSpec, Pod, Port, Service, Workload
+from dashboard.diagnosis.objects.snapshot import NamespacedName
+from dashboard.diagnosis.objects.workloads import ControllerSpec, PodSnapshot, Port, ServiceSnapshot, Workload
 
 HTTP_PORT = 8080
 
 
 def discover(
-    runners: Iterable[Workload | Pod],
+    runners: Iterable[Workload | PodSnapshot],
     configured: Sequence[ControllerConfig],
-    certificates: Mapping[Key, Certificate | Gap],
-    services_in: Callable[[str], list[Service]],
+    certificates: Mapping[NamespacedName, Certificate | Gap],
+    services_in: Callable[[str], list[ServiceSnapshot]],
     keys_of: Callable[[Controller], tuple[SealingKey, ...] | None],
 ) -> tuple[Controller, ...]:
     ordered = sorted(runners, key=lambda runner: runner.key)
     workloads = {runner.key: runner for runner in ordered if isinstance(runner, Workload)}
-    pods: dict[Key, list[Pod]] = {key: [] for key in workloads}
+    pods: dict[NamespacedName, list[PodSnapshot]] = {key: [] for key in workloads}
     for pod in ordered:
-        if isinstance(pod, Pod) and not pod.finished and not pod.deleted_at:
+        if isinstance(pod, PodSnapshot) and not pod.finished and not pod.deleted_at:
             pods.setdefault(_workload_of(pod, workloads), []).append(pod)
     found = {key: _running(key, workloads.get(key), own, services_in(key.namespace)) for key, own in pods.items()}
     for settings in configured:
-        key = Key(settings.namespace, settings.name)
+        key = NamespacedName(settings.namespace, settings.name)
         found[key] = _configured(found.get(key) or Controller(namespace=key.namespace, name=key.name), settings)
     return tuple(_with_keys(found[key], keys_of(found[key]), certificates.get(key)) for key in sorted(found))
 
 
-def _workload_of(pod: Pod, workloads: Mapping[Key, Workload]) -> Key:
+def _workload_of(pod: PodSnapshot, workloads: Mapping[NamespacedName, Workload]) -> NamespacedName:
     if owner := pod.controlled_by:
-        return Key(pod.namespace, owner.name.rpartition("-")[0] if owner.kind == "ReplicaSet" else owner.name)
+        return NamespacedName(
+            pod.namespace, owner.name.rpartition("-")[0] if owner.kind == "ReplicaSet" else owner.name
+        )
     labels = pod.controller.pod_labels if pod.controller else {}
     for key, workload in workloads.items():
         if key.namespace == pod.namespace and workload.controller and _within(workload.controller.pod_labels, labels):
@@ -48,7 +50,9 @@ def _within(selector: Mapping[str, str], labels: Mapping[str, str]) -> bool:
     return bool(selector) and selector.items() <= labels.items()
 
 
-def _running(key: Key, workload: Workload | None, pods: list[Pod], services: list[Service]) -> Controller:
+def _running(
+    key: NamespacedName, workload: Workload | None, pods: list[PodSnapshot], services: list[ServiceSnapshot]
+) -> Controller:
     spec = (workload or pods[0]).controller or ControllerSpec(container="")
     containers = [container for pod in pods for container in pod.containers if container.name == spec.container]
     starts = [container.started_at for container in containers if container.started_at]
@@ -69,8 +73,8 @@ def _running(key: Key, workload: Workload | None, pods: list[Pod], services: lis
     )
 
 
-def _endpoint(name: str, spec: ControllerSpec, services: list[Service]) -> tuple[str, str]:
-    def rank(choice: tuple[Service, Port]) -> tuple[bool, bool, bool, str]:
+def _endpoint(name: str, spec: ControllerSpec, services: list[ServiceSnapshot]) -> tuple[str, str]:
+    def rank(choice: tuple[ServiceSnapshot, Port]) -> tuple[bool, bool, bool, str]:
         # The chart makes a second Service with the same selector, for metrics.
         service, port = choice
         return "metrics" in port.name, port.number != HTTP_PORT, service.name != name, service.name

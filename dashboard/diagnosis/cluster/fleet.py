@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.evidence.unseal import Evidence
+from dashboard.diagnosis.evidence.unseal import UnsealEvidence
+from dashboard.diagnosis.objects.delivery import ArgoApplication
+from dashboard.diagnosis.objects.kinds import APPLICATION
 from dashboard.diagnosis.objects.snapshot import Frozen
-from dashboard.diagnosis.objects.workloads import APPLICATION, Application
 
-__all__ = ["APPLICATION", "NO_FLEET", "Application", "Fleet", "ItemUse", "fleet_of"]
+__all__ = ["APPLICATION", "NO_FLEET", "ArgoApplication", "Fleet", "ItemUse", "fleet_of"]
 
 
 class ItemUse(Frozen, kw_only=True):
@@ -23,7 +24,7 @@ class Fleet(Protocol):
     def unsealing(self, digests: Collection[str]) -> list[ItemUse]:
         """Where these ciphertexts unseal in other clusters."""
 
-    def applications(self, name: str) -> list[tuple[str, Application]]:
+    def applications(self, name: str) -> list[tuple[str, ArgoApplication]]:
         """The Argo CD Applications of that name in other clusters, each with its cluster."""
 
 
@@ -33,7 +34,7 @@ def unsealing_in(cache: ClusterCache, digests: Collection[str]) -> list[ItemUse]
         for digest in sorted(digests)
         for sealed in cache.sharing(digest)
         for item in sealed.items
-        if item.digest == digest and Evidence(cache, sealed).decrypts(item.key)
+        if item.digest == digest and UnsealEvidence(cache, sealed).decrypts(item.key)
     ]
 
 
@@ -44,7 +45,7 @@ class _CachedFleet:
     def unsealing(self, digests: Collection[str]) -> list[ItemUse]:
         return [use for cache in self._caches for use in unsealing_in(cache, digests)]
 
-    def applications(self, name: str) -> list[tuple[str, Application]]:
+    def applications(self, name: str) -> list[tuple[str, ArgoApplication]]:
         return [(cache.info.name, application) for cache in self._caches for application in cache.applications(name)]
 
 

@@ -3,15 +3,16 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
+from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
-    Event,
-    Key,
-    SealedSecret,
-    Secret,
+    EventSnapshot,
+    NamespacedName,
+    SealedSecretSnapshot,
+    SecretSnapshot,
     Snapshot,
 )
-from dashboard.diagnosis.objects.workloads import Consumer, OperatorObject, Pod, Workload
+from dashboard.diagnosis.objects.workloads import Consumer, PodSnapshot, Workload
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)
@@ -49,24 +50,24 @@ class Index(Generic[K, V]):
             del self._values[key]
 
 
-def subjects(obj: Snapshot) -> list[Key]:
+def subjects(obj: Snapshot) -> list[NamespacedName]:
     """The SealedSecrets, present or not, that an object speaks of."""
-    if isinstance(obj, Event):
-        return [Key(obj.namespace, obj.subject_name)]
+    if isinstance(obj, EventSnapshot):
+        return [NamespacedName(obj.namespace, obj.subject_name)]
     if isinstance(obj, Consumer):
-        return [Key(obj.namespace, use.secret) for use in obj.uses]
+        return [NamespacedName(obj.namespace, use.secret) for use in obj.uses]
     if isinstance(obj, OperatorObject):
-        return [Key(link.namespace or obj.namespace, link.secret) for link in obj.links]
+        return [NamespacedName(link.namespace or obj.namespace, link.secret) for link in obj.links]
     return []
 
 
 class IndexedObjects:
     def __init__(self) -> None:
         self._objects: dict[str, dict[str, dict[str, Snapshot]]] = {}
-        self.mentions: Index[Key, Address] = Index()
+        self.mentions: Index[NamespacedName, Address] = Index()
         self.children: Index[str, Address] = Index()  # by the owner's uid
-        self.digests: Index[str, Key] = Index()
-        self.marked: Index[str, Key] = Index()  # by the name of what delivers them
+        self.digests: Index[str, NamespacedName] = Index()
+        self.marked: Index[str, NamespacedName] = Index()  # by the name of what delivers them
         self.sealing_keys: Index[str, Address] = Index()  # by namespace
         self.runners: set[Address] = set()  # workloads and Pods that run a controller
 
@@ -112,15 +113,15 @@ class IndexedObjects:
             change(self.mentions, key, address)
         for owner in obj.owners:
             # A Secret and its own SealedSecret share a key, so they need no index to find each other.
-            if not (isinstance(obj, Secret) and owner.name == obj.name and owner.full_kind == SEALED_SECRET):
+            if not (isinstance(obj, SecretSnapshot) and owner.name == obj.name and owner.full_kind == SEALED_SECRET):
                 change(self.children, owner.uid, address)
-        if isinstance(obj, SealedSecret):
+        if isinstance(obj, SealedSecretSnapshot):
             key = obj.key
             for item in obj.items:
                 change(self.digests, item.digest, key)
             for mark in obj.marks:
                 change(self.marked, mark.name, key)
-        elif isinstance(obj, Secret) and obj.sealing_key:
+        elif isinstance(obj, SecretSnapshot) and obj.sealing_key:
             change(self.sealing_keys, obj.namespace, address)
-        elif isinstance(obj, Workload | Pod) and obj.controller:
+        elif isinstance(obj, Workload | PodSnapshot) and obj.controller:
             (self.runners.add if adding else self.runners.discard)(address)

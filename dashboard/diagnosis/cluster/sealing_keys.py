@@ -10,8 +10,16 @@ from typing import NamedTuple
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller, SealingKey, is_person
-from dashboard.diagnosis.evidence.unseal import NEVER, Evidence, latest
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Cause, Frozen, Key, SealedSecret, Secret
+from dashboard.diagnosis.evidence.unseal import NEVER, UnsealEvidence, latest
+from dashboard.diagnosis.objects.snapshot import (
+    SEALED_SECRET,
+    SECRET,
+    Cause,
+    Frozen,
+    NamespacedName,
+    SealedSecretSnapshot,
+    SecretSnapshot,
+)
 
 _ROUNDING = timedelta(seconds=2)  # times are to the second, and a Pod's start is reported a moment late
 _UNSEAL_DELAY = timedelta(minutes=1)  # a failure that begins later than this after a write was not caused by it
@@ -31,7 +39,7 @@ class LoadedKeys(Frozen, kw_only=True):
 class Undecrypted(NamedTuple):
     """A SealedSecret that no key decrypts."""
 
-    key: Key
+    key: NamespacedName
     created_at: datetime
     sealed_at: datetime
     failing_since: datetime
@@ -60,11 +68,11 @@ def undecrypted(cache: ClusterCache, controller: Controller) -> Iterator[Undecry
     for sealed in filter(None, map(cache.sealed, sorted(cache.troubled))):
         if not _is_handled_only_by(cache, controller, sealed):
             continue
-        evidence = Evidence(cache, sealed)
-        if Cause.DECRYPT in evidence.causes and evidence.word:
+        evidence = UnsealEvidence(cache, sealed)
+        if Cause.DECRYPT in evidence.causes and evidence.outcome:
             status = sealed.status
             flipped_at = status.flipped_at if status and status.synced is False else None
-            since = flipped_at or evidence.word.at or NEVER
+            since = flipped_at or evidence.outcome.at or NEVER
             yield Undecrypted(sealed.key, sealed.created_at or NEVER, _sealed_at(sealed), since, evidence.owned)
 
 
@@ -91,13 +99,13 @@ def failing_from_before_every_key(controller: Controller, failing: list[Undecryp
     return older if len(older) >= _MANY or sum(each.had_secret for each in older) > 1 else []
 
 
-def synced_from_before_every_key(cache: ClusterCache, controller: Controller) -> list[Key]:
+def synced_from_before_every_key(cache: ClusterCache, controller: Controller) -> list[NamespacedName]:
     """Their key has no Secret, provided that no key is a restored one, which is older than its Secret."""
     oldest = oldest_key_at(controller)
     older = [
         sealed
         for sealed in cache.objects(SEALED_SECRET)
-        if isinstance(sealed, SealedSecret) and sealed.items and (sealed.created_at or oldest) < oldest
+        if isinstance(sealed, SealedSecretSnapshot) and sealed.items and (sealed.created_at or oldest) < oldest
         if NEVER < _sealed_at(sealed) < oldest and sealed.status and sealed.status.synced
         if sealed.key not in cache.behind and _is_handled_only_by(cache, controller, sealed)
     ]
@@ -120,21 +128,21 @@ def oldest_key_at(controller: Controller) -> datetime:
     return (controller.keys[0].created_at if controller.keys else None) or NEVER
 
 
-def _sealed_at(sealed: SealedSecret) -> datetime:
+def _sealed_at(sealed: SealedSecretSnapshot) -> datetime:
     """No earlier than the last change of its ciphertext. NEVER where that cannot be told."""
     if sealed.generation == 1 and sealed.created_at:
         return sealed.created_at
-    return latest(write.time for write in sealed.writes or () if write.keys) or NEVER
+    return latest(write.time for write in sealed.managed_fields or () if write.keys) or NEVER
 
 
-def _is_handled_only_by(cache: ClusterCache, controller: Controller, sealed: SealedSecret) -> bool:
+def _is_handled_only_by(cache: ClusterCache, controller: Controller, sealed: SealedSecretSnapshot) -> bool:
     return [each.key for each in cache.controllers() if each.covers(sealed)] == [controller.key]
 
 
 def _was_generated(cache: ClusterCache, controller: Controller, key: SealingKey) -> bool:
     """A backup can carry the controller's managedFields entry, but with the time of the original."""
-    secret = cache.get(SECRET, Key(controller.namespace, key.name))
-    writes = secret.writes or () if isinstance(secret, Secret) else ()
+    secret = cache.get(SECRET, NamespacedName(controller.namespace, key.name))
+    writes = secret.managed_fields or () if isinstance(secret, SecretSnapshot) else ()
     written_at = latest(write.time for write in writes if write.manager == key.made_by) or NEVER
     by_controller = key.made_by in cache.managers and not is_person(key.made_by)
     return by_controller and key.created_at is not None and key.created_at - written_at <= _ROUNDING

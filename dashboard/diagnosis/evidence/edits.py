@@ -11,8 +11,14 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.controllers import is_person
 from dashboard.diagnosis.evidence.memory import Doubt, DoubtCause, Edit, EditLog
-from dashboard.diagnosis.evidence.unseal import NEVER, UNSEALED, Evidence, latest
-from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, History, Secret, SeenWrite, Write
+from dashboard.diagnosis.evidence.unseal import NEVER, UNSEALED, UnsealEvidence, latest
+from dashboard.diagnosis.objects.snapshot import (
+    GENERATION_STAMP,
+    ManagedFieldsEntry,
+    SecretSnapshot,
+    WatchedWrite,
+    WatchHistory,
+)
 
 # Status and events are written a moment after the unseal, so a write of the second before can still have followed it.
 _REPORT_ROUNDING = timedelta(seconds=1)
@@ -22,7 +28,7 @@ _WATCH_DELAY = timedelta(minutes=10)  # more than the API server keeps for a wat
 _MAX_REVERTED = 10
 
 
-def read_edits(evidence: Evidence, now: datetime) -> tuple[EditLog, Doubt | None]:
+def read_edits(evidence: UnsealEvidence, now: datetime) -> tuple[EditLog, Doubt | None]:
     """What to remember, and the doubt to report."""
     log, secret = evidence.memory.edit_log, evidence.secret
     if secret is None:
@@ -35,18 +41,18 @@ def _without_secret(log: EditLog) -> EditLog:
 
 
 class _Reading:
-    def __init__(self, evidence: Evidence, secret: Secret, now: datetime) -> None:
+    def __init__(self, evidence: UnsealEvidence, secret: SecretSnapshot, now: datetime) -> None:
         self.evidence, self.secret, self.now = evidence, secret, now
         remembered = evidence.memory.edit_log
         self.is_new = remembered.secret_uid != secret.uid
         self.log = _without_secret(remembered) if self.is_new else remembered
         self.edits, self.doubt = list(self.log.edits), self.log.doubt
         self.written_at, self.reverted = self.log.written_at, self.log.reverted
-        self.others = [entry for entry in secret.writes or () if entry not in evidence.own_writes]
+        self.others = [entry for entry in secret.managed_fields or () if entry not in evidence.own_writes]
 
     def result(self) -> tuple[EditLog, Doubt | None]:
         secret, log = self.secret, self.log
-        history = secret.history or History(since=secret.version, through=secret.version)
+        history = secret.history or WatchHistory(since=secret.version, through=secret.version)
         is_ahead_of_watch = history.through != secret.version
         saw_every_write = self._follow(history)
 
@@ -61,7 +67,7 @@ class _Reading:
             self.doubt = None
 
         doubt = self.doubt
-        if not secret.writes:
+        if not secret.managed_fields:
             doubt = Doubt(cause=DoubtCause.UNTRACKED)
         elif is_ahead_of_watch and saw_every_write:
             doubt = doubt or self._inferred_doubt()  # not remembered, since the watch is about to settle it
@@ -78,7 +84,7 @@ class _Reading:
 
     # What the watch saw
 
-    def _follow(self, history: History) -> bool:
+    def _follow(self, history: WatchHistory) -> bool:
         """Goes through the new writes, and tells whether every one since the last look or unseal is known."""
         version = self.log.version
         continues = not self.is_new and version > 0 and history.since <= version <= history.through
@@ -93,10 +99,10 @@ class _Reading:
                 self._drop([edit for edit in self.edits if edit.version <= history.through])
         return complete
 
-    def _is_controllers(self, write: SeenWrite) -> bool:
+    def _is_controllers(self, write: WatchedWrite) -> bool:
         return write.entry is not None and self.evidence.is_controllers(write.entry)
 
-    def _note_write(self, write: SeenWrite) -> None:
+    def _note_write(self, write: WatchedWrite) -> None:
         entry = write.entry
         if entry is None:
             self.doubt = Doubt(cause=DoubtCause.RESET, at=self.now, version=write.version)
@@ -141,7 +147,7 @@ class _Reading:
         else:
             self._add(edit, supersedes=False)
 
-    def _add_untimed(self, entry: Write, keys: set[str]) -> None:
+    def _add_untimed(self, entry: ManagedFieldsEntry, keys: set[str]) -> None:
         """kubectl moves the fields of a client-side apply to an entry without a time, and changes no value by that."""
         if new := keys - {key for edit in self.edits for key in edit.keys}:
             self._add(replace(_edit(entry, tuple(sorted(new)), self.secret.version), seen_at=self.now))
@@ -156,26 +162,26 @@ class _Reading:
                 doubts.append(self._doubt(DoubtCause.UNORDERED, entry))
             elif entry.applied and not holds_key and not self._precedes_unseal():
                 doubts.append(self._doubt(DoubtCause.APPLIED, entry))
-        held = {key for entry in self.secret.writes or () for key in (*entry.keys, *entry.string_keys)}
+        held = {key for entry in self.secret.managed_fields or () for key in (*entry.keys, *entry.string_keys)}
         if (sealed_keys - held).intersection(self.secret.keys or ()) or self._has_unexplained_write():
             doubts.append(Doubt(cause=DoubtCause.UNEXPLAINED, at=self.now, version=self.secret.version))
         standing = [doubt for doubt in doubts if not self._was_unsealed_after(doubt.at, doubt.version)]
         return max(standing, key=lambda doubt: doubt.at or NEVER, default=None)
 
-    def _doubt(self, cause: DoubtCause, entry: Write) -> Doubt:
+    def _doubt(self, cause: DoubtCause, entry: ManagedFieldsEntry) -> Doubt:
         return Doubt(cause=cause, manager=entry.manager, at=entry.time or self.now, version=self.secret.version)
 
-    def _keys_taken_by(self, entry: Write) -> set[str]:
+    def _keys_taken_by(self, entry: ManagedFieldsEntry) -> set[str]:
         """Applying an equal value shares the key with its holder. Another value takes it away."""
         holders = [*self.evidence.own_writes, *(other for other in self.others if other.is_merged and other != entry)]
         return {*entry.keys} - {key for holder in holders for key in holder.keys} | {*entry.string_keys}
 
-    def _is_ambiguous(self, entry: Write) -> bool:
+    def _is_ambiguous(self, entry: ManagedFieldsEntry) -> bool:
         """Whether the entry is as likely to be from just before the last unseal as from after it."""
         evidence, secret = self.evidence, self.secret
         if entry.time is None:
             return self._precedes_unseal()
-        is_newest = entry.time == latest(each.time for each in secret.writes or ())
+        is_newest = entry.time == latest(each.time for each in secret.managed_fields or ())
         if entry.time != self._unseal_began_after() or (is_newest and self._follows_status()):
             return False
         if not entry.keys:  # an entry for stringData outlives the resync that undoes its write
@@ -184,7 +190,7 @@ class _Reading:
         return entry.made_data and (entry.time == secret.created_at or is_person(entry.manager))
 
     def _has_unexplained_write(self) -> bool:
-        status = self.evidence.status_word
+        status = self.evidence.status_outcome
         if not self._follows_status() or status is None or status.at is None or self._precedes_event():
             return False
         others_at = latest(entry.time for entry in self.others)
@@ -195,7 +201,7 @@ class _Reading:
         evidence, created = self.evidence, self.secret.created_at or NEVER
         if not evidence.sealed.data_keys or created <= (evidence.unsealed_at() or created):
             return False
-        if not self.secret.writes:
+        if not self.secret.managed_fields:
             return not evidence.writable
         # The API server dates a write before admission and the creation after it, so the two can straddle a second.
         return evidence.written_at is not None and created - evidence.written_at > timedelta(seconds=1)
@@ -203,17 +209,17 @@ class _Reading:
     # The order of the Secret's last write and the controller's reports, by resource version
 
     def _follows_status(self) -> bool:
-        return self.evidence.status_word is not None and 0 < self.evidence.sealed.version < self.secret.version
+        return self.evidence.status_outcome is not None and 0 < self.evidence.sealed.version < self.secret.version
 
     def _precedes_unseal(self) -> bool:
         return self._precedes_status() or self._precedes_event()
 
     def _precedes_status(self) -> bool:
-        sealed, status = self.evidence.sealed, self.evidence.status_word
+        sealed, status = self.evidence.sealed, self.evidence.status_outcome
         if not status or not status.ok or not status.at or status not in self.evidence.successes:
             return False
         status_was_last = sealed.status and sealed.status.observed_generation == sealed.generation
-        for entry in sealed.writes or ():
+        for entry in sealed.managed_fields or ():
             at = entry.time or NEVER
             if "status" not in entry.fields and (at > status.at or (at == status.at and "spec" not in entry.fields)):
                 status_was_last = False
@@ -221,7 +227,7 @@ class _Reading:
 
     def _precedes_event(self) -> bool:
         # Events can be kept in an etcd of their own, with unrelated versions, so the times must agree too.
-        newest = latest(entry.time for entry in self.secret.writes or ())
+        newest = latest(entry.time for entry in self.secret.managed_fields or ())
         return any(
             event.reason == UNSEALED
             and 0 < self.secret.version < event.version
@@ -255,7 +261,7 @@ class _Reading:
         if self._unsealed_spec_at() and 0 < version < evidence.spec_version:
             return at <= (evidence.spec_at or NEVER)  # versions only order the writes of one second
         reported, written = evidence.unsealed_at(), latest((self.written_at, evidence.written_at))
-        if not self.secret.writes and reported and reported > at and self._precedes_event():
+        if not self.secret.managed_fields and reported and reported > at and self._precedes_event():
             return True  # without managedFields the controller's write has no entry, and `edits` stays unchecked
         if reported is None or (written and reported - written <= _REPORT_DELAY):
             return False
@@ -283,7 +289,7 @@ class _Reading:
         self.edits = [edit for edit in self.edits if edit not in undone]
 
 
-def _edit(entry: Write, keys: tuple[str, ...], version: int) -> Edit:
+def _edit(entry: ManagedFieldsEntry, keys: tuple[str, ...], version: int) -> Edit:
     holds_metadata = "labels" in entry.fields or "annotations" in entry.fields
     return Edit(manager=entry.manager, keys=keys, at=entry.time, holds_metadata=holds_metadata, version=version)
 
@@ -292,5 +298,5 @@ def _time_of(edit: Edit) -> datetime:
     return edit.at or edit.seen_at or NEVER
 
 
-def _checksum(entry: Write) -> int:
+def _checksum(entry: ManagedFieldsEntry) -> int:
     return crc32(repr((entry.manager, str(entry.time), entry.keys, entry.string_keys)).encode(errors="replace"))

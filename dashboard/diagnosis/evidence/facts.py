@@ -13,10 +13,20 @@ from dashboard.diagnosis.evidence.edits import read_edits
 from dashboard.diagnosis.evidence.key_changes import immutability, key_changes
 from dashboard.diagnosis.evidence.memory import Edit, Memory
 from dashboard.diagnosis.evidence.owner_chains import live_consumers
-from dashboard.diagnosis.evidence.unseal import NEVER, Evidence
+from dashboard.diagnosis.evidence.unseal import NEVER, UnsealEvidence
 from dashboard.diagnosis.objects.bindings import Binding, own_binding, template_binding
-from dashboard.diagnosis.objects.snapshot import EVENT, MANAGED, PATCH, SKIP_OWNER, Cause, Scope, SealedSecret, scope_of
-from dashboard.diagnosis.objects.workloads import DEPLOYMENT, Link, OperatorObject
+from dashboard.diagnosis.objects.kinds import DEPLOYMENT
+from dashboard.diagnosis.objects.operators import OperatorObject, OperatorSecretRef
+from dashboard.diagnosis.objects.snapshot import (
+    EVENT,
+    MANAGED,
+    PATCH,
+    SKIP_OWNER,
+    Cause,
+    SealedSecretSnapshot,
+    SealingScope,
+    scope_of,
+)
 
 EVENT_LIFE = timedelta(hours=1)
 TOKEN_TYPE = "kubernetes.io/service-account-token"
@@ -24,15 +34,15 @@ _TOKEN_KEYS = frozenset({"token", "namespace", "ca.crt"})
 _ABOUT_AN_EXISTING_SECRET = {Cause.NOT_MANAGED, Cause.IMMUTABLE, Cause.TYPE}
 
 
-class Case(Evidence):
+class ObjectFacts(UnsealEvidence):
     def __init__(
-        self, cache: ClusterCache, sealed: SealedSecret, fleet: Fleet, memory: Memory | None, now: datetime
+        self, cache: ClusterCache, sealed: SealedSecretSnapshot, fleet: Fleet, memory: Memory | None, now: datetime
     ) -> None:
         super().__init__(cache, sealed, memory)
         self.fleet = fleet
         self.now = now
         self.recheck_at: datetime | None = None
-        self.failed = self.word is not None and not self.word.ok
+        self.failed = self.outcome is not None and not self.outcome.ok
         unlisted = not self.secret and not self.secret_gap
         if unlisted and cache.secret_filter.hides_types and self.causes & _ABOUT_AN_EXISTING_SECRET:
             self.secret_gap = cache.secret_filter.gap
@@ -50,7 +60,7 @@ class Case(Evidence):
         self.immutability = immutability(self)
         self.pinned, self.undone_in = pinned_flags(self)
         self.consumers = live_consumers(self.mentions)
-        self.links: list[tuple[OperatorObject, Link]] = [
+        self.links: list[tuple[OperatorObject, OperatorSecretRef]] = [
             (found, link)
             for found in self.mentions
             if isinstance(found, OperatorObject) and not found.deleted_at
@@ -59,7 +69,7 @@ class Case(Evidence):
         ]
         self.unwatched = not self.controller and bool(cache.controllers()) and not cache.coverage.gap(DEPLOYMENT, None)
         self.statusless = self._statusless()
-        self.pending = self.word is None and self._pending()
+        self.pending = self.outcome is None and self._pending()
         self.undecrypted = self._undecrypted()
         self.probes = cache.probes(sealed)
         self.in_doubt = self.undecrypted or self._scope_in_doubt()
@@ -76,7 +86,7 @@ class Case(Evidence):
             edit_log=self.edit_log,
             spec_at=self.spec_at,
             noticed_at=self.noticed_at,
-            word=self.word,
+            outcome=self.outcome,
             unsealed_at=self.last_unsealed,
             worked=self.worked,
             heard=max(filter(None, (self.heard, self.memory.heard)), default=None),
@@ -110,7 +120,7 @@ class Case(Evidence):
 
     @property
     def has_other_writers(self) -> bool:
-        writes = self.secret.writes or () if self.secret else ()
+        writes = self.secret.managed_fields or () if self.secret else ()
         holds_data = any({"data", "stringData"} & {*write.fields} for write in writes if not self.is_controllers(write))
         return holds_data or bool(self.edit_log.reverted) or self.sealed.template.repaired == str(self.generation)
 
@@ -143,7 +153,7 @@ class Case(Evidence):
     def _statusless(self) -> bool:
         definition, controller = self.cache.definition(), self.controller
         if not self.supports(Feature.STATUS) or (definition and not definition.has_status):
-            return self.status_word is None
+            return self.status_outcome is None
         if self.sealed.status or self.cache.has_status or (controller and controller.version):
             return False
         # Of an unknown controller: it has been at work here, and has had time to say so.
@@ -152,7 +162,7 @@ class Case(Evidence):
     def _pending(self) -> bool:
         """With no word on this generation: is it unhandled, or has the evidence merely expired?"""
         status, controller = self.sealed.status, self.controller
-        if self.status_word or (status and status.observed_generation == self.sealed.generation):
+        if self.status_outcome or (status and status.observed_generation == self.sealed.generation):
             return False
         events_seen = not self.cache.coverage.gap(EVENT, self.sealed.namespace)
         if self.unwatched or not (self.statusless or self._may_have_kept_quiet(events_seen)):
@@ -184,15 +194,15 @@ class Case(Evidence):
 
     def _scope_is_proven(self) -> bool:
         sealed = self.sealed
-        at = self.word.at if self.word and self.decrypts() else None
+        at = self.outcome.at if self.outcome and self.decrypts() else None
         if at is None:
             return False
         if not self.supports(Feature.QUIET_METADATA):
             return True  # it would have failed at once
         # Dropping an annotation leaves no trace, so only one that is there can be dated.
-        holders = [write for write in sealed.writes or () if sealed.scope.value in write.flags]
+        holders = [write for write in sealed.managed_fields or () if sealed.scope.value in write.flags]
         return (
-            sealed.scope is not Scope.STRICT
+            sealed.scope is not SealingScope.STRICT
             and bool(holders)
             and all(w.time and (w.time < at or (w.time == at and "spec" in w.fields)) for w in holders)
         )

@@ -10,8 +10,8 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from dashboard.diagnosis.evidence.memory import Edit, Immutability, KeyChange
-from dashboard.diagnosis.evidence.unseal import NEVER, Evidence, latest
-from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, SealedSecret, Secret
+from dashboard.diagnosis.evidence.unseal import NEVER, UnsealEvidence, latest
+from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, SealedSecretSnapshot, SecretSnapshot
 from dashboard.diagnosis.predict import with_immutability
 
 _EDITED = "edited"
@@ -23,7 +23,7 @@ _MAX_REMOVED = 20
 _STATUS_SKEW = timedelta(seconds=5)  # the controller writes the Secret before the status, but by another clock
 
 
-def key_changes(evidence: Evidence, edits: Iterable[Edit], now: datetime) -> dict[str, KeyChange]:
+def key_changes(evidence: UnsealEvidence, edits: Iterable[Edit], now: datetime) -> dict[str, KeyChange]:
     """A manager's time moves with a stamp or a label too, so a write counts only when the recipe changed."""
     secret, known = evidence.secret, evidence.memory.changes
     if secret is None:
@@ -65,7 +65,7 @@ def has_other_value(change: KeyChange, read_at: datetime) -> bool:
     return _is_edited(change) or not any(since <= read_at < until for since, until in change.unedited)
 
 
-def immutability(evidence: Evidence) -> Immutability:
+def immutability(evidence: UnsealEvidence) -> Immutability:
     secret, memory = evidence.secret, evidence.memory
     known, log = memory.immutability, memory.edit_log
     if secret is None or secret.uid == known.secret_uid:
@@ -82,14 +82,14 @@ def immutability(evidence: Evidence) -> Immutability:
     )
 
 
-def _other_keys(evidence: Evidence, secret: Secret, watched: bool, now: datetime) -> dict[str, KeyChange]:
+def _other_keys(evidence: UnsealEvidence, secret: SecretSnapshot, watched: bool, now: datetime) -> dict[str, KeyChange]:
     """Keys that are not sealed, or no longer. A Pod that took the whole Secret keeps them once they are removed."""
     known, sealed_keys, written_at = evidence.memory.changes, evidence.sealed.data_keys, evidence.written_at
     if not _names_every_key(secret):
         return {}
     added_at = _written(evidence, secret) if watched else {}
     # A write that only removes keys does not move its manager's time.
-    reported_at = min(evidence.word.at, now) if evidence.word and evidence.word.at else None
+    reported_at = min(evidence.outcome.at, now) if evidence.outcome and evidence.outcome.at else None
     unsealed_at = latest((written_at, evidence.spec_at, reported_at))
     held, removed = {}, {}
     for key in set(secret.keys or ()) - sealed_keys:
@@ -113,10 +113,10 @@ def _other_keys(evidence: Evidence, secret: Secret, watched: bool, now: datetime
     return dict(sorted(held.items())) | {key: removed[key] for key in newest}
 
 
-def _written(evidence: Evidence, secret: Secret) -> dict[str, datetime]:
+def _written(evidence: UnsealEvidence, secret: SecretSnapshot) -> dict[str, datetime]:
     written: dict[str, datetime] = {}
     held = {key for write in evidence.own_writes for key in write.keys}
-    for write in secret.writes or ():
+    for write in secret.managed_fields or ():
         for key in (*write.keys, *write.string_keys):
             # Whoever shares a key with the controller applied an equal value.
             if write.time and (write.manager in evidence.managers or key not in held):
@@ -124,7 +124,7 @@ def _written(evidence: Evidence, secret: Secret) -> dict[str, datetime]:
     return written
 
 
-def _recipes(sealed: SealedSecret, written_at: datetime | None) -> dict[str, tuple[str, int | None]]:
+def _recipes(sealed: SealedSecretSnapshot, written_at: datetime | None) -> dict[str, tuple[str, int | None]]:
     recipes = {item.key: (item.digest[-12:], item.value_length) for item in sealed.items}
     for entry in sealed.template.data:
         text = entry.digest or authored_at(sealed)
@@ -133,25 +133,25 @@ def _recipes(sealed: SealedSecret, written_at: datetime | None) -> dict[str, tup
     return recipes
 
 
-def authored_at(sealed: SealedSecret) -> datetime | None:
-    return latest(w.time for w in sealed.writes or () if "spec" in w.fields and w.manager != SEALBOARD_MANAGER)
+def authored_at(sealed: SealedSecretSnapshot) -> datetime | None:
+    return latest(w.time for w in sealed.managed_fields or () if "spec" in w.fields and w.manager != SEALBOARD_MANAGER)
 
 
-def _first_sight(evidence: Evidence, key: str, recipe: str, length: int | None, at: datetime | None) -> KeyChange:
+def _first_sight(evidence: UnsealEvidence, key: str, recipe: str, length: int | None, at: datetime | None) -> KeyChange:
     if at is not None and at == evidence.written_at:
         at = _first_written(evidence, key, at)
     return KeyChange(recipe=recipe, length=length, at=at) if evidence.ok else KeyChange(at=at)
 
 
-def _first_written(evidence: Evidence, key: str, at: datetime) -> datetime:
+def _first_written(evidence: UnsealEvidence, key: str, at: datetime) -> datetime:
     """Looks past a last write by the controller that had another reason than a new value for the key."""
-    sealed, secret, word = evidence.sealed, evidence.secret, evidence.status_word
+    sealed, secret, word = evidence.sealed, evidence.secret, evidence.status_outcome
     entry = next((entry for entry in sealed.template.data if entry.key == key), None)
     if not secret or not evidence.ok or (entry and entry.random):
         return at
     if word and word.ok and word.at and word.at < at <= (secret.created_at or NEVER):
         at = word.at  # it made a deleted Secret again
-    writes = [write for write in sealed.writes or () if "spec" in write.fields]
+    writes = [write for write in sealed.managed_fields or () if "spec" in write.fields]
     sealed_at = latest(write.time for write in writes if key in write.keys or (entry and write.keys))
     if sealed_at and any(sealed_at < (write.time or NEVER) <= at for write in writes):
         # Someone else changed another part of the spec since, as a resync does. That may have ended a failure.
@@ -160,7 +160,7 @@ def _first_written(evidence: Evidence, key: str, at: datetime) -> datetime:
 
 
 def _follow(
-    evidence: Evidence, known: KeyChange | None, recipe: str, length: int | None, at: datetime | None
+    evidence: UnsealEvidence, known: KeyChange | None, recipe: str, length: int | None, at: datetime | None
 ) -> KeyChange:
     generation = evidence.sealed.generation
     if known is None:
@@ -180,17 +180,17 @@ def _is_edited(change: KeyChange) -> bool:
     return change.recipe.startswith(_EDITED)
 
 
-def _saw_every_write(evidence: Evidence, secret: Secret) -> bool:
+def _saw_every_write(evidence: UnsealEvidence, secret: SecretSnapshot) -> bool:
     log, history = evidence.memory.edit_log, secret.history
     continues = secret.version == log.version or (history is not None and history.since <= log.version)
     return secret.uid == log.secret_uid and continues and log.doubt is None
 
 
-def _names_every_key(secret: Secret) -> bool:
+def _names_every_key(secret: SecretSnapshot) -> bool:
     return secret.keys is not None and (secret.key_count or 0) <= len(secret.keys)
 
 
-def _lacking_keys(sealed: SealedSecret, secret: Secret) -> list[str]:
+def _lacking_keys(sealed: SealedSecretSnapshot, secret: SecretSnapshot) -> list[str]:
     return sorted(sealed.data_keys.difference(secret.keys or ())) if _names_every_key(secret) else []
 
 
@@ -204,17 +204,17 @@ def _edited(known: KeyChange | None, recipe: str, at: datetime | None, began_at:
     return KeyChange(recipe=recipe, at=at or known.at, sealed_recipe=known.recipe, unedited=periods[-_MAX_PERIODS:])
 
 
-def _reverted(evidence: Evidence, known: KeyChange, recipe: str, length: int | None) -> KeyChange:
+def _reverted(evidence: UnsealEvidence, known: KeyChange, recipe: str, length: int | None) -> KeyChange:
     at = evidence.written_at
-    if evidence.word and (at or NEVER) <= (known.at or NEVER):
-        at = latest((evidence.word.at, known.at))  # the status has arrived before the Secret's update
+    if evidence.outcome and (at or NEVER) <= (known.at or NEVER):
+        at = latest((evidence.outcome.at, known.at))  # the status has arrived before the Secret's update
     unedited = known.unedited if known.sealed_recipe == recipe else ()
     return KeyChange(recipe=recipe, length=length, at=at, unedited=unedited)
 
 
-def _unseen_repair_at(evidence: Evidence, secret: Secret, watched: bool) -> datetime | None:
+def _unseen_repair_at(evidence: UnsealEvidence, secret: SecretSnapshot, watched: bool) -> datetime | None:
     """When the controller overwrote an edit that the server never saw."""
-    before, written_at, status = evidence.memory.edit_log.written_at, evidence.written_at, evidence.status_word
+    before, written_at, status = evidence.memory.edit_log.written_at, evidence.written_at, evidence.status_outcome
     if watched or before is None or written_at is None or written_at <= before:
         return None
     # With no new spec, the controller changes an existing Secret only to undo what someone else did.
@@ -225,14 +225,14 @@ def _unseen_repair_at(evidence: Evidence, secret: Secret, watched: bool) -> date
     return marked_at if marked_at and marked_at > before else None
 
 
-def _marked_repair_at(evidence: Evidence) -> datetime | None:
+def _marked_repair_at(evidence: UnsealEvidence) -> datetime | None:
     """When a repair last overwrote other data, by the mark that it left in the template."""
-    sealed, written_at, status = evidence.sealed, evidence.written_at, evidence.status_word
+    sealed, written_at, status = evidence.sealed, evidence.written_at, evidence.status_outcome
     mark = sealed.template.repaired
     if not mark or written_at is None:
         return None
     if mark.isdecimal():
-        asked_at = latest(write.time for write in sealed.writes or () if write.manager == SEALBOARD_MANAGER)
+        asked_at = latest(write.time for write in sealed.managed_fields or () if write.manager == SEALBOARD_MANAGER)
     else:
         asked_at = _time_in(mark)
     if asked_at and asked_at > written_at:

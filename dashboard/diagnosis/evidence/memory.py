@@ -4,10 +4,12 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from msgspec import field
+
 from dashboard.diagnosis.objects.snapshot import Failure, Frozen
 
 
-class Word(Frozen, kw_only=True):
+class UnsealOutcome(Frozen, kw_only=True):
     """What the controller made of one generation, and how that is known."""
 
     source: Literal["status", "event", "stamp", "write"]
@@ -86,7 +88,7 @@ class Memory(Frozen, kw_only=True):
     edit_log: EditLog = EditLog()
     spec_at: datetime | None = None  # the earliest time seen for this generation's write
     noticed_at: datetime | None = None  # only where the cluster gives no such time
-    word: Word | None = None  # on this generation
+    outcome: UnsealOutcome | None = field(default=None, name="word")  # on this generation
     unsealed_at: datetime | None = None  # of any generation
     worked: bool = False  # this generation has unsealed
     heard: tuple[datetime, int] | None = None  # the newest event or write, and the events' total count

@@ -3,24 +3,25 @@
 from collections.abc import Iterable, Iterator
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.objects.snapshot import Frozen, Key, Snapshot
-from dashboard.diagnosis.objects.workloads import REPLICA_SET, SERVICE_ACCOUNT, WORKLOADS, Consumer, Pod, Use, Workload
+from dashboard.diagnosis.objects.kinds import REPLICA_SET, SERVICE_ACCOUNT, WORKLOADS
+from dashboard.diagnosis.objects.snapshot import Frozen, NamespacedName, Snapshot
+from dashboard.diagnosis.objects.workloads import Consumer, PodSnapshot, SecretUse, Workload
 
 _POD_MAKERS = (*WORKLOADS, REPLICA_SET)
 
 
-class Dependant(Frozen, kw_only=True):
+class ConsumerSummary(Frozen, kw_only=True):
     """A workload, ServiceAccount or Ingress that uses the Secret."""
 
     kind: str
     namespace: str
     name: str
-    uses: tuple[Use, ...] = ()
+    uses: tuple[SecretUse, ...] = ()
     pods: int = 0
     account: str = ""  # the ServiceAccount through which it gets the Secret
 
 
-def top_of(cache: ClusterCache, consumer: Snapshot) -> tuple[str, str]:
+def top_workload(cache: ClusterCache, consumer: Snapshot) -> tuple[str, str]:
     """The kind and name of the workload that a Pod or Job belongs to."""
     top, current = (consumer.kind, consumer.name), consumer
     for _ in range(3):
@@ -41,36 +42,38 @@ def live_consumers(mentions: Iterable[Snapshot]) -> list[Consumer]:
         for found in mentions
         if isinstance(found, Consumer)
         and not found.deleted_at
-        and not (isinstance(found, Pod | Workload) and found.finished)
+        and not (isinstance(found, PodSnapshot | Workload) and found.finished)
     ]
 
 
 def is_being_replaced(cache: ClusterCache, consumer: Consumer) -> bool:
     """Whether it is a Pod whose workload is rolling out, so that only the workload's template says what is needed."""
-    if not isinstance(consumer, Pod):
+    if not isinstance(consumer, PodSnapshot):
         return False
-    kind, name = top_of(cache, consumer)
-    workload = cache.get(kind, Key(consumer.namespace, name))
+    kind, name = top_workload(cache, consumer)
+    workload = cache.get(kind, NamespacedName(consumer.namespace, name))
     return isinstance(workload, Workload) and workload.rolling_out
 
 
-def dependants(cache: ClusterCache, key: Key, consumers: Iterable[Consumer]) -> tuple[Dependant, ...]:
-    uses: dict[tuple[str, str], dict[Use, None]] = {}
+def summarize_consumers(
+    cache: ClusterCache, key: NamespacedName, consumers: Iterable[Consumer]
+) -> tuple[ConsumerSummary, ...]:
+    uses: dict[tuple[str, str], dict[SecretUse, None]] = {}
     pods: dict[tuple[str, str], int] = {}
     accounts: dict[tuple[str, str], str] = {}
     for consumer in consumers:
-        runs = isinstance(consumer, Pod | Workload)
-        top = top_of(cache, consumer) if runs else (consumer.kind, consumer.name)
+        runs = isinstance(consumer, PodSnapshot | Workload)
+        top = top_workload(cache, consumer) if runs else (consumer.kind, consumer.name)
         own = [use for use in consumer.uses if use.secret == key.name]
         uses.setdefault(top, {}).update(dict.fromkeys(own))
-        pods[top] = pods.get(top, 0) + isinstance(consumer, Pod)
+        pods[top] = pods.get(top, 0) + isinstance(consumer, PodSnapshot)
         pulls = [use for use in own if use.via == "imagePullSecrets"]
         for workload in _pulling_through(cache, consumer) if pulls and consumer.kind == SERVICE_ACCOUNT else ():
-            top = top_of(cache, workload)
+            top = top_workload(cache, workload)
             uses.setdefault(top, {}).update(dict.fromkeys(pulls))
             accounts[top] = consumer.name
     return tuple(
-        Dependant(
+        ConsumerSummary(
             kind=top[0],
             namespace=key.namespace,
             name=top[1],

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.memory import DoubtCause
 from dashboard.diagnosis.findings.sealed_secret.drift import known_keys
-from dashboard.diagnosis.objects.kinds import kind_name
+from dashboard.diagnosis.objects.kinds import DEPLOYMENT, INGRESS, POD, SERVICE_ACCOUNT, WORKLOADS, kind_name
 from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Frozen
-from dashboard.diagnosis.objects.workloads import DEPLOYMENT, INGRESS, POD, SERVICE_ACCOUNT, WORKLOADS
 
 _CONSUMER_KINDS = (POD, *WORKLOADS, SERVICE_ACCOUNT, INGRESS)
 _USE_DUMP = "`sealboard dump` includes it safely"
@@ -30,48 +29,48 @@ class Unchecked(Frozen, kw_only=True):
     namespace: str = ""
 
 
-def unchecked(case: Case) -> Iterator[Unchecked]:
-    cache, namespace = case.cache, case.sealed.namespace
-    if case.secret_gap:
-        yield _because("secret", SECRET, case.secret_gap)
-    elif case.secret:
-        yield from _of_secret(case)
+def unchecked(facts: ObjectFacts) -> Iterator[Unchecked]:
+    cache, namespace = facts.cache, facts.sealed.namespace
+    if facts.secret_gap:
+        yield _because("secret", SECRET, facts.secret_gap)
+    elif facts.secret:
+        yield from _of_secret(facts)
     if gap := cache.coverage.gap(EVENT, namespace):
         yield _because("events", EVENT, gap)
-    if not case.word and case.status_writer:
+    if not facts.outcome and facts.status_writer:
         yield Unchecked(
-            check="generation", reason=f"its status was written by {case.status_writer}, not the controller"
+            check="generation", reason=f"its status was written by {facts.status_writer}, not the controller"
         )
-    elif not case.word and not case.pending:
+    elif not facts.outcome and not facts.pending:
         yield Unchecked(check="generation", reason="no status, event or current stamp tells of this generation")
     if found := cache.coverage.first_gap(_CONSUMER_KINDS, namespace):
         yield _because("consumers", found.kind, found.gap)
     if (found := cache.coverage.first_gap(cache.operator_kinds, namespace)) and found.gap.reason in ("denied", "error"):
         yield _because("operators", found.kind, found.gap)
-    yield from _of_controller(case)
+    yield from _of_controller(facts)
 
 
-def _of_secret(case: Case) -> Iterator[Unchecked]:
-    secret, doubt = case.secret, case.doubt
+def _of_secret(facts: ObjectFacts) -> Iterator[Unchecked]:
+    secret, doubt = facts.secret, facts.doubt
     if doubt and doubt.cause is DoubtCause.UNTRACKED:
         reason = "the Secret has no managedFields, so hand edits cannot be seen"
-        yield Unchecked(check="edits", reason=f"{reason}; {_USE_DUMP}" if case.cache.info.is_dump else reason)
-    elif doubt and case.ever_unsealed and case.data_keys:
+        yield Unchecked(check="edits", reason=f"{reason}; {_USE_DUMP}" if facts.cache.info.is_dump else reason)
+    elif doubt and facts.ever_unsealed and facts.data_keys:
         why = _DOUBTS[doubt.cause].format(manager=doubt.manager)
         yield Unchecked(check="edits", reason=f"{why}, so an edit cannot be ruled out until the next unseal")
     if secret and known_keys(secret)[1] != 0:
         yield Unchecked(check="keys", reason="the Secret's metadata does not name all of its keys")
 
 
-def _of_controller(case: Case) -> Iterator[Unchecked]:
-    cache, controller = case.cache, case.controller
-    if controller is None and not case.unwatched:
+def _of_controller(facts: ObjectFacts) -> Iterator[Unchecked]:
+    cache, controller = facts.cache, facts.controller
+    if controller is None and not facts.unwatched:
         gap = cache.coverage.gap(DEPLOYMENT, None)
         yield _because("controller", DEPLOYMENT, gap) if gap else Unchecked(check="controller", reason="none was found")
     elif controller and not controller.version:
         yield Unchecked(check="controller", reason="its image does not tell its version")
-    if case.in_doubt and not case.answers:
-        gap = cache.probe_gap(case.sealed.key)
+    if facts.in_doubt and not facts.answers:
+        gap = cache.probe_gap(facts.sealed.key)
         if gap is None:
             why = "a dump has no controller to ask" if cache.info.is_dump else "the controller has not been asked"
             yield Unchecked(check="probe", reason=why)

@@ -6,8 +6,17 @@ from datetime import UTC, datetime
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import USUAL_MANAGER, Feature, is_person, status_managers
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.evidence.memory import Memory, Word
-from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, Cause, Event, Failure, SealedSecret, Secret, Write
+from dashboard.diagnosis.evidence.memory import Memory, UnsealOutcome
+from dashboard.diagnosis.objects.snapshot import (
+    MANAGED,
+    PATCH,
+    Cause,
+    EventSnapshot,
+    Failure,
+    ManagedFieldsEntry,
+    SealedSecretSnapshot,
+    SecretSnapshot,
+)
 
 NEVER = datetime.min.replace(tzinfo=UTC)
 UNSEALED = "Unsealed"
@@ -20,22 +29,24 @@ def latest(times: Iterable[datetime | None]) -> datetime | None:
     return max(filter(None, times), default=None)
 
 
-def _event_order(event: Event) -> tuple[datetime, int, bool]:
+def _event_order(event: EventSnapshot) -> tuple[datetime, int, bool]:
     # Times are to the second. Within one, the later write has the higher resourceVersion.
     return event.last_at or NEVER, event.version, event.reason != UNSEALED
 
 
-class Evidence:
-    def __init__(self, cache: ClusterCache, sealed: SealedSecret, memory: Memory | None = None) -> None:
+class UnsealEvidence:
+    def __init__(self, cache: ClusterCache, sealed: SealedSecretSnapshot, memory: Memory | None = None) -> None:
         self.cache = cache
         self.sealed = sealed
         self.memory = memory if memory and memory.uid == sealed.uid else Memory()
         self.controller = cache.controller_for(sealed)
         self.mentions = cache.mentions(sealed.key)
-        self.events = sorted((e for e in self.mentions if isinstance(e, Event) and self._is_own(e)), key=_event_order)
+        self.events = sorted(
+            (e for e in self.mentions if isinstance(e, EventSnapshot) and self._is_own(e)), key=_event_order
+        )
 
         found = cache.secret_of(sealed)
-        self.secret = secret = found if isinstance(found, Secret) else None
+        self.secret = secret = found if isinstance(found, SecretSnapshot) else None
         self.secret_gap = found if isinstance(found, Gap) else None
         owner = secret.controlled_by if secret else None
         self.owned = owner is not None and owner.uid == sealed.uid
@@ -43,7 +54,9 @@ class Evidence:
         self.writable = self.owned or self.patching or (secret is not None and secret.flags.get(MANAGED, False))
         self.event_managers = {*self.memory.managers, *(event.manager for event in self.events if event.manager)}
         self.managers = self._managers()
-        self.own_writes = [write for write in secret.writes or () if self.is_controllers(write)] if secret else []
+        self.own_writes = (
+            [write for write in secret.managed_fields or () if self.is_controllers(write)] if secret else []
+        )
         self.written_at = latest(write.time for write in self.own_writes)
 
         # Generations with one spec are one to the controller, so the first of them stands for all.
@@ -63,24 +76,26 @@ class Evidence:
         self.spec_at = self._spec_at()
         self.heard = self._heard()
         self.spent = self._spent()
-        self.status_word = self._status_word()
+        self.status_outcome = self._status_word()
         self.status_writer = self._other_status_writer()
         # Anyone may report a failure, but only the controller's own success counts.
-        reported = None if self.status_writer and self.status_word and self.status_word.ok else self.status_word
+        reported = (
+            None if self.status_writer and self.status_outcome and self.status_outcome.ok else self.status_outcome
+        )
         words = [None if self._was_retried(reported) else reported, self._event_word(), self._secret_word()]
-        if remembered.word and (remembered.word.source != "status" or self.status_writer):
-            words.append(remembered.word)
+        if remembered.outcome and (remembered.outcome.source != "status" or self.status_writer):
+            words.append(remembered.outcome)
         self.successes = [word for word in words if word and word.ok]
         # max() keeps the first of equals, so within one second status outranks an event, and that a write.
-        self.word = max(filter(None, words), key=lambda word: word.at or NEVER, default=None)
-        self.ok = self.word is not None and self.word.ok
-        self.failures: tuple[Failure, ...] = self.word.failures if self.word else ()
+        self.outcome = max(filter(None, words), key=lambda word: word.at or NEVER, default=None)
+        self.ok = self.outcome is not None and self.outcome.ok
+        self.failures: tuple[Failure, ...] = self.outcome.failures if self.outcome else ()
         self.causes = {failure.cause for failure in self.failures}
 
     def supports(self, feature: Feature) -> bool:
         return self.controller is None or self.controller.supports(feature)
 
-    def is_controllers(self, write: Write) -> bool:
+    def is_controllers(self, write: ManagedFieldsEntry) -> bool:
         return write.manager in self.managers and not write.applied
 
     def decrypts(self, key: str | None = None) -> bool:
@@ -104,19 +119,21 @@ class Evidence:
             ]
         )
 
-    def _is_own(self, event: Event) -> bool:
+    def _is_own(self, event: EventSnapshot) -> bool:
         if event.subject_uid and self.sealed.uid:
             return event.subject_uid == self.sealed.uid
         return (event.last_at or NEVER) >= (self.sealed.created_at or NEVER)
 
     def _managers(self) -> set[str]:
         """The names under which the controller writes, by this object's own evidence: others can write status too."""
-        sealed, writes = self.sealed, self.secret.writes or () if self.secret else ()
+        sealed, writes = self.sealed, self.secret.managed_fields or () if self.secret else ()
         makers = {write.manager for write in writes if write.made_data}
         # A tool that restores an object writes its status, but unlike the controller it writes the rest too.
-        authors = {write.manager for write in sealed.writes or () if write.applied or "status" not in write.fields}
+        authors = {
+            write.manager for write in sealed.managed_fields or () if write.applied or "status" not in write.fields
+        }
         reporters = set(status_managers(sealed)) - authors
-        first = reporters.intersection(write.manager for write in sealed.writes or () if write.made_status)
+        first = reporters.intersection(write.manager for write in sealed.managed_fields or () if write.made_status)
         if known := self.event_managers | (reporters & {USUAL_MANAGER}):
             return known | (first & makers)  # an earlier controller may have had another name
         if reporters:
@@ -130,7 +147,9 @@ class Evidence:
 
     def _other_status_writer(self) -> str:
         """Who wrote the conditions, if the controller did not."""
-        holders = [write for write in self.sealed.writes or () if write.holds_conditions and not write.is_merged]
+        holders = [
+            write for write in self.sealed.managed_fields or () if write.holds_conditions and not write.is_merged
+        ]
         return "" if any(map(self.is_controllers, holders)) else next((write.manager for write in holders), "")
 
     def _spec_is_unchanged(self) -> bool:
@@ -152,7 +171,7 @@ class Evidence:
             return sealed.created_at
         if self.same_generation and self.memory.spec_at:
             return self.memory.spec_at
-        return latest(write.time for write in sealed.writes or () if "spec" in write.fields)
+        return latest(write.time for write in sealed.managed_fields or () if "spec" in write.fields)
 
     def _heard(self) -> tuple[datetime, int] | None:
         newest = latest([self.written_at, *(event.last_at for event in self.events)])
@@ -165,7 +184,7 @@ class Evidence:
         untimed = (self.spec_at or NEVER) <= (self.memory.spec_at or NEVER)
         return self.memory.heard if untimed else None
 
-    def _status_word(self) -> Word | None:
+    def _status_word(self) -> UnsealOutcome | None:
         status, generation = self.sealed.status, self.generation
         if status is None or status.synced is None:
             return None
@@ -176,9 +195,11 @@ class Evidence:
         if not current:
             return None
         failures = () if status.synced else status.failures
-        return Word(source="status", ok=status.synced, at=status.updated_at or status.flipped_at, failures=failures)
+        return UnsealOutcome(
+            source="status", ok=status.synced, at=status.updated_at or status.flipped_at, failures=failures
+        )
 
-    def _was_retried(self, status: Word | None) -> bool:
+    def _was_retried(self, status: UnsealOutcome | None) -> bool:
         """A retry can succeed within the second of a passing failure, and then fail to write status."""
         if status is None or {failure.cause for failure in status.failures} != {Cause.TRANSIENT}:
             return False
@@ -190,8 +211,8 @@ class Evidence:
         status = self.sealed.status
         if self.generation == 1:
             return True
-        if self.status_word and not self.status_writer:
-            return self.status_word.at is not None and at >= self.status_word.at
+        if self.status_outcome and not self.status_writer:
+            return self.status_outcome.at is not None and at >= self.status_outcome.at
         if self.spec_at is None:
             return self.spent is not None and self.heard is not None and self.heard > self.spent
         if at < self.spec_at or (self.spent and self.heard and self.heard <= self.spent):
@@ -201,12 +222,12 @@ class Evidence:
             return at > status.updated_at and (self.spec_at >= status.updated_at or self.spent is not None)
         return True
 
-    def _event_word(self) -> Word | None:
+    def _event_word(self) -> UnsealOutcome | None:
         event = self.events[-1] if self.events else None
         if event is None or event.last_at is None or not self._is_current(event.last_at):
             return None
         ok = event.reason == UNSEALED
-        if event.last_at == self.spec_at and self.generation > 1 and not self.status_word:
+        if event.last_at == self.spec_at and self.generation > 1 and not self.status_outcome:
             only_the_first = event.last_at == self.sealed.created_at and self.heard == (event.last_at, 1)
             # An event names no generation, and its time is to the second. Within one, versions give the order.
             precedes_spec = 0 < event.version < (self.spec_version or self.sealed.version)
@@ -216,18 +237,18 @@ class Evidence:
                 or (ok and self.drifted_stamps and not self._touched_since(event.last_at))
             ):
                 return None
-        return Word(source="event", ok=ok, at=event.last_at, failures=event.failures)
+        return UnsealOutcome(source="event", ok=ok, at=event.last_at, failures=event.failures)
 
     def _touched_since(self, at: datetime) -> bool:
-        writes = self.secret.writes or () if self.secret else ()
+        writes = self.secret.managed_fields or () if self.secret else ()
         return any(write.manager not in self.managers and (write.time or NEVER) >= at for write in writes)
 
-    def _secret_word(self) -> Word | None:
+    def _secret_word(self) -> UnsealOutcome | None:
         """What the Secret itself proves."""
         if not self.secret or not self.writable or self.drifted_stamps:
             return None
         at = self.written_at
-        status = self.status_word
+        status = self.status_outcome
         if status and not self.status_writer and not (status.at and at and at >= (self.spec_at or NEVER)):
             return None
         # Another program can have the controller's name, and a label of its own would move this time.
@@ -237,14 +258,14 @@ class Evidence:
             made_for_it = (self.secret.created_at or NEVER) >= (self.sealed.created_at or NEVER)
             if not made_for_it:
                 return None  # the work of an earlier SealedSecret of this name
-        if self._has_current_stamp(self.secret.writes or ()):
-            return Word(source="stamp", ok=True, at=at)
+        if self._has_current_stamp(self.secret.managed_fields or ()):
+            return UnsealOutcome(source="stamp", ok=True, at=at)
         wrote_content = any(write.keys or "ownerReferences" in write.fields for write in self.own_writes)
         if at and wrote_content and self._is_current(at) and (self.generation == 1 or at != self.spec_at):
-            return Word(source="write", ok=True, at=at)
+            return UnsealOutcome(source="write", ok=True, at=at)
         return None
 
-    def _has_current_stamp(self, writes: Iterable[Write]) -> bool:
+    def _has_current_stamp(self, writes: Iterable[ManagedFieldsEntry]) -> bool:
         sealed, status = self.sealed, self.sealed.status
         stamps = sealed.template.stamps
         if not stamps:

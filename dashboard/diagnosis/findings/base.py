@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from dashboard.diagnosis.objects.snapshot import Frozen, Key
+from dashboard.diagnosis.objects.snapshot import Frozen, NamespacedName
 from dashboard.diagnosis.states import Confidence, Severity
 
 if TYPE_CHECKING:
-    from dashboard.diagnosis.cluster.cluster_case import ClusterCase
-    from dashboard.diagnosis.evidence.facts import Case
-    from dashboard.diagnosis.reports.viewer import Viewer, Words
+    from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
+    from dashboard.diagnosis.evidence.facts import ObjectFacts
+    from dashboard.diagnosis.reports.viewer import ObjectViewer, Viewer
 
 ERROR, WARNING, INFO = Severity.ERROR, Severity.WARNING, Severity.INFO
 CERTAIN, LIKELY = Confidence.CERTAIN, Confidence.LIKELY
@@ -41,7 +41,7 @@ class ObjectFinding(Finding, kw_only=True):
     drift: ClassVar[bool] = False  # it shows that the Secret is not what was sealed
 
     @classmethod
-    def detect(cls, case: "Case") -> Iterable[Self]:
+    def detect(cls, facts: "ObjectFacts") -> Iterable[Self]:
         raise NotImplementedError
 
     def group(self) -> str:
@@ -51,25 +51,25 @@ class ObjectFinding(Finding, kw_only=True):
     def faulty_keys(self) -> Iterable[str]:
         return ()
 
-    def heading(self, w: "Words") -> str:
+    def heading(self, v: "ObjectViewer") -> str:
         return self.title
 
     def cure(self) -> str | None:
         return self.action
 
-    def summary(self, w: "Words") -> str:
+    def summary(self, v: "ObjectViewer") -> str:
         raise NotImplementedError
 
-    def evidence(self, w: "Words") -> Iterable[str]:
+    def evidence(self, v: "ObjectViewer") -> Iterable[str]:
         raise NotImplementedError
 
-    def remedy(self, w: "Words") -> Iterable[str]:
+    def remedy(self, v: "ObjectViewer") -> Iterable[str]:
         raise NotImplementedError
 
 
 class ClusterFinding(Finding, kw_only=True):
     @classmethod
-    def detect(cls, case: "ClusterCase") -> Iterable[Self]:
+    def detect(cls, facts: "ClusterFacts") -> Iterable[Self]:
         """Nothing, for what only the poller can notice."""
         return ()
 
@@ -77,11 +77,11 @@ class ClusterFinding(Finding, kw_only=True):
         """Whether this reader is told of it."""
         return True
 
-    def affects(self, key: Key) -> bool:
+    def affects(self, key: NamespacedName) -> bool:
         """Whether it bears on the SealedSecret or the Secret of that namespace and name."""
         return True
 
-    def subject(self) -> Key | None:
+    def subject(self) -> NamespacedName | None:
         """The one Secret that it is about, unless it is about the cluster itself."""
         return None
 

@@ -1,6 +1,7 @@
 """Writes docs/findings.md from the rules: python -m dashboard.diagnosis.findings.reference > docs/findings.md"""
 
-from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES, Finding
+from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES
+from dashboard.diagnosis.findings.base import Finding
 
 _PAGE = """\
 # Findings

@@ -1,6 +1,26 @@
 """What people call kinds, and the operators behind them."""
 
-from dashboard.diagnosis.objects.workloads import APPLICATION, KUSTOMIZATION
+POD = "Pod"
+DEPLOYMENT = "Deployment.apps"
+STATEFUL_SET = "StatefulSet.apps"
+DAEMON_SET = "DaemonSet.apps"
+REPLICA_SET = "ReplicaSet.apps"
+JOB = "Job.batch"
+CRON_JOB = "CronJob.batch"
+SERVICE = "Service"
+SERVICE_ACCOUNT = "ServiceAccount"
+INGRESS = "Ingress.networking.k8s.io"
+NAMESPACE = "Namespace"
+CRD = "CustomResourceDefinition.apiextensions.k8s.io"
+APPLICATION = "Application.argoproj.io"
+KUSTOMIZATION = "Kustomization.kustomize.toolkit.fluxcd.io"
+GIT_REPOSITORY = "GitRepository.source.toolkit.fluxcd.io"
+OCI_REPOSITORY = "OCIRepository.source.toolkit.fluxcd.io"
+BUCKET = "Bucket.source.toolkit.fluxcd.io"
+
+CRD_NAME = "sealedsecrets.bitnami.com"
+WORKLOADS = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB)
+FLUX_SOURCES = (GIT_REPOSITORY, OCI_REPOSITORY, BUCKET)
 
 _RABBITMQ_CLUSTER = "RabbitmqCluster.rabbitmq.com"
 _BUILT_IN_GROUPS = ("", "apps", "batch", "networking.k8s.io", "apiextensions.k8s.io")

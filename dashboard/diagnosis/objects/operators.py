@@ -3,16 +3,34 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from dashboard.config.operators import Creates, Operator, Reads
 from dashboard.config.schema import Config
-from dashboard.diagnosis.objects.workloads import Link
+from dashboard.diagnosis.objects.snapshot import Frozen, Snapshot
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 # controller-runtime's wording, which most operators pass on.
 _ALREADY_OWNED = re.compile(r"Object ([-a-z0-9]{1,63})/([-a-z0-9.]{1,253}) is already owned by another SealedSecret\b")
 _CLUSTER_REFERENCE = "spec.rabbitmqClusterReference"
+
+
+class OperatorSecretRef(Frozen, kw_only=True):
+    """What an operator's object does with one Secret."""
+
+    secret: str
+    namespace: str = ""  # empty for the object's own
+    relation: Literal["reads", "creates", "conflict"]  # conflict: it reports that it cannot own the Secret
+    field: str = ""  # where the name stands; empty for a name that follows from the object's own
+    labels: dict[str, str] = {}  # that the Secret needs
+    shared: bool = False  # creates: it writes beside other writers, and takes no ownership
+
+
+class OperatorObject(Snapshot, kw_only=True):
+    """Filled by `operators.operator_links` and `operators.operator_ready`."""
+
+    links: tuple[OperatorSecretRef, ...] = ()
+    ready: bool | None = None
 
 
 def _topology(kind: str, plural: str, *paths: str, creates: tuple[Creates, ...] = ()) -> Operator:
@@ -96,11 +114,13 @@ def required_labels(config: Config) -> frozenset[str]:
     return frozenset(label for operator in operators(config) for read in operator.reads for label in read.labels)
 
 
-def operator_links(operator: Operator, raw: Mapping[str, Any]) -> tuple[Link, ...]:
+def operator_links(operator: Operator, raw: Mapping[str, Any]) -> tuple[OperatorSecretRef, ...]:
     """Takes only well-formed Secret names out of a raw object, whatever its shape."""
     namespace = next(_names(raw, operator.secret_namespace), "")
     links = [
-        Link(secret=name, namespace=own_namespace or namespace, relation="reads", field=read.path, labels=read.labels)
+        OperatorSecretRef(
+            secret=name, namespace=own_namespace or namespace, relation="reads", field=read.path, labels=read.labels
+        )
         for read in operator.reads
         for own_namespace, name in _read(raw, read)
     ]
@@ -115,8 +135,10 @@ def operator_links(operator: Operator, raw: Mapping[str, Any]) -> tuple[Link, ..
         for name, field in _created(raw, creates):
             # A clash proves that this version of the operator makes the Secret after all.
             if name in contested or not _holds(raw, creates.unless):
-                links.append(Link(secret=name, namespace=namespace, relation="creates", field=field, shared=shared))
-    links += [Link(secret=name, namespace=where, relation="conflict") for where, name in sorted(conflicts)]
+                links.append(
+                    OperatorSecretRef(secret=name, namespace=namespace, relation="creates", field=field, shared=shared)
+                )
+    links += [OperatorSecretRef(secret=name, namespace=where, relation="conflict") for where, name in sorted(conflicts)]
     return tuple(links)
 
 

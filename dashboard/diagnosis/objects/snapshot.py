@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple, dataclass_transform
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 SEALED_SECRET = "SealedSecret.bitnami.com"
 SECRET = "Secret"
@@ -31,7 +31,7 @@ class Frozen(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Base of what is stored as JSON. A field added later needs a default, so that old rows still open."""
 
 
-class Key(NamedTuple):
+class NamespacedName(NamedTuple):
     """Names a SealedSecret and its Secret alike. The namespace of a cluster-scoped object is empty."""
 
     namespace: str
@@ -41,16 +41,16 @@ class Key(NamedTuple):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
 
-class Scope(StrEnum):
+class SealingScope(StrEnum):
     STRICT = "strict"
     NAMESPACE_WIDE = "namespace-wide"
     CLUSTER_WIDE = "cluster-wide"
 
 
-def scope_of(flags: dict[str, bool]) -> Scope:
+def scope_of(flags: dict[str, bool]) -> SealingScope:
     if flags.get(CLUSTER_WIDE):
-        return Scope.CLUSTER_WIDE
-    return Scope.NAMESPACE_WIDE if flags.get(NAMESPACE_WIDE) else Scope.STRICT
+        return SealingScope.CLUSTER_WIDE
+    return SealingScope.NAMESPACE_WIDE if flags.get(NAMESPACE_WIDE) else SealingScope.STRICT
 
 
 class OwnerRef(Frozen, kw_only=True):
@@ -66,7 +66,7 @@ class OwnerRef(Frozen, kw_only=True):
         return f"{self.kind}.{group}" if group else self.kind
 
 
-class Write(Frozen, kw_only=True):
+class ManagedFieldsEntry(Frozen, kw_only=True):
     """One managedFields entry: when a manager last wrote anything, and what it holds."""
 
     manager: str
@@ -90,22 +90,22 @@ class Write(Frozen, kw_only=True):
         return self.manager in ("before-first-apply", "ancient-changes")
 
 
-class SeenWrite(Frozen, kw_only=True):
+class WatchedWrite(Frozen, kw_only=True):
     """One write to a Secret, as a watch delivered it."""
 
     version: int
-    entry: Write | None = None  # the writer's; None when the write left no managedFields
+    entry: ManagedFieldsEntry | None = None  # the writer's; None when the write left no managedFields
     keys: tuple[str, ...] = ()  # those whose values it may have changed
     guessed: bool = False  # no entry changed, and this one is the newest
 
 
-class History(Frozen, kw_only=True):
+class WatchHistory(Frozen, kw_only=True):
     """Every write to a Secret after one resource version, up to another."""
 
     since: int = 0
     through: int = 0
     from_creation: bool = False
-    writes: tuple[SeenWrite, ...] = ()
+    writes: tuple[WatchedWrite, ...] = ()
 
 
 class Snapshot(Frozen, kw_only=True):
@@ -119,8 +119,8 @@ class Snapshot(Frozen, kw_only=True):
     owners: tuple[OwnerRef, ...] = ()
 
     @property
-    def key(self) -> Key:
-        return Key(self.namespace, self.name)
+    def key(self) -> NamespacedName:
+        return NamespacedName(self.namespace, self.name)
 
     @property
     def version(self) -> int:
@@ -210,7 +210,7 @@ class Template(Frozen, kw_only=True):
     repaired: str = ""  # the value of the REPAIRED annotation
 
 
-class Mark(Frozen, kw_only=True):
+class TrackingMetadata(Frozen, kw_only=True):
     """What a delivery tool left on the SealedSecret's own metadata."""
 
     # argocd: the tracking-id annotation (if it names this object) or the argocd.argoproj.io/instance label.
@@ -223,11 +223,11 @@ class Mark(Frozen, kw_only=True):
     exempt: bool = False  # the object's own metadata tells that tool not to correct it
 
 
-class SealedSecret(Snapshot, kw_only=True):
+class SealedSecretSnapshot(Snapshot, kw_only=True):
     generation: int = 1
     flags: dict[str, bool] = {}
     labels: dict[str, str] = {}  # all of its own, for the controllers' label selectors
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[TrackingMetadata, ...] = ()
     items: tuple[SealedItem, ...] = ()  # sorted by key
     deprecated_data: bool = False  # it has spec.data, one blob whose keys cannot be told
     template: Template = Template()
@@ -240,13 +240,13 @@ class SealedSecret(Snapshot, kw_only=True):
     spec_version: int = 0
     spec_generation: int = 0
     status: Status | None = None  # None when it is missing or empty
-    writes: tuple[Write, ...] | None = None  # None without managedFields
+    managed_fields: tuple[ManagedFieldsEntry, ...] | None = field(default=None, name="writes")
     # Where it holds a Secret's data in the clear: "spec.template.metadata.annotations[NAME]" for a copy of a Secret.
     exposed: tuple[str, ...] = ()
     unreadable: str = ""  # which part has a shape that the controller could not read either, in plain words
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> SealingScope:
         return scope_of(self.flags)
 
     @property
@@ -255,7 +255,7 @@ class SealedSecret(Snapshot, kw_only=True):
         return frozenset([*(item.key for item in self.items), *(entry.key for entry in self.template.data)])
 
 
-class Secret(Snapshot, kw_only=True):
+class SecretSnapshot(Snapshot, kw_only=True):
     type: str | None = None
     # From data where a dump has it, else the keys under data in managedFields. None when the names cannot be told.
     keys: tuple[str, ...] | None = None
@@ -268,12 +268,12 @@ class Secret(Snapshot, kw_only=True):
     annotation_names: tuple[str, ...] = ()
     finalizers: tuple[str, ...] = ()
     sealing_key: bool = False  # labelled as an active sealing key
-    writes: tuple[Write, ...] | None = None  # None without managedFields
-    history: History | None = None  # only from a watch, and never stored
+    managed_fields: tuple[ManagedFieldsEntry, ...] | None = field(default=None, name="writes")
+    history: WatchHistory | None = None  # only from a watch, and never stored
     unreadable: str = ""
 
 
-class Event(Snapshot, kw_only=True):
+class EventSnapshot(Snapshot, kw_only=True):
     """What the controller said of a SealedSecret, which is in the event's namespace."""
 
     subject_name: str

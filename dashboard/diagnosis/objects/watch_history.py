@@ -8,54 +8,65 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.objects.snapshot import History, SealedSecret, Secret, SeenWrite, Snapshot, Write
+from dashboard.diagnosis.objects.snapshot import (
+    ManagedFieldsEntry,
+    SealedSecretSnapshot,
+    SecretSnapshot,
+    Snapshot,
+    WatchedWrite,
+    WatchHistory,
+)
 
 MAX_WRITES = 32  # far more than arrive between two diagnoses
 
 
-def followed(previous: Snapshot | None, current: Snapshot) -> Snapshot:
+def after_watch_event(previous: Snapshot | None, current: Snapshot) -> Snapshot:
     """`current` came straight after `previous` in a watch, or was just created if that is None."""
     if previous and previous.uid != current.uid:
         previous = None
-    if isinstance(current, Secret):
-        return replace(current, history=_extended(previous if isinstance(previous, Secret) else None, current))
-    if isinstance(current, SealedSecret) and not _has_same_spec(previous, current):
+    if isinstance(current, SecretSnapshot):
+        return replace(current, history=_extended(previous if isinstance(previous, SecretSnapshot) else None, current))
+    if isinstance(current, SealedSecretSnapshot) and not _has_same_spec(previous, current):
         return replace(current, spec_version=current.version, spec_generation=current.generation)
-    return read_ahead(previous, current)
+    return after_direct_read(previous, current)
 
 
-def read_ahead(watched: Snapshot | None, read: Snapshot) -> Snapshot:
+def after_direct_read(watched: Snapshot | None, read: Snapshot) -> Snapshot:
     """Gives an object that was read directly what the watch has shown of it so far."""
-    if isinstance(read, Secret) and isinstance(watched, Secret) and watched.uid == read.uid:
-        return replace(read, history=watched.history or History(since=watched.version, through=watched.version))
-    if isinstance(read, SealedSecret) and isinstance(watched, SealedSecret) and _has_same_spec(watched, read):
+    if isinstance(read, SecretSnapshot) and isinstance(watched, SecretSnapshot) and watched.uid == read.uid:
+        return replace(read, history=watched.history or WatchHistory(since=watched.version, through=watched.version))
+    if (
+        isinstance(read, SealedSecretSnapshot)
+        and isinstance(watched, SealedSecretSnapshot)
+        and _has_same_spec(watched, read)
+    ):
         return replace(read, spec_version=watched.spec_version, spec_generation=watched.spec_generation)
     return read
 
 
-def _has_same_spec(previous: Snapshot | None, current: SealedSecret) -> bool:
-    if not isinstance(previous, SealedSecret) or previous.uid != current.uid:
+def _has_same_spec(previous: Snapshot | None, current: SealedSecretSnapshot) -> bool:
+    if not isinstance(previous, SealedSecretSnapshot) or previous.uid != current.uid:
         return False
     is_reapplied = bool(current.spec_checksum) and previous.spec_checksum == current.spec_checksum
     return current.generation == previous.generation or (current.generation == previous.generation + 1 and is_reapplied)
 
 
-def _extended(previous: Secret | None, current: Secret) -> History:
-    known = (previous.history or History(since=previous.version)) if previous else History(from_creation=True)
+def _extended(previous: SecretSnapshot | None, current: SecretSnapshot) -> WatchHistory:
+    known = (previous.history or WatchHistory(since=previous.version)) if previous else WatchHistory(from_creation=True)
     writes = (*known.writes, *_writes_between(previous, current))
     if len(writes) > MAX_WRITES:
-        return History(since=writes[-MAX_WRITES - 1].version, through=current.version, writes=writes[-MAX_WRITES:])
+        return WatchHistory(since=writes[-MAX_WRITES - 1].version, through=current.version, writes=writes[-MAX_WRITES:])
     return replace(known, through=current.version, writes=writes)
 
 
-def _writes_between(previous: Secret | None, current: Secret) -> list[SeenWrite]:
+def _writes_between(previous: SecretSnapshot | None, current: SecretSnapshot) -> list[WatchedWrite]:
     """One request has one writer. Where the entries cannot tell who that was, every possible one is listed."""
-    if not current.writes:
-        return [SeenWrite(version=current.version)]
-    earlier = {(entry.manager, entry.applied): entry for entry in (previous.writes or () if previous else ())}
+    if not current.managed_fields:
+        return [WatchedWrite(version=current.version)]
+    earlier = {(entry.manager, entry.applied): entry for entry in (previous.managed_fields or () if previous else ())}
     newest = max((entry.time for entry in earlier.values() if entry.time), default=None)
     # The API server dates the entry of whoever changes a value. An older time was put there by a client.
-    recent = [entry for entry in current.writes if _is_as_new(entry, newest)]
+    recent = [entry for entry in current.managed_fields if _is_as_new(entry, newest)]
     restamped = previous is not None and previous.stamps != current.stamps
     changed = [
         entry
@@ -66,16 +77,16 @@ def _writes_between(previous: Secret | None, current: Secret) -> list[SeenWrite]
     # A second write within one second, to keys that the writer already holds, changes nothing but the version.
     # And among many writers of one second, the last can go straight into `ancient-changes`.
     return [
-        SeenWrite(version=current.version, entry=entry, keys=_keys_held_alone(entry, current), guessed=not changed)
+        WatchedWrite(version=current.version, entry=entry, keys=_keys_held_alone(entry, current), guessed=not changed)
         for entry in changed or recent
     ]
 
 
-def _is_as_new(entry: Write, newest: datetime | None) -> bool:
+def _is_as_new(entry: ManagedFieldsEntry, newest: datetime | None) -> bool:
     return entry.time is not None and (newest is None or entry.time >= newest)
 
 
-def _has_grown(before: Write | None, entry: Write) -> bool:
+def _has_grown(before: ManagedFieldsEntry | None, entry: ManagedFieldsEntry) -> bool:
     """An entry loses fields to other writers, but it gains them, or a new time, only by a write of its own."""
     if before is None or before.time != entry.time:
         return True
@@ -85,7 +96,7 @@ def _has_grown(before: Write | None, entry: Write) -> bool:
     return any(set(now) - set(then) for now, then in parts)
 
 
-def _keys_held_alone(entry: Write, secret: Secret) -> tuple[str, ...]:
+def _keys_held_alone(entry: ManagedFieldsEntry, secret: SecretSnapshot) -> tuple[str, ...]:
     """Writing an equal value leaves a key with its other holders. stringData takes nothing from them either way."""
-    shared = {key for other in secret.writes or () if other is not entry for key in other.keys}
+    shared = {key for other in secret.managed_fields or () if other is not entry for key in other.keys}
     return tuple(sorted({*entry.keys} - shared | {*entry.string_keys}))

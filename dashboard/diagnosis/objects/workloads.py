@@ -3,29 +3,26 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from dashboard.diagnosis.objects.kinds import (
+    APPLICATION,
+    BUCKET,
+    CRD,
+    CRON_JOB,
+    DAEMON_SET,
+    DEPLOYMENT,
+    GIT_REPOSITORY,
+    INGRESS,
+    JOB,
+    KUSTOMIZATION,
+    NAMESPACE,
+    OCI_REPOSITORY,
+    POD,
+    REPLICA_SET,
+    SERVICE,
+    SERVICE_ACCOUNT,
+    STATEFUL_SET,
+)
 from dashboard.diagnosis.objects.snapshot import Frozen, Snapshot
-
-POD = "Pod"
-DEPLOYMENT = "Deployment.apps"
-STATEFUL_SET = "StatefulSet.apps"
-DAEMON_SET = "DaemonSet.apps"
-REPLICA_SET = "ReplicaSet.apps"
-JOB = "Job.batch"
-CRON_JOB = "CronJob.batch"
-SERVICE = "Service"
-SERVICE_ACCOUNT = "ServiceAccount"
-INGRESS = "Ingress.networking.k8s.io"
-NAMESPACE = "Namespace"
-CRD = "CustomResourceDefinition.apiextensions.k8s.io"
-APPLICATION = "Application.argoproj.io"
-KUSTOMIZATION = "Kustomization.kustomize.toolkit.fluxcd.io"
-GIT_REPOSITORY = "GitRepository.source.toolkit.fluxcd.io"
-OCI_REPOSITORY = "OCIRepository.source.toolkit.fluxcd.io"
-BUCKET = "Bucket.source.toolkit.fluxcd.io"
-
-CRD_NAME = "sealedsecrets.bitnami.com"
-WORKLOADS = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB)
-FLUX_SOURCES = (GIT_REPOSITORY, OCI_REPOSITORY, BUCKET)
 
 # The only flags of the controller that are kept, from its command, its arguments or SEALED_SECRETS_* variables.
 CONTROLLER_FLAGS = (
@@ -41,7 +38,7 @@ CONTROLLER_FLAGS = (
 )
 
 
-class Kind(NamedTuple):
+class WatchedKind(NamedTuple):
     kind: str
     plural: str
     namespaced: bool = True
@@ -50,29 +47,29 @@ class Kind(NamedTuple):
 
 # What diagnosis reads beside SealedSecrets, Secrets, Events and the operators' kinds. Of CRD, only CRD_NAME.
 NEIGHBOUR_KINDS = (
-    Kind(POD, "pods"),
-    Kind(DEPLOYMENT, "deployments"),
-    Kind(STATEFUL_SET, "statefulsets"),
-    Kind(DAEMON_SET, "daemonsets"),
-    Kind(REPLICA_SET, "replicasets", metadata_only=True),
-    Kind(JOB, "jobs"),
-    Kind(CRON_JOB, "cronjobs"),
-    Kind(SERVICE, "services"),
-    Kind(SERVICE_ACCOUNT, "serviceaccounts"),
-    Kind(INGRESS, "ingresses"),
-    Kind(NAMESPACE, "namespaces", namespaced=False, metadata_only=True),
-    Kind(CRD, "customresourcedefinitions", namespaced=False),
-    Kind(APPLICATION, "applications"),
-    Kind(KUSTOMIZATION, "kustomizations"),
-    Kind(GIT_REPOSITORY, "gitrepositories"),
-    Kind(OCI_REPOSITORY, "ocirepositories"),
-    Kind(BUCKET, "buckets"),
+    WatchedKind(POD, "pods"),
+    WatchedKind(DEPLOYMENT, "deployments"),
+    WatchedKind(STATEFUL_SET, "statefulsets"),
+    WatchedKind(DAEMON_SET, "daemonsets"),
+    WatchedKind(REPLICA_SET, "replicasets", metadata_only=True),
+    WatchedKind(JOB, "jobs"),
+    WatchedKind(CRON_JOB, "cronjobs"),
+    WatchedKind(SERVICE, "services"),
+    WatchedKind(SERVICE_ACCOUNT, "serviceaccounts"),
+    WatchedKind(INGRESS, "ingresses"),
+    WatchedKind(NAMESPACE, "namespaces", namespaced=False, metadata_only=True),
+    WatchedKind(CRD, "customresourcedefinitions", namespaced=False),
+    WatchedKind(APPLICATION, "applications"),
+    WatchedKind(KUSTOMIZATION, "kustomizations"),
+    WatchedKind(GIT_REPOSITORY, "gitrepositories"),
+    WatchedKind(OCI_REPOSITORY, "ocirepositories"),
+    WatchedKind(BUCKET, "buckets"),
 )
 
 Via = Literal["env", "envFrom", "volume", "subPath", "imagePullSecrets", "secrets", "tls"]
 
 
-class Use(Frozen, kw_only=True):
+class SecretUse(Frozen, kw_only=True):
     """One reference to a Secret in the same namespace."""
 
     secret: str
@@ -87,7 +84,7 @@ class Use(Frozen, kw_only=True):
 class Consumer(Snapshot, kw_only=True):
     """As it is, a ServiceAccount (secrets, imagePullSecrets) or an Ingress (tls)."""
 
-    uses: tuple[Use, ...] = ()
+    uses: tuple[SecretUse, ...] = ()
 
 
 class ControllerSpec(Frozen, kw_only=True):
@@ -119,7 +116,7 @@ class Container(Frozen, kw_only=True):
     restarts: int = 0
 
 
-class Pod(Consumer, kw_only=True):
+class PodSnapshot(Consumer, kw_only=True):
     """Irrelevant unless it has uses or runs a controller."""
 
     containers: tuple[Container, ...] = ()  # init containers too
@@ -149,77 +146,13 @@ class Port(Frozen, kw_only=True):
     number: int
 
 
-class Service(Snapshot, kw_only=True):
+class ServiceSnapshot(Snapshot, kw_only=True):
     selector: dict[str, str] = {}
     ports: tuple[Port, ...] = ()
 
 
-class Definition(Snapshot, kw_only=True):
+class CrdSnapshot(Snapshot, kw_only=True):
     """The SealedSecret CRD."""
 
     has_status: bool = True  # the status subresource
     pruned: tuple[str, ...] = ()  # of "data" and "immutable", the template's fields that its schema drops
-
-
-class Origin(Frozen, kw_only=True):
-    repository: str = ""  # without credentials, query or fragment
-    path: str = ""  # or the chart
-    revision: str = ""  # the one last applied, else the one asked for
-    holds: Literal["manifests", "values", "chart"] = "manifests"  # a chart is packaged, or has its values elsewhere
-
-
-# Why a delivery tool does not apply an object at present. `delivery.PAUSES` puts each into words.
-Pause = Literal["manual", "suspended", "failing", "deleting", "exempt", "unlisted"]
-
-
-class Target(Frozen, kw_only=True):
-    """The SealedSecrets that a rule of a delivery tool is for. Namespaces and names are shell patterns."""
-
-    namespaces: tuple[str, ...]
-    names: tuple[str, ...]
-    labels: str = ""  # a label selector
-
-
-class Deliverer(Snapshot, kw_only=True):
-    pause: Pause | None = None
-    ignored: tuple[Target, ...] = ()  # where it lets the template's skip-set-owner-references differ from Git
-    # "NAMESPACE/NAME" of the SealedSecrets that its status lists; None when it lists no resources at all.
-    sealed_secrets: tuple[str, ...] | None = None
-
-
-class Application(Deliverer, kw_only=True):
-    """An Argo CD Application."""
-
-    origins: tuple[Origin, ...] = ()
-    self_heal: bool = False
-    extraneous: tuple[str, ...] = ()  # those of `sealed_secrets` that are no longer in its sources
-
-
-class Kustomization(Deliverer, kw_only=True):
-    source_kind: str = ""  # one of FLUX_SOURCES
-    source_namespace: str = ""  # its own when sourceRef names none
-    source_name: str = ""
-    path: str = ""
-    revision: str = ""  # status.lastAppliedRevision
-
-
-class FluxSource(Snapshot, kw_only=True):
-    repository: str = ""  # as in Origin; a Bucket's endpoint and name
-
-
-class Link(Frozen, kw_only=True):
-    """What an operator's object does with one Secret."""
-
-    secret: str
-    namespace: str = ""  # empty for the object's own
-    relation: Literal["reads", "creates", "conflict"]  # conflict: it reports that it cannot own the Secret
-    field: str = ""  # where the name stands; empty for a name that follows from the object's own
-    labels: dict[str, str] = {}  # that the Secret needs
-    shared: bool = False  # creates: it writes beside other writers, and takes no ownership
-
-
-class OperatorObject(Snapshot, kw_only=True):
-    """Filled by `operators.operator_links` and `operators.operator_ready`."""
-
-    links: tuple[Link, ...] = ()
-    ready: bool | None = None

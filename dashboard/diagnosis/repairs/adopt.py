@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dashboard.diagnosis.cluster.controllers import Feature
-from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, SKIP_OWNER, Secret
+from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, SKIP_OWNER, SecretSnapshot
 from dashboard.diagnosis.predict import is_owned
 from dashboard.diagnosis.repairs.base import Refusal
 from dashboard.diagnosis.repairs.update import OwnershipChange
@@ -46,7 +46,7 @@ class Adopt(_Adoption):
     def writes(self) -> list[PlannedWrite]:
         return self._adopt(_ON_TEMPLATE[self.policy], _ON_SECRET[self.policy])
 
-    def unmet(self, secret: Secret) -> str:
+    def unmet(self, secret: SecretSnapshot) -> str:
         if self.policy == "own":
             return "" if is_owned(secret, self.sealed) else "the Secret has no owner reference"
         if is_owned(secret, self.sealed):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.controllers import Feature
 from dashboard.diagnosis.objects.kinds import kind_name
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Cause, Failure, Secret
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Cause, Failure, SecretSnapshot
 from dashboard.diagnosis.predict import (
     Prediction,
     keys_added_by_kubernetes,
@@ -64,7 +64,7 @@ class Repair(ABC):
     def writes(self) -> list[PlannedWrite]:
         """The last one always makes the controller reconcile."""
 
-    def unmet(self, secret: Secret) -> str:
+    def unmet(self, secret: SecretSnapshot) -> str:
         """What this repair promises and that Secret lacks."""
         return ""
 
@@ -90,7 +90,7 @@ class Repair(ABC):
         if self.secret is None:
             return False
         unchecked = any(each.check == "edits" for each in self.verdict.unchecked)
-        return unchecked or self.secret.writes is None or not names_every_key(self.secret)
+        return unchecked or self.secret.managed_fields is None or not names_every_key(self.secret)
 
     @property
     def may_lose_values(self) -> bool:

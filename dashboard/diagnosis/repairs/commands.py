@@ -12,7 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from dashboard.diagnosis.cluster.controllers import ControllerSummary
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
-from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, GENERATION_STAMP, MANAGED, SEALBOARD_MANAGER, Scope
+from dashboard.diagnosis.objects.snapshot import (
+    ANNOTATION_PREFIX,
+    GENERATION_STAMP,
+    MANAGED,
+    SEALBOARD_MANAGER,
+    SealingScope,
+)
 from dashboard.diagnosis.predict import VALID_KEY
 from dashboard.diagnosis.repairs.base import Refusal, Repair
 from dashboard.diagnosis.repairs.kubectl import chained, kubectl, saved_as_backup
@@ -104,7 +110,7 @@ class Commands:
         """Prints a line of the manifest for each key, and with `apply` puts those into the cluster too."""
         sealed = self._sealed
         options = ["--raw", "--scope", sealed.scope.value, "--namespace", sealed.namespace]
-        options += ["--name", sealed.name] if sealed.scope is Scope.STRICT else []
+        options += ["--name", sealed.name] if sealed.scope is SealingScope.STRICT else []
         commands, entries = self.kubeseal.fetch_certificate(), []
         for number, key in enumerate(keys, 1):
             commands.append(f"item{number}=$({self.kubeseal.seal(*options, f'--from-file={value_file(key)}')})")

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, SKIP_OWNER, Cause, Secret
+from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, SKIP_OWNER, Cause, SecretSnapshot
 from dashboard.diagnosis.predict import TYPES_WITH_CHECKED_VALUES, has_effect, names_every_key
 from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES, Refusal, Repair
 from dashboard.diagnosis.repairs.writes import PlannedWrite, delete_secret, flag_changes, patch_secret, patch_template
@@ -29,7 +29,7 @@ class Recreate(Repair):
         elif controller.ready is False:
             yield Refusal("the controller is not up, so nothing would make the Secret again")
 
-    def _would_lose_the_secret(self, secret: Secret) -> Iterator[Refusal]:
+    def _would_lose_the_secret(self, secret: SecretSnapshot) -> Iterator[Refusal]:
         if others := tuple(failure for failure in self.verdict.failures if failure.cause not in PREDICTED_CAUSES):
             yield Refusal("the controller's error is not about immutability alone, so mend that first", others)
         yield from self._unsealing_fails()
@@ -58,15 +58,15 @@ class Recreate(Repair):
                 writes=[*self._permit_update(secret), patch_template(self.sealed)],
             )
 
-    def _is_needed(self, secret: Secret) -> bool:
+    def _is_needed(self, secret: SecretSnapshot) -> bool:
         """Whether an update could fail even if the controller were allowed to make it."""
         may_be_immutable = secret.immutable is None and not self.same_values
         return may_be_immutable or bool(self._predict(self._permit_update(secret)).causes & _UNCHANGEABLE)
 
-    def _permit_update(self, secret: Secret) -> list[PlannedWrite]:
+    def _permit_update(self, secret: SecretSnapshot) -> list[PlannedWrite]:
         return [patch_secret(flag_changes(secret.flags, {MANAGED: True}))] if self.verdict.blocked else []
 
-    def _is_shared(self, secret: Secret) -> Iterator[Refusal]:
+    def _is_shared(self, secret: SecretSnapshot) -> Iterator[Refusal]:
         if not has_effect(PATCH, secret.flags, self.verdict.controller):
             return
         if self.dropped_keys or not names_every_key(secret):

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from dashboard.diagnosis.objects.snapshot import MANAGED, SKIP_OWNER, Secret
+from dashboard.diagnosis.objects.snapshot import MANAGED, SKIP_OWNER, SecretSnapshot
 from dashboard.diagnosis.predict import is_owned
 from dashboard.diagnosis.repairs.base import Refusal
 from dashboard.diagnosis.repairs.update import OwnershipChange
@@ -14,7 +14,7 @@ class Release(OwnershipChange):
         changes = flag_changes(self.sealed.template.flags, {MANAGED: True, SKIP_OWNER: True})
         return [patch_template(self.sealed, changes, repairs=self._finds_other_data)]
 
-    def unmet(self, secret: Secret) -> str:
+    def unmet(self, secret: SecretSnapshot) -> str:
         if is_owned(secret, self.sealed):
             return "the Secret still has its owner reference"
         return "" if secret.flags.get(MANAGED) else "the Secret is not marked as managed"

@@ -13,8 +13,8 @@ from dashboard.diagnosis.objects.snapshot import (
     REPAIRED,
     SEALBOARD_MANAGER,
     SECRET,
-    SealedSecret,
-    Secret,
+    SealedSecretSnapshot,
+    SecretSnapshot,
     Template,
 )
 
@@ -22,7 +22,7 @@ _NUDGE = "sealboard/resync"
 
 WriteState = Literal["planned", "started", "made", "rejected", "unknown", "skipped"]
 Annotations = Mapping[str, str | None]  # None removes one
-Annotated = TypeVar("Annotated", Secret, Template)
+Annotated = TypeVar("Annotated", SecretSnapshot, Template)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +54,11 @@ def flag_changes(current: Mapping[str, bool], wanted: Mapping[str, bool]) -> lis
 
 
 def patch_template(
-    sealed: SealedSecret, changes: Sequence[Change] = (), *, repairs: bool = False, follows: PlannedWrite | None = None
+    sealed: SealedSecretSnapshot,
+    changes: Sequence[Change] = (),
+    *,
+    repairs: bool = False,
+    follows: PlannedWrite | None = None,
 ) -> PlannedWrite:
     """Always stamps the generation that it makes, because only a change of the spec moves the controller.
 
@@ -80,12 +84,12 @@ def patch_template(
     )
 
 
-def _dated_repair(sealed: SealedSecret) -> str | None:
+def _dated_repair(sealed: SealedSecretSnapshot) -> str | None:
     """A repair mark that is a number is dated by Sealboard's last write. The next write would move that time."""
     mark = sealed.template.repaired
     if not mark.isdecimal():
         return mark or None
-    times = [write.time for write in sealed.writes or () if write.manager == SEALBOARD_MANAGER and write.time]
+    times = [write.time for write in sealed.managed_fields or () if write.manager == SEALBOARD_MANAGER and write.time]
     return f"{max(times).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if times else None
 
 
@@ -127,7 +131,7 @@ def deletes_secret(writes: Sequence[PlannedWrite]) -> bool:
 
 def after_writes(target: Annotated, writes: Sequence[PlannedWrite]) -> Annotated:
     """The Secret or the template with the annotations that these writes give it."""
-    kind = "Secret" if isinstance(target, Secret) else "SealedSecret"
+    kind = "Secret" if isinstance(target, SecretSnapshot) else "SealedSecret"
     changed = flags_set(writes, kind)
     flags = {flag: on for flag, on in (target.flags | changed).items() if on or flag not in changed}
     present = dict.fromkeys(target.annotation_names, True)

@@ -6,13 +6,13 @@ from typing import TypedDict
 
 from dashboard.diagnosis.evidence.unseal import NEVER, UNSEALED
 from dashboard.diagnosis.findings.sealed_secret.drift import SecretMissing, known_keys
-from dashboard.diagnosis.objects.delivery import PAUSES
+from dashboard.diagnosis.objects.delivery import PAUSES, SourceLocation
 from dashboard.diagnosis.objects.kinds import short_kind
-from dashboard.diagnosis.objects.snapshot import Cause, Event, Failure
-from dashboard.diagnosis.objects.workloads import Origin
+from dashboard.diagnosis.objects.snapshot import Cause, EventSnapshot, Failure
 from dashboard.diagnosis.reports.graph import Presence
 from dashboard.diagnosis.reports.graph_builder import describe_use
-from dashboard.diagnosis.reports.viewer import HIDDEN, Viewer, listed, printable
+from dashboard.diagnosis.reports.text import listed, printable
+from dashboard.diagnosis.reports.viewer import HIDDEN, Viewer
 from dashboard.diagnosis.verdict import Verdict
 
 _CAUSES = {
@@ -139,7 +139,7 @@ def describe_failure(failure: Failure) -> str:
     return printable(f"{text} ({listed(failure.fields)})" if failure.fields else text)
 
 
-def describe_event(event: Event) -> str:
+def describe_event(event: EventSnapshot) -> str:
     if event.reason == UNSEALED:
         return "Unsealed"
     return f"Failed: {'; '.join(map(describe_failure, event.failures)) or _CAUSES[Cause.OTHER]}"
@@ -179,7 +179,7 @@ def _stamps(verdict: Verdict) -> list[StampReport]:
 def _keys(verdict: Verdict) -> list[KeyReport]:
     secret, sealed_keys = verdict.secret, verdict.sealed.data_keys
     names, others = known_keys(secret) if secret else (set(), 0 if verdict.secret_presence == "absent" else None)
-    writes = sorted(secret.writes or () if secret else (), key=lambda write: write.time or NEVER)
+    writes = sorted(secret.managed_fields or () if secret else (), key=lambda write: write.time or NEVER)
     faults = {key: finding.code for finding in reversed(verdict.findings) for key in finding.faulty_keys()}
     templated = {entry.key for entry in verdict.sealed.template.data}
     edits = {key: edit for edit in sorted(verdict.edits, key=lambda edit: edit.at or NEVER) for key in edit.keys}
@@ -236,7 +236,7 @@ def _delivery(v: Viewer, verdict: Verdict) -> DeliveryReport | None:
         return None
     if not v.sees(delivery.namespace, delivery.cluster):
         return DeliveryReport(delivery.label, HIDDEN)
-    origin = delivery.origins[0] if delivery.origins else Origin()
+    origin = delivery.origins[0] if delivery.origins else SourceLocation()
     return DeliveryReport(
         delivery.label,
         delivery.name,

@@ -2,28 +2,29 @@
 
 from collections.abc import Container, Iterable
 
-from dashboard.diagnosis.evidence.facts import Case
-from dashboard.diagnosis.evidence.owner_chains import Dependant
+from dashboard.diagnosis.evidence.facts import ObjectFacts
+from dashboard.diagnosis.evidence.owner_chains import ConsumerSummary
 from dashboard.diagnosis.findings import AnyObjectFinding
 from dashboard.diagnosis.findings.sealed_secret.consumers import ConsumerKeyMissing, LabelMissing
 from dashboard.diagnosis.findings.sealed_secret.stale_consumers import ConsumerStale
-from dashboard.diagnosis.objects.delivery import Delivery
+from dashboard.diagnosis.objects.delivery import DeliveredBy
+from dashboard.diagnosis.objects.kinds import SERVICE_ACCOUNT
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Snapshot
-from dashboard.diagnosis.objects.workloads import SERVICE_ACCOUNT, Use
+from dashboard.diagnosis.objects.workloads import SecretUse
 from dashboard.diagnosis.reports.graph import Edge, Graph, Node, Presence
-from dashboard.diagnosis.reports.viewer import listed
+from dashboard.diagnosis.reports.text import listed
 from dashboard.diagnosis.states import Severity
 
 Faults = dict[tuple[str, str, str], str]  # a finding's code, by the kind, namespace and name of what it troubles
 
 
-def describe_use(use: Use) -> str:
+def describe_use(use: SecretUse) -> str:
     return f"{use.via} {use.name}".strip()
 
 
 class _Drawing:
-    def __init__(self, case: Case) -> None:
-        self.case = case
+    def __init__(self, facts: ObjectFacts) -> None:
+        self.facts = facts
         self.nodes: dict[tuple[str, ...], Node] = {}
         self.edges: dict[tuple[str, str, str], Edge] = {}
 
@@ -56,12 +57,12 @@ class _Drawing:
         self.edges.setdefault((edge.source, edge.target, edge.relation), edge)
 
     def owners(self, start: Snapshot) -> None:
-        sealed = self.case.sealed
-        for child, ref, owner in self.case.cache.owners_above(start):
+        sealed = self.facts.sealed
+        for child, ref, owner in self.facts.cache.owners_above(start):
             if child.kind == SECRET and child.key == sealed.key and ref.uid == sealed.uid:
                 continue  # the "unseals" edge says so
             target = self.node(child.kind, child.namespace, child.name)
-            foreign = child is self.case.secret and ref.controller and not self.case.writable
+            foreign = child is self.facts.secret and ref.controller and not self.facts.writable
             if isinstance(owner, Snapshot):
                 source = self.node(owner.kind, owner.namespace, owner.name)
                 fault = "cycle" if self._reaches(target, source) else "foreign" if foreign else ""
@@ -81,7 +82,7 @@ class _Drawing:
             reached += [target for target in below if target not in reached]
         return goal in reached
 
-    def deliverers(self, deliveries: Iterable[Delivery], target: str) -> None:
+    def deliverers(self, deliveries: Iterable[DeliveredBy], target: str) -> None:
         for delivery in deliveries:
             facts = {
                 field: ", ".join(dict.fromkeys(values))
@@ -98,7 +99,7 @@ class _Drawing:
             )
             self.link(Edge(source=source, target=target, relation="delivers", note=delivery.label))
 
-    def users(self, consumers: Iterable[Dependant], secret: str, faults: Faults) -> None:
+    def users(self, consumers: Iterable[ConsumerSummary], secret: str, faults: Faults) -> None:
         for user in consumers:
             facts = {"pods": str(user.pods)} if user.pods else {}
             target = self.node(user.kind, user.namespace, user.name, facts=facts)
@@ -109,7 +110,7 @@ class _Drawing:
             self.link(Edge(source=source, target=target, relation="uses", note=note, fault=fault))
 
     def operators(self, secret: str, faults: Faults, codes: Container[str]) -> None:
-        for obj, link in sorted(self.case.links, key=lambda pair: pair[1].relation):
+        for obj, link in sorted(self.facts.links, key=lambda pair: pair[1].relation):
             node = self.node(obj.kind, obj.namespace, obj.name)
             if link.relation == "reads":
                 fault = faults.get((obj.kind, obj.namespace, obj.name), "")
@@ -120,19 +121,19 @@ class _Drawing:
                 self.link(Edge(source=node, target=secret, relation="reserves", note=link.field, fault=fault))
 
 
-def draw(
-    case: Case,
+def build_graph(
+    facts: ObjectFacts,
     presence: Presence,
     findings: tuple[AnyObjectFinding, ...],
     broken: bool,
-    consumers: tuple[Dependant, ...],
-    deliveries: tuple[Delivery, ...],
+    consumers: tuple[ConsumerSummary, ...],
+    deliveries: tuple[DeliveredBy, ...],
 ) -> Graph:
-    sealed, drawing = case.sealed, _Drawing(case)
+    sealed, drawing = facts.sealed, _Drawing(facts)
     top = drawing.node(SEALED_SECRET, sealed.namespace, sealed.name)
     secret = drawing.node(SECRET, sealed.namespace, sealed.name, presence=presence)
     fault = findings[0].code if broken and findings else ""
-    note = "owns" if case.owned else "patches" if case.patching else "manages" if case.writable else ""
+    note = "owns" if facts.owned else "patches" if facts.patching else "manages" if facts.writable else ""
     drawing.link(Edge(source=top, target=secret, relation="unseals", note=note, fault=fault))
     drawing.deliverers(deliveries, top)
     faults = {
@@ -143,10 +144,10 @@ def draw(
         for party in finding.parties
     }
     drawing.users(consumers, secret, faults)
-    if case.links:
+    if facts.links:
         drawing.operators(secret, faults, {finding.code for finding in findings})
-    accounts = [consumer for consumer in case.consumers if consumer.kind == SERVICE_ACCOUNT]
-    for start in (sealed, case.secret, *accounts):
-        if start and start.owners and not (start is case.secret and case.owned and len(start.owners) == 1):
+    accounts = [consumer for consumer in facts.consumers if consumer.kind == SERVICE_ACCOUNT]
+    for start in (sealed, facts.secret, *accounts):
+        if start and start.owners and not (start is facts.secret and facts.owned and len(start.owners) == 1):
             drawing.owners(start)
     return Graph(nodes=tuple(drawing.nodes.values()), edges=tuple(drawing.edges.values()))

@@ -24,7 +24,8 @@ from dashboard.diagnosis.reports.details import (
     details,
 )
 from dashboard.diagnosis.reports.graph import Graph, Node
-from dashboard.diagnosis.reports.viewer import HIDDEN, CanSee, Viewer, Words, printable, see_all, when
+from dashboard.diagnosis.reports.text import printable, when
+from dashboard.diagnosis.reports.viewer import HIDDEN, CanSee, ObjectViewer, Viewer, see_all
 from dashboard.diagnosis.states import Confidence, Severity, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id, object_id
@@ -126,8 +127,8 @@ def item_report(
     is_forecast: bool = False,
 ) -> ItemReport:
     sealed = verdict.sealed
-    w = Words(info, can_see, verdict, is_forecast)
-    findings = [_object_finding(finding, w) for finding in verdict.findings]
+    v = ObjectViewer(info, can_see, verdict, is_forecast)
+    findings = [_object_finding(finding, v) for finding in verdict.findings]
     if findings and verdict.served_since:
         findings[0].evidence.append(f"The Secret still serves the data that it got at {when(verdict.served_since)}.")
     return ItemReport(
@@ -146,12 +147,12 @@ def item_report(
         unchecked=[
             UncheckedReport(
                 each.check,
-                printable(f"{each.reason}: {each.detail}" if each.detail and w.sees(each.namespace) else each.reason),
+                printable(f"{each.reason}: {each.detail}" if each.detail and v.sees(each.namespace) else each.reason),
             )
             for each in verdict.unchecked
         ],
         secret_checked=secret_checked(verdict),
-        text=printable(_text(w, verdict, findings, stale)),
+        text=printable(_text(v, verdict, findings, stale)),
     )
 
 
@@ -191,9 +192,9 @@ def cluster_findings(
     ]
 
 
-def _object_finding(finding: ObjectFinding, w: Words) -> FindingReport:
-    cure = w.action_for(finding.cure())
-    return _worded(finding, finding.heading(w), finding.summary(w), finding.evidence(w), finding.remedy(w), cure)
+def _object_finding(finding: ObjectFinding, v: ObjectViewer) -> FindingReport:
+    cure = v.action_for(finding.cure())
+    return _worded(finding, finding.heading(v), finding.summary(v), finding.evidence(v), finding.remedy(v), cure)
 
 
 def _worded(
@@ -218,13 +219,13 @@ def _worded(
     )
 
 
-def _text(w: Words, verdict: Verdict, findings: list[FindingReport], stale: bool) -> str:
-    head = f"{w.it} on {w.info.name} " + (f"was last seen {verdict.state} (stale)" if stale else f"is {verdict.state}")
-    if w.info.is_dump:
+def _text(v: ObjectViewer, verdict: Verdict, findings: list[FindingReport], stale: bool) -> str:
+    head = f"{v.it} on {v.info.name} " + (f"was last seen {verdict.state} (stale)" if stale else f"is {verdict.state}")
+    if v.info.is_dump:
         head += " in a dump"
     if verdict.severity is Severity.ERROR and verdict.state not in (State.FAILED, State.DRIFTED):
         head += ", with an error"
-    if w.info.status_only:
+    if v.info.status_only:
         head += f" ({_SECRET_CHECKS['secret']})"
     elif verdict.state is State.SYNCED and (missed := _missed_secret_checks(verdict)):
         head += f" ({missed[0]})"

@@ -1,8 +1,6 @@
 """Puts findings into words for one viewer, and builds the commands of their remedies."""
 
-import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,47 +15,18 @@ from dashboard.diagnosis.repairs.adopt import AdoptAsTheManifestAsks
 from dashboard.diagnosis.repairs.commands import Commands, value_file
 from dashboard.diagnosis.repairs.kubectl import kubectl
 from dashboard.diagnosis.repairs.writes import deletes_secret
+from dashboard.diagnosis.reports.text import MAX_LISTED, listed, note
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.verdict import Verdict
 
 CanSee = Callable[[str, str], bool]  # a cluster's name, and a namespace or "" for what is cluster-scoped
 HIDDEN = "(hidden)"
-_MAX_LISTED = 8
 _BACKUP_NOTE = "# This backs the Secret up first, outside this folder, and prints how to restore it."
-# Some shells take no comments when pasted into, so a comment holds nothing that they would run.
-_ACTIVE_IN_A_SHELL = re.compile(r"[`$;|&<>()\\!]")
 
 
 def see_all(cluster: str, namespace: str) -> bool:
     return True
-
-
-def printable(text: str) -> str:
-    """Keeps text from a cluster on its line, and out of a terminal's control."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def note(text: str) -> str:
-    # An apostrophe would open a quotation there, and swallow the commands that follow.
-    return "# " + _ACTIVE_IN_A_SHELL.sub("_", printable(text)).replace("'", "\N{RIGHT SINGLE QUOTATION MARK}")
-
-
-def listed(names: Iterable[str]) -> str:
-    every = list(names)
-    if len(every) > _MAX_LISTED:
-        return f"{', '.join(every[:_MAX_LISTED])} and {len(every) - _MAX_LISTED} more"
-    return " and ".join(filter(None, (", ".join(every[:-1]), *every[-1:])))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
-def when(moment: datetime | None) -> str:
-    if moment is None:
-        return "an unknown time"
-    return f"{(moment.astimezone(UTC) if moment.utcoffset() else moment):%Y-%m-%d %H:%M:%S} UTC"
 
 
 class Viewer:
@@ -91,7 +60,7 @@ class Viewer:
         return self.kubectl(controller.namespace, *verb, f"deployment/{controller.name}")
 
 
-class Words(Viewer):
+class ObjectViewer(Viewer):
     """Knows the SealedSecret too. A method that gives commands which write gives one whole block."""
 
     def __init__(self, info: ClusterInfo, can_see: CanSee, verdict: "Verdict", is_forecast: bool = False) -> None:
@@ -176,7 +145,7 @@ class Words(Viewer):
     def reseal(self, keys: Iterable[str] = ()) -> list[str]:
         """Without `keys`, it shows how to seal an item of any name."""
         every, kubeseal = list(keys), self._commands.kubeseal
-        shown = every[:_MAX_LISTED] or ["KEY"]
+        shown = every[:MAX_LISTED] or ["KEY"]
         # A delivery tool would undo a change that is not in Git, and an invalid key must be renamed there.
         apply = bool(every) and all(map(VALID_KEY.fullmatch, every)) and not self.delivery and not self._is_forecast
         lines = [note(f"Put each value in a file, and delete that afterwards: {listed(map(value_file, shown))}")]
@@ -192,8 +161,8 @@ class Words(Viewer):
         if apply and self._verdict.secret_presence == "present":
             lines.append(_BACKUP_NOTE)
         lines += self._commands.reseal(shown, apply=apply).split("\n")
-        if len(every) > _MAX_LISTED:
-            lines.append(note(f"Do the same for the other {len(every) - _MAX_LISTED}."))
+        if len(every) > MAX_LISTED:
+            lines.append(note(f"Do the same for the other {len(every) - MAX_LISTED}."))
         ending = ", or the next apply brings the old ones back." if apply else ", and apply or push that."
         return [*lines, *self.in_git(f"put the items that this prints under spec.encryptedData{ending}")]
 

@@ -9,17 +9,18 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Certificate
 from dashboard.diagnosis.cluster.coverage import ClusterInfo, Gap
 from dashboard.diagnosis.objects.bindings import Probe
+from dashboard.diagnosis.objects.kinds import APPLICATION, FLUX_SOURCES, KUSTOMIZATION, SERVICE
 from dashboard.diagnosis.objects.operators import operators
-from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Frozen, Key, Secret, Snapshot
-from dashboard.diagnosis.objects.workloads import (
-    APPLICATION,
-    FLUX_SOURCES,
-    KUSTOMIZATION,
-    NEIGHBOUR_KINDS,
-    SERVICE,
-    Pod,
-    Workload,
+from dashboard.diagnosis.objects.snapshot import (
+    EVENT,
+    SEALED_SECRET,
+    SECRET,
+    Frozen,
+    NamespacedName,
+    SecretSnapshot,
+    Snapshot,
 )
+from dashboard.diagnosis.objects.workloads import NEIGHBOUR_KINDS, PodSnapshot, Workload
 
 _NOT_IN_DUMP = Gap(reason="not-in-dump")
 _DELIVERY_KINDS = (APPLICATION, KUSTOMIZATION, *FLUX_SOURCES)
@@ -36,7 +37,7 @@ class Coverage(Frozen, kw_only=True):
 class ControllerNotes(Frozen, kw_only=True):
     """What the settings and its endpoints told of a controller."""
 
-    key: Key
+    key: NamespacedName
     version: str = ""
     service: str = ""
     port: str = ""
@@ -46,7 +47,7 @@ class ControllerNotes(Frozen, kw_only=True):
 
 
 class Probed(Frozen, kw_only=True):
-    key: Key
+    key: NamespacedName
     probes: tuple[Probe, ...] = ()
     gap: Gap | None = None
 
@@ -115,7 +116,7 @@ def contents_of(cache: ClusterCache) -> Contents:
 def _is_unrelated_secret(cache: ClusterCache, each: Snapshot) -> bool:
     """The controller's namespace is listed for its sealing keys, even when other namespaces were asked for."""
     if (
-        not isinstance(each, Secret)
+        not isinstance(each, SecretSnapshot)
         or each.sealing_key
         or each.namespace in (cache.info.namespaces or [each.namespace])
     ):
@@ -175,7 +176,9 @@ def cache_of(contents: Contents, name: str, config: Config) -> ClusterCache:
 def _fill(cache: ClusterCache, contents: Contents, namespaces: tuple[str, ...]) -> None:
     for entry in contents.coverage:
         cache.coverage.mark(entry.kind, entry.namespace, entry.gap)
-    homes = {each.namespace for each in contents.objects if isinstance(each, Workload | Pod) and each.controller}
+    homes = {
+        each.namespace for each in contents.objects if isinstance(each, Workload | PodSnapshot) and each.controller
+    }
     # SealedSecrets go last, so that nothing else has any to go over.
     for each in sorted(contents.objects, key=lambda each: each.kind == SEALED_SECRET):
         hidden = each.kind == SECRET and cache.info.status_only
@@ -186,7 +189,7 @@ def _fill(cache: ClusterCache, contents: Contents, namespaces: tuple[str, ...]) 
 def _concerns(each: Snapshot, namespaces: tuple[str, ...], controller_homes: set[str]) -> bool:
     if each.namespace in ("", *namespaces) or each.kind in _DELIVERY_KINDS:
         return True
-    if isinstance(each, Workload | Pod):
+    if isinstance(each, Workload | PodSnapshot):
         return each.controller is not None
-    is_labelled_key = isinstance(each, Secret) and each.sealing_key
+    is_labelled_key = isinstance(each, SecretSnapshot) and each.sealing_key
     return is_labelled_key or (each.kind in (SECRET, SERVICE) and each.namespace in controller_homes)

@@ -5,23 +5,24 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from dashboard.config import Config
+from dashboard.diagnosis.objects.kinds import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
     SECRET,
     SKIP_OWNER,
-    Event,
-    Key,
-    SealedSecret,
-    Secret,
+    EventSnapshot,
+    NamespacedName,
+    SealedSecretSnapshot,
+    SecretSnapshot,
     Snapshot,
 )
-from dashboard.diagnosis.objects.workloads import NAMESPACE, Pod
+from dashboard.diagnosis.objects.workloads import PodSnapshot
 from dashboard.errors import UsageError
 from dashboard.files.documents import Found
 from dashboard.files.dumps.contents import Contents, Coverage, diagnosed_kinds
 from dashboard.kube.redact import Redactor
 
-_KUBE_SYSTEM = Key("", "kube-system")
+_KUBE_SYSTEM = NamespacedName("", "kube-system")
 
 
 class Export:
@@ -30,7 +31,7 @@ class Export:
     def __init__(self, config: Config) -> None:
         self._redactor = Redactor(config)
         self._kinds = diagnosed_kinds(config)
-        self._objects: defaultdict[str, dict[Key, Snapshot]] = defaultdict(dict)
+        self._objects: defaultdict[str, dict[NamespacedName, Snapshot]] = defaultdict(dict)
         self._has_empty_list = False
 
     def __bool__(self) -> bool:
@@ -65,7 +66,7 @@ class Export:
             owners=tuple(each for each in everything if each.uid in wanted and each.kind not in self._kinds),
         )
 
-    def _of(self, kind: str) -> dict[Key, Snapshot]:
+    def _of(self, kind: str) -> dict[NamespacedName, Snapshot]:
         return self._objects.get(kind, {})
 
     def _coverage(self, kind: str) -> Iterator[Coverage]:
@@ -82,7 +83,7 @@ class Export:
         An export of all namespaces holds a sealing key. But so does one of the controller's namespace alone, which
         shows in that no other has a Secret though several should.
         """
-        secrets = [secret for secret in self._of(SECRET).values() if isinstance(secret, Secret)]
+        secrets = [secret for secret in self._of(SECRET).values() if isinstance(secret, SecretSnapshot)]
         homes = {secret.namespace for secret in secrets if secret.sealing_key}
         if not homes or any(secret.namespace not in homes for secret in secrets):
             return bool(homes)
@@ -97,7 +98,7 @@ class Export:
 
 def _keeps_a_secret(sealed: Snapshot) -> bool:
     """The controller would have made its Secret again."""
-    if not isinstance(sealed, SealedSecret) or sealed.template.flags.get(SKIP_OWNER):
+    if not isinstance(sealed, SealedSecretSnapshot) or sealed.template.flags.get(SKIP_OWNER):
         return False
     return sealed.status is None or sealed.status.synced is True
 
@@ -109,11 +110,11 @@ def _recency(snapshot: Snapshot) -> int:
 
 def _times(snapshot: Snapshot) -> Iterable[datetime | None]:
     yield snapshot.created_at
-    if isinstance(snapshot, SealedSecret | Secret):
-        yield from (write.time for write in snapshot.writes or ())
-    if isinstance(snapshot, SealedSecret) and snapshot.status:
+    if isinstance(snapshot, SealedSecretSnapshot | SecretSnapshot):
+        yield from (write.time for write in snapshot.managed_fields or ())
+    if isinstance(snapshot, SealedSecretSnapshot) and snapshot.status:
         yield snapshot.status.updated_at
-    elif isinstance(snapshot, Event):
+    elif isinstance(snapshot, EventSnapshot):
         yield snapshot.last_at
-    elif isinstance(snapshot, Pod):
+    elif isinstance(snapshot, PodSnapshot):
         yield from (container.started_at for container in snapshot.containers)

@@ -7,8 +7,31 @@ import msgspec
 from msgspec import structs
 
 from dashboard.config.selectors import parse_field_selector
-from dashboard.diagnosis.objects import workloads
-from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Event, SealedSecret, Secret, Snapshot
+from dashboard.diagnosis.objects.delivery import ArgoApplication, FluxKustomization, FluxSource
+from dashboard.diagnosis.objects.kinds import (
+    APPLICATION,
+    CRD,
+    FLUX_SOURCES,
+    INGRESS,
+    KUSTOMIZATION,
+    NAMESPACE,
+    POD,
+    REPLICA_SET,
+    SERVICE,
+    SERVICE_ACCOUNT,
+    WORKLOADS,
+)
+from dashboard.diagnosis.objects.operators import OperatorObject
+from dashboard.diagnosis.objects.snapshot import (
+    EVENT,
+    SEALED_SECRET,
+    SECRET,
+    EventSnapshot,
+    SealedSecretSnapshot,
+    SecretSnapshot,
+    Snapshot,
+)
+from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, PodSnapshot, ServiceSnapshot, Workload
 from dashboard.errors import UsageError
 from dashboard.files.dumps.contents import Contents
 from dashboard.kube.redact.fields import Raw
@@ -17,18 +40,18 @@ API_VERSION = "sealboard/v1"
 KIND = "Dump.sealboard"
 
 _TYPES: dict[str, type[Snapshot]] = {
-    SEALED_SECRET: SealedSecret,
-    SECRET: Secret,
-    EVENT: Event,
-    **dict.fromkeys(workloads.WORKLOADS, workloads.Workload),
-    **dict.fromkeys(workloads.FLUX_SOURCES, workloads.FluxSource),
-    **dict.fromkeys((workloads.SERVICE_ACCOUNT, workloads.INGRESS), workloads.Consumer),
-    **dict.fromkeys((workloads.NAMESPACE, workloads.REPLICA_SET), Snapshot),
-    workloads.POD: workloads.Pod,
-    workloads.SERVICE: workloads.Service,
-    workloads.CRD: workloads.Definition,
-    workloads.APPLICATION: workloads.Application,
-    workloads.KUSTOMIZATION: workloads.Kustomization,
+    SEALED_SECRET: SealedSecretSnapshot,
+    SECRET: SecretSnapshot,
+    EVENT: EventSnapshot,
+    **dict.fromkeys(WORKLOADS, Workload),
+    **dict.fromkeys(FLUX_SOURCES, FluxSource),
+    **dict.fromkeys((SERVICE_ACCOUNT, INGRESS), Consumer),
+    **dict.fromkeys((NAMESPACE, REPLICA_SET), Snapshot),
+    POD: PodSnapshot,
+    SERVICE: ServiceSnapshot,
+    CRD: CrdSnapshot,
+    APPLICATION: ArgoApplication,
+    KUSTOMIZATION: FluxKustomization,
 }
 # A time that redaction would not have let through: without a zone, or near the ends of the calendar.
 _ODD_TIME = re.compile(rb'(?:_at|"time|"not_before|"not_after)":"(?:[09]\d{3}-[^"]{15,30}|\d{4}-[-\d]{5}T[\d:.]+)"')
@@ -54,8 +77,7 @@ def decode_dump(raw: Raw, place: str) -> Contents:
     try:
         contents = msgspec.convert(raw, Contents)
         objects = tuple(
-            msgspec.convert(entry, _TYPES.get(entry["kind"], workloads.OperatorObject))
-            for entry in raw.get("objects", ())
+            msgspec.convert(entry, _TYPES.get(entry["kind"], OperatorObject)) for entry in raw.get("objects", ())
         )
         contents = structs.replace(contents, objects=objects)
         parse_field_selector(contents.secrets_field_selector)

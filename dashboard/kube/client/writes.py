@@ -8,9 +8,9 @@ from dashboard.diagnosis.objects.snapshot import (
     SEALBOARD_MANAGER,
     SEALED_SECRET,
     SECRET,
-    Key,
-    SealedSecret,
-    Secret,
+    NamespacedName,
+    SealedSecretSnapshot,
+    SecretSnapshot,
     Snapshot,
 )
 from dashboard.diagnosis.repairs.writes import Annotations, annotation_patch
@@ -26,17 +26,17 @@ PLACEHOLDER = "e30="  # "{}", which every type of Secret takes as a value
 class Writer:
     """Works on one SealedSecret and its Secret. Whatever the API server says of a Secret comes as metadata only."""
 
-    def __init__(self, connection: Connection, config: Config, key: Key) -> None:
+    def __init__(self, connection: Connection, config: Config, key: NamespacedName) -> None:
         self._connection = connection
         self._config = config
         self._redactor = Redactor(config)
         self._key = key
 
-    def read_sealed(self) -> SealedSecret | None:
+    def read_sealed(self) -> SealedSecretSnapshot | None:
         raw = find_raw(self._connection, SEALED_SECRETS, self._key)
-        return None if raw is None else cast(SealedSecret, self._redactor.redact(SEALED_SECRET, raw))
+        return None if raw is None else cast(SealedSecretSnapshot, self._redactor.redact(SEALED_SECRET, raw))
 
-    def read_secret(self) -> Secret | None:
+    def read_secret(self) -> SecretSnapshot | None:
         raw = find_raw(self._connection, SECRETS, self._key, METADATA_LIST)
         return None if raw is None else self._redactor.secret_row(raw.get("metadata", {}), None, None)
 

@@ -7,8 +7,9 @@ from typing import Any
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, Scope, SealedSecret
-from dashboard.diagnosis.probes import Binding, Probe, ProbeRequest, wanted_probes
+from dashboard.diagnosis.objects.bindings import Binding, Probe
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName, SealedSecretSnapshot, SealingScope
+from dashboard.diagnosis.probes import ProbeRequest, wanted_probes
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.kube.client.connection import Connection, KubeError
 from dashboard.kube.controller.endpoints import ControllerApi
@@ -26,7 +27,11 @@ def probe_item(api: ControllerApi, ciphertext: str, candidates: Iterable[Binding
 
 
 def probe_object(
-    connection: Connection, config: Config, key: Key, requests: Sequence[ProbeRequest], deadline: float | None = None
+    connection: Connection,
+    config: Config,
+    key: NamespacedName,
+    requests: Sequence[ProbeRequest],
+    deadline: float | None = None,
 ) -> list[Probe]:
     """The ciphertext is read for this call and goes nowhere but to its own cluster's controller."""
     ciphertexts = _ciphertexts_by_digest(connection, config, key)
@@ -53,12 +58,12 @@ def probe_object(
 
 def probe_cluster(
     source: Source, config: Config, cache: ClusterCache, verdicts: Iterable[Verdict], *, budget: float = 15
-) -> set[Key]:
+) -> set[NamespacedName]:
     """For the command line, within about `budget` seconds. Returns the objects to diagnose again."""
     wanted = [(verdict, requests) for verdict in verdicts if (requests := wanted_probes(cache, verdict))]
     if source.dump or not wanted:
         return set()
-    answers: dict[Key, tuple[Probe, ...] | Gap] = {}
+    answers: dict[NamespacedName, tuple[Probe, ...] | Gap] = {}
     rest = OUT_OF_TIME if source.probe else SWITCHED_OFF
     deadline = time.monotonic() + budget
     try:
@@ -76,10 +81,10 @@ def probe_cluster(
     return keys
 
 
-def _ciphertexts_by_digest(connection: Connection, config: Config, key: Key) -> dict[str, str]:
+def _ciphertexts_by_digest(connection: Connection, config: Config, key: NamespacedName) -> dict[str, str]:
     """Only well-formed ciphertext has a digest, so a value that was never sealed is never sent."""
     raw = find_raw(connection, SEALED_SECRETS, key)
-    if raw is None or not isinstance(sealed := Redactor(config).redact(SEALED_SECRET, raw), SealedSecret):
+    if raw is None or not isinstance(sealed := Redactor(config).redact(SEALED_SECRET, raw), SealedSecretSnapshot):
         return {}
     return {
         item.digest: raw["spec"]["encryptedData"][item.key]
@@ -89,7 +94,7 @@ def _ciphertexts_by_digest(connection: Connection, config: Config, key: Key) -> 
 
 
 def _offer(ciphertext: str, binding: Binding) -> dict[str, Any]:
-    scope = {} if binding.scope is Scope.STRICT else {f"sealedsecrets.bitnami.com/{binding.scope}": "true"}
+    scope = {} if binding.scope is SealingScope.STRICT else {f"sealedsecrets.bitnami.com/{binding.scope}": "true"}
     return {
         "apiVersion": "bitnami.com/v1alpha1",
         "kind": "SealedSecret",

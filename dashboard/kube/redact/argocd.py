@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from dashboard.diagnosis.objects.workloads import Application, Origin, Pause, Target
+from dashboard.diagnosis.objects.delivery import ArgoApplication, IgnoreRule, Pause, SourceLocation
 from dashboard.kube.redact.delivery import covers_skip_owner, pointer_steps, without_credentials
 from dashboard.kube.redact.fields import Raw, at, mapping, mappings, name, sequence
 
@@ -17,11 +17,11 @@ _JQ_PATH = re.compile(f"(?:{_JQ_STEP.pattern})*")
 _LIKELIEST_FIRST = ("manifests", "values", "chart")
 
 
-def application(common: dict[str, Any], raw: Raw) -> Application:
+def application(common: dict[str, Any], raw: Raw) -> ArgoApplication:
     spec, status = mapping(raw.get("spec")), mapping(raw.get("status"))
     resources = mappings(status.get("resources"))
     sealed = [resource for resource in resources if resource.get("kind") == "SealedSecret"]
-    return Application(
+    return ArgoApplication(
         **common,
         origins=tuple(sorted(_origins(spec, status), key=lambda origin: _LIKELIEST_FIRST.index(origin.holds))),
         self_heal=at(spec, "syncPolicy", "automated").get("selfHeal") is True,
@@ -46,7 +46,7 @@ def _pause(raw: Raw) -> Pause | None:
     return "failing" if any(condition.get("type") in _BLOCKING_CONDITIONS for condition in conditions) else None
 
 
-def _ignored(spec: Raw) -> Iterator[Target]:
+def _ignored(spec: Raw) -> Iterator[IgnoreRule]:
     for rule in mappings(spec.get("ignoreDifferences")):
         paths = [pointer_steps(name(pointer)) for pointer in sequence(rule.get("jsonPointers"))]
         paths += [_jq_steps(name(expression)) for expression in sequence(rule.get("jqPathExpressions"))]
@@ -56,7 +56,7 @@ def _ignored(spec: Raw) -> Iterator[Target]:
             and any(map(covers_skip_owner, paths))
         ):
             namespace, own_name = (glob.escape(name(rule.get(field))) or "*" for field in ("namespace", "name"))
-            yield Target(namespaces=(namespace,), names=(own_name,))
+            yield IgnoreRule(namespaces=(namespace,), names=(own_name,))
 
 
 def _jq_steps(expression: str) -> list[str]:
@@ -65,7 +65,7 @@ def _jq_steps(expression: str) -> list[str]:
     return ["".join(step) for step in _JQ_STEP.findall(start[0] if start else "")]
 
 
-def _origins(spec: Raw, status: Raw) -> Iterator[Origin]:
+def _origins(spec: Raw, status: Raw) -> Iterator[SourceLocation]:
     # status.sync names the revision that was compared, which need not have been applied.
     applied = (mappings(status.get("history")) or [at(status, "operationState", "syncResult")])[-1]
     if at(status, "sync").get("status") == "Synced":
@@ -75,7 +75,9 @@ def _origins(spec: Raw, status: Raw) -> Iterator[Origin]:
         hydration = at(status, "sourceHydrator", "lastSuccessfulOperation")
         is_applied = hydration.get("hydratedSHA") == applied.get("revision")
         revision = name(hydration.get("drySHA") if is_applied else None) or name(dry.get("targetRevision"))
-        yield Origin(repository=without_credentials(dry.get("repoURL")), path=name(dry.get("path")), revision=revision)
+        yield SourceLocation(
+            repository=without_credentials(dry.get("repoURL")), path=name(dry.get("path")), revision=revision
+        )
         return
     sources = mappings(spec.get("sources")) or mappings([spec.get("source")])
     revisions = dict(enumerate(sequence(applied.get("revisions")) or [applied.get("revision")]))
@@ -86,12 +88,14 @@ def _origins(spec: Raw, status: Raw) -> Iterator[Origin]:
         path, ref = name(source.get("path") or source.get("chart")), name(source.get("ref"))
         if path or not ref:
             is_chart = source.get("chart") or repository.startswith("oci://") or _value_files_elsewhere(source)
-            yield Origin(
+            yield SourceLocation(
                 repository=repository, path=path, revision=revision, holds="chart" if is_chart else "manifests"
             )
         for file in value_files:
             if file.startswith(f"${ref}/"):
-                yield Origin(repository=repository, path=file.partition("/")[2], revision=revision, holds="values")
+                yield SourceLocation(
+                    repository=repository, path=file.partition("/")[2], revision=revision, holds="values"
+                )
 
 
 def _value_files_elsewhere(source: Raw) -> list[str]:

@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from dashboard.diagnosis.objects.workloads import CONTROLLER_FLAGS, CRD_NAME, ControllerSpec, Definition, Port, Service
+from dashboard.diagnosis.objects.kinds import CRD_NAME
+from dashboard.diagnosis.objects.workloads import CONTROLLER_FLAGS, ControllerSpec, CrdSnapshot, Port, ServiceSnapshot
 from dashboard.kube.redact.fields import Raw, at, labels, mapping, mappings, name, number, sequence
 
 _IMAGE = re.compile(r"sealed-?secrets(?:[-/]controller)?(?:-fips)?(?::([-\w.]+))?(?:@\w+:\w+)?\Z")
@@ -74,22 +75,22 @@ def _from_arguments(container: Raw) -> Iterator[tuple[str, str | None]]:
             yield flag, value if equals else next(remaining, "") if flag in _FLAGS_WITH_A_VALUE else "true"
 
 
-def service(common: dict[str, Any], raw: Raw) -> Service:
+def service(common: dict[str, Any], raw: Raw) -> ServiceSnapshot:
     spec = mapping(raw.get("spec"))
     ports = (
         Port(name=name(port.get("name")), number=number(port.get("port")) or 0) for port in mappings(spec.get("ports"))
     )
-    return Service(**common, selector=labels(spec.get("selector")), ports=tuple(ports))
+    return ServiceSnapshot(**common, selector=labels(spec.get("selector")), ports=tuple(ports))
 
 
-def definition(common: dict[str, Any], raw: Raw) -> Definition | None:
+def definition(common: dict[str, Any], raw: Raw) -> CrdSnapshot | None:
     if common["name"] != CRD_NAME:
         return None
     spec = mapping(raw.get("spec"))
     version = next((entry for entry in mappings(spec.get("versions")) if entry.get("name") == "v1alpha1"), spec)
     schema = at(version, "schema", "openAPIV3Schema")
     prunes = bool(schema) and spec.get("preserveUnknownFields") is not True
-    return Definition(
+    return CrdSnapshot(
         **common,
         has_status="status" in at(version, "subresources") or "status" in at(spec, "subresources"),
         pruned=tuple(field for field in ("data", "immutable") if prunes and _drops(schema, "spec", "template", field)),

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, SKIP_OWNER, Mark
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, SKIP_OWNER, TrackingMetadata
 from dashboard.kube.redact.fields import Raw, at, mapping, name
 
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-\w.]{0,251}[a-z0-9])?", re.ASCII)
@@ -15,7 +15,7 @@ _FLUX_EXEMPTIONS = {
 }
 
 
-def marks_on(metadata: Raw) -> tuple[Mark, ...]:
+def marks_on(metadata: Raw) -> tuple[TrackingMetadata, ...]:
     labels, annotations = mapping(metadata.get("labels")), mapping(metadata.get("annotations"))
     found: list[tuple[Any, Any, Any]] = []
     if application := _tracked_by(metadata) or labels.get("argocd.argoproj.io/instance"):
@@ -30,7 +30,7 @@ def marks_on(metadata: Raw) -> tuple[Mark, ...]:
     if release := annotations.get("meta.helm.sh/release-name"):
         found.append(("helm", release, annotations.get("meta.helm.sh/release-namespace")))
     return tuple(
-        Mark(
+        TrackingMetadata(
             tool=tool, name=owner, namespace=namespace if _is_name(namespace) else "", exempt=_is_exempt(tool, metadata)
         )
         for tool, owner, namespace in found

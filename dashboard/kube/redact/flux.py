@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from dashboard.diagnosis.objects.workloads import FLUX_SOURCES, FluxSource, Kustomization, Pause, Target
+from dashboard.diagnosis.objects.delivery import FluxKustomization, FluxSource, IgnoreRule, Pause
+from dashboard.diagnosis.objects.kinds import FLUX_SOURCES
 from dashboard.kube.redact.delivery import covers_skip_owner, pointer_steps, without_credentials
 from dashboard.kube.redact.fields import Raw, at, mapping, mappings, name, sequence
 
@@ -15,14 +16,14 @@ _INVENTORY_SUFFIX = "_bitnami.com_SealedSecret"
 _SEALED_SECRET = {"group": "bitnami.com", "version": "v1alpha1", "kind": "SealedSecret"}
 
 
-def kustomization(common: dict[str, Any], raw: Raw) -> Kustomization:
+def kustomization(common: dict[str, Any], raw: Raw) -> FluxKustomization:
     spec, status = mapping(raw.get("spec")), mapping(raw.get("status"))
     source = at(spec, "sourceRef")
     ids = [name(entry.get("id")) for entry in mappings(at(status, "inventory").get("entries"))]
     sealed = (
         each.removesuffix(_INVENTORY_SUFFIX).replace("_", "/") for each in ids if each.endswith(_INVENTORY_SUFFIX)
     )
-    return Kustomization(
+    return FluxKustomization(
         **common,
         source_kind=next((kind for kind in FLUX_SOURCES if kind.partition(".")[0] == source.get("kind")), ""),
         source_namespace=name(source.get("namespace")) or common["namespace"],
@@ -45,7 +46,7 @@ def _pause(spec: Raw, status: Raw) -> Pause | None:
     return None
 
 
-def _ignored(spec: Raw) -> Iterator[Target]:
+def _ignored(spec: Raw) -> Iterator[IgnoreRule]:
     """An annotation selector is taken to match, since the values of annotations are not kept."""
     for rule in mappings(spec.get("ignore")):
         target = at(rule, "target")
@@ -54,7 +55,7 @@ def _ignored(spec: Raw) -> Iterator[Target]:
             any(fnmatchcase(value, pattern) for pattern in _globs(target.get(field)))
             for field, value in _SEALED_SECRET.items()
         ):
-            yield Target(
+            yield IgnoreRule(
                 namespaces=_globs(target.get("namespace")),
                 names=_globs(target.get("name")),
                 labels=name(target.get("labelSelector")),

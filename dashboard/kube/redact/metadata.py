@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, FLAGS, OwnerRef, Write
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, FLAGS, ManagedFieldsEntry, OwnerRef
 from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name
 
 _FLAG_ANNOTATIONS = {ANNOTATION_PREFIX + flag: flag for flag in FLAGS}
@@ -56,18 +56,18 @@ def _shown(value: object) -> str:
     return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
-def writes_in(metadata: Raw, stamps: Collection[str] = ()) -> tuple[Write, ...] | None:
+def writes_in(metadata: Raw, stamps: Collection[str] = ()) -> tuple[ManagedFieldsEntry, ...] | None:
     return tuple([_write(entry, stamps) for entry in mappings(metadata.get("managedFields")) if entry]) or None
 
 
-def _write(entry: Raw, stamps: Collection[str]) -> Write:
+def _write(entry: Raw, stamps: Collection[str]) -> ManagedFieldsEntry:
     held = mapping(entry.get("fieldsV1"))
     data, spec = mapping(held.get("f:data")), mapping(held.get("f:spec"))
     metadata = mapping(held.get("f:metadata"))
     annotations, status = mapping(metadata.get("f:annotations")), mapping(held.get("f:status"))
     areas = [_AREAS[key] for key in held if key in _AREAS]
     areas += [_METADATA_AREAS[key] for key in metadata if key in _METADATA_AREAS]
-    return Write(
+    return ManagedFieldsEntry(
         manager=name(entry.get("manager")),
         time=moment(entry.get("time")),
         keys=_field_names({**at(spec, "f:encryptedData"), **at(spec, "f:template", "f:data")} if spec else data),

@@ -7,17 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.objects.workloads import (
-    CRON_JOB,
-    DAEMON_SET,
-    JOB,
-    Consumer,
-    Container,
-    Pod,
-    Use,
-    Via,
-    Workload,
-)
+from dashboard.diagnosis.objects.kinds import CRON_JOB, DAEMON_SET, JOB
+from dashboard.diagnosis.objects.workloads import Consumer, Container, PodSnapshot, SecretUse, Via, Workload
 from dashboard.kube.redact.controller import controller_in
 from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name, number
 
@@ -59,13 +50,13 @@ def _ends_a_job(condition: Raw) -> bool:
     return condition.get("type") in ("Complete", "Failed") and condition.get("status") == "True"
 
 
-def pod(common: dict[str, Any], raw: Raw) -> Pod | None:
+def pod(common: dict[str, Any], raw: Raw) -> PodSnapshot | None:
     uses, controller = _pod_uses(at(raw, "spec")), controller_in(raw, {})
     if not uses and controller is None:
         return None
     status = mapping(raw.get("status"))
     statuses = [*mappings(status.get("initContainerStatuses")), *mappings(status.get("containerStatuses"))]
-    return Pod(
+    return PodSnapshot(
         **common,
         uses=uses,
         containers=tuple(
@@ -79,10 +70,10 @@ def pod(common: dict[str, Any], raw: Raw) -> Pod | None:
     )
 
 
-def _awaited_secrets(uses: tuple[Use, ...], statuses: list[Raw]) -> tuple[str, ...]:
+def _awaited_secrets(uses: tuple[SecretUse, ...], statuses: list[Raw]) -> tuple[str, ...]:
     reasons = {name(each.get("name")): name(at(each, "state", "waiting").get("reason")) for each in statuses}
 
-    def holds_up(use: Use) -> bool:
+    def holds_up(use: SecretUse) -> bool:
         if use.via == "imagePullSecrets":
             return not _CANNOT_PULL.isdisjoint(reasons.values())
         if use.via == "volume":  # no container starts before every volume is mounted
@@ -126,12 +117,12 @@ def ingress(common: dict[str, Any], raw: Raw) -> Consumer:
     return Consumer(**common, uses=tuple(_listed(at(raw, "spec").get("tls"), "tls", "secretName")))
 
 
-def _listed(references: object, via: Via, field: str = "name") -> list[Use]:
+def _listed(references: object, via: Via, field: str = "name") -> list[SecretUse]:
     secrets = dict.fromkeys(name(reference.get(field)) for reference in mappings(references))
-    return [Use(secret=secret, via=via) for secret in secrets if secret]
+    return [SecretUse(secret=secret, via=via) for secret in secrets if secret]
 
 
-def _pod_uses(spec: Raw) -> tuple[Use, ...]:
+def _pod_uses(spec: Raw) -> tuple[SecretUse, ...]:
     volumes = mappings(spec.get("volumes"))
     uses = [use for volume in volumes for use in _volume_uses(volume, spec)]
     uses += _listed(spec.get("imagePullSecrets"), "imagePullSecrets")
@@ -141,13 +132,13 @@ def _pod_uses(spec: Raw) -> tuple[Use, ...]:
     return tuple(dict.fromkeys(use for use in uses if use.secret))
 
 
-def _use(reference: Raw, via: Via, *, container: str = "", called: str = "", keys: tuple[str, ...] = ()) -> Use:
+def _use(reference: Raw, via: Via, *, container: str = "", called: str = "", keys: tuple[str, ...] = ()) -> SecretUse:
     secret = name(reference.get("secretName") or reference.get("name"))
     optional = reference.get("optional") is True
-    return Use(secret=secret, via=via, container=container, name=called, keys=keys, optional=optional)
+    return SecretUse(secret=secret, via=via, container=container, name=called, keys=keys, optional=optional)
 
 
-def _container_uses(container: Raw, volumes: list[Raw]) -> Iterator[Use]:
+def _container_uses(container: Raw, volumes: list[Raw]) -> Iterator[SecretUse]:
     own = name(container.get("name"))
     for variable in mappings(container.get("env")):
         if "valueFrom" in variable and (reference := at(variable, "valueFrom", "secretKeyRef")):
@@ -162,7 +153,7 @@ def _container_uses(container: Raw, volumes: list[Raw]) -> Iterator[Use]:
                     yield from _sub_path_uses(volume, mount.get("subPath"), own)
 
 
-def _sub_path_uses(volume: Raw, sub_path: object, container: str) -> Iterator[Use]:
+def _sub_path_uses(volume: Raw, sub_path: object, container: str) -> Iterator[SecretUse]:
     """Such a mount takes only the files at its path. Where that is an expression, it could take any."""
     path = PurePosixPath(sub_path if isinstance(sub_path, str) else "")
     has_other_sources = len(mappings(at(volume, "projected").get("sources"))) > 1
@@ -183,7 +174,7 @@ def _secrets_as_files(volume: Raw) -> list[Raw]:
     return [each for each in (at(volume, "secret"), *(at(source, "secret") for source in projected)) if each]
 
 
-def _volume_uses(volume: Raw, spec: Raw) -> Iterator[Use]:
+def _volume_uses(volume: Raw, spec: Raw) -> Iterator[SecretUse]:
     called = name(volume.get("name"))
     for reference in _secrets_as_files(volume):
         keys = tuple(name(item.get("key")) for item in mappings(reference.get("items")))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 from dashboard.daemon_pool import DaemonPool
-from dashboard.diagnosis.objects.snapshot import Key, OwnerRef, Snapshot
+from dashboard.diagnosis.objects.snapshot import NamespacedName, OwnerRef, Snapshot
 from dashboard.kube.client.connection import JSON, METADATA_LIST, METADATA_ONLY, TABLE, Connection
 from dashboard.kube.client.errors import KubeError, refusal
 from dashboard.kube.redact import Redactor
@@ -34,7 +34,7 @@ class Listed(Struct, frozen=True):
 class Changed(Struct, frozen=True):
     listing: Listing
     version: str
-    key: Key | None = None  # None for a bookmark, which only moves the version on
+    key: NamespacedName | None = None  # None for a bookmark, which only moves the version on
     snapshot: Snapshot | None = None  # None when the object is gone, or no longer matters
 
 
@@ -77,7 +77,7 @@ class Lister:
                 raise KubeError(f"the answer was not a watch of {resource.plural}")
             for entry in raw["rows"] if resource.form == "table" else [raw]:
                 metadata = (entry["object"] if resource.form == "table" else entry)["metadata"]
-                key = Key(metadata.get("namespace", ""), metadata["name"])
+                key = NamespacedName(metadata.get("namespace", ""), metadata["name"])
                 snapshot = None if change == "DELETED" else self._redact(resource, entry)
                 yield Changed(listing, metadata["resourceVersion"], key, snapshot)
 
@@ -126,7 +126,9 @@ class Lister:
         return self._redactor.secret_row(entry["object"]["metadata"], type_, key_count)
 
 
-def find_raw(connection: Connection, resource: Resource, key: Key, accept: str = JSON) -> dict[str, Any] | None:
+def find_raw(
+    connection: Connection, resource: Resource, key: NamespacedName, accept: str = JSON
+) -> dict[str, Any] | None:
     """Not redacted. A list of one, because whoever may poll may list, and need not be allowed to get."""
     selector = Listing(resource).narrowed(key.namespace, "metadata.name", key.name).field_selector
     raw = connection.request("GET", resource.path(key.namespace), query={"fieldSelector": selector}, accept=accept)

@@ -5,8 +5,8 @@ from msgspec import Struct, structs
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import ClusterInfo, Gap
-from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Key, Snapshot
-from dashboard.diagnosis.objects.watch_history import followed, read_ahead
+from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, NamespacedName, Snapshot
+from dashboard.diagnosis.objects.watch_history import after_direct_read, after_watch_event
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.lister import Changed, Listed
@@ -17,7 +17,7 @@ from dashboard.turns import TURN
 class Reread(Struct, frozen=True):
     """A direct read of one SealedSecret, its Secret and its events: each part with the listing that it narrows."""
 
-    key: Key
+    key: NamespacedName
     parts: list[tuple[Listing, Listed]]
 
 
@@ -40,14 +40,14 @@ class OrderedUpdater:
         self.cache = ClusterCache(info, config, source.controllers)
         self._positions: dict[tuple[str, str | None], int] = {}
         self._listed: dict[tuple[str, str | None], Listing] = {}
-        self._floors: dict[str, dict[Key, _Floor]] = {}  # direct reads that are ahead of their watch
+        self._floors: dict[str, dict[NamespacedName, _Floor]] = {}  # direct reads that are ahead of their watch
         if source.status_only:
             self.cache.set_gap(SECRET, None, Gap(reason="status-only"))
         elif source.secret_namespaces:
             detail = "secret_namespaces in the settings leaves this namespace out"
             self.cache.set_gap(SECRET, None, Gap(reason="not-asked", resource="secrets", detail=detail))
 
-    def replace(self, listed: Listed) -> set[Key]:
+    def replace(self, listed: Listed) -> set[NamespacedName]:
         listing, version = listed.listing, _number(listed.version)
         self._positions[listing.scope] = version
         self._listed[listing.scope] = listing
@@ -56,7 +56,7 @@ class OrderedUpdater:
         for key, snapshot in objects.items():
             watched = self._watched(listing.kind, key)
             if watched and (watched.uid, watched.resource_version) == (snapshot.uid, snapshot.resource_version):
-                objects[key] = read_ahead(watched, snapshot)  # the watch has missed nothing of it
+                objects[key] = after_direct_read(watched, snapshot)  # the watch has missed nothing of it
         for key in [key for key in floors if listing.namespace in (None, key.namespace)]:
             # The time matters as well: restoring etcd takes versions back.
             if floors[key].version <= version or floors[key].read_at < listed.started:
@@ -64,27 +64,27 @@ class OrderedUpdater:
                 continue
             floors[key] = structs.replace(floors[key], watched=objects.get(key))
             if held := self.cache.get(listing.kind, key):
-                objects[key] = read_ahead(objects.get(key), held)
+                objects[key] = after_direct_read(objects.get(key), held)
             else:
                 objects.pop(key, None)
         with TURN:
             return self.cache.replace(listing.kind, listing.namespace, objects.values())
 
-    def change(self, changed: Changed) -> set[Key]:
+    def change(self, changed: Changed) -> set[NamespacedName]:
         kind, version = changed.listing.kind, _number(changed.version)
         self._positions[changed.listing.scope] = version
         if changed.key is None:
             return set()
         key, floors = changed.key, self._floors.get(kind, {})
-        snapshot = changed.snapshot and followed(self._watched(kind, key), changed.snapshot)
+        snapshot = changed.snapshot and after_watch_event(self._watched(kind, key), changed.snapshot)
         if (floor := floors.pop(key, None)) and 0 < version <= floor.version:
             # The cache has something newer, but this write still belongs in the object's history.
             floors[key] = structs.replace(floor, watched=snapshot)
             held = self.cache.get(kind, key)
-            return self.cache.put(read_ahead(snapshot, held)) if held else set()
+            return self.cache.put(after_direct_read(snapshot, held)) if held else set()
         return self.cache.put(snapshot) if snapshot else self.cache.remove(kind, key)
 
-    def reread(self, reread: Reread) -> set[Key]:
+    def reread(self, reread: Reread) -> set[NamespacedName]:
         touched = {reread.key}
         for listing, listed in reread.parts:
             version = _number(listed.version)
@@ -97,12 +97,12 @@ class OrderedUpdater:
                     watched = self._watched(listing.kind, key)
                     floors[key] = _Floor(version, listed.started, watched)
                     if key in found:
-                        touched |= self.cache.put(read_ahead(watched, found[key]))
+                        touched |= self.cache.put(after_direct_read(watched, found[key]))
                     else:
                         touched |= self.cache.remove(listing.kind, key)
         return touched
 
-    def lose(self, listing: Listing, error: KubeError | None) -> set[Key]:
+    def lose(self, listing: Listing, error: KubeError | None) -> set[NamespacedName]:
         """Records that a list failed or, with no error, that the cluster does not serve the kind."""
         self._listed.pop(listing.scope, None)
         return self.cache.set_gap(listing.kind, listing.namespace, gap_for(error, listing))
@@ -111,7 +111,7 @@ class OrderedUpdater:
         """The readable listing that covers this namespace, if there is one."""
         return self._listed.get((kind, namespace)) or self._listed.get((kind, None))
 
-    def _watched(self, kind: str, key: Key) -> Snapshot | None:
+    def _watched(self, kind: str, key: NamespacedName) -> Snapshot | None:
         floor = self._floors.get(kind, {}).get(key)
         return floor.watched if floor else self.cache.get(kind, key)
 

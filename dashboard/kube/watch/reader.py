@@ -7,7 +7,7 @@ from dashboard.config import Config
 from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key, OwnerRef, Snapshot
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, NamespacedName, OwnerRef, Snapshot
 from dashboard.kube.client.connection import Connection, KubeError
 from dashboard.kube.client.discovery import Discovery
 from dashboard.kube.redact import Redactor
@@ -45,10 +45,10 @@ class Reader:
             for controller, certificate in certificates:
                 self.cache.set_certificate(controller.key, certificate.result())
 
-    def reread(self, key: Key) -> set[Key]:
+    def reread(self, key: NamespacedName) -> set[NamespacedName]:
         return self.updater.reread(self.direct_read(key)())
 
-    def direct_read(self, key: Key) -> Callable[[], Reread]:
+    def direct_read(self, key: NamespacedName) -> Callable[[], Reread]:
         """A call that any thread may make. It uses narrow lists: they need no `get`, and date an absence."""
         sealed = self.updater.listing_for(SEALED_SECRET, key.namespace) or Listing(SEALED_SECRETS, key.namespace)
         others = (self.updater.listing_for(kind, key.namespace) for kind in (SECRET, EVENT))
@@ -75,7 +75,7 @@ class Reader:
         except KubeError as error:
             return Gap(reason="denied" if error.status == 403 else "error", detail=str(error))
 
-    def _fetch_directly(self, key: Key, listings: list[Listing]) -> Reread:
+    def _fetch_directly(self, key: NamespacedName, listings: list[Listing]) -> Reread:
         parts = []
         for listing in listings:
             field = "involvedObject.name" if listing.kind == EVENT else "metadata.name"
@@ -104,7 +104,7 @@ class Reader:
                 versions[listing.kind] = min(int(listed.version), versions.get(listing.kind, int(listed.version)))
         return versions
 
-    def _changed_between_lists(self, versions: dict[str, int]) -> list[Key]:
+    def _changed_between_lists(self, versions: dict[str, int]) -> list[NamespacedName]:
         """One of a pair that was written after the other was listed would look like drift."""
         if len(versions) < 2:
             return []

@@ -6,16 +6,26 @@ from urllib.parse import quote
 from msgspec import Struct, structs
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects import workloads
+from dashboard.diagnosis.objects.kinds import (
+    APPLICATION,
+    CRD,
+    CRD_NAME,
+    DEPLOYMENT,
+    FLUX_SOURCES,
+    KUSTOMIZATION,
+    POD,
+    SERVICE,
+)
 from dashboard.diagnosis.objects.operators import operators
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET
+from dashboard.diagnosis.objects.workloads import NEIGHBOUR_KINDS, WatchedKind
 from dashboard.kube.sources import Source
 
 USUAL_CONTROLLER_NAMESPACES = ("kube-system", "sealed-secrets")
 _BUILT_IN_GROUPS = ("", "apps", "batch", "networking.k8s.io", "apiextensions.k8s.io")
-_CONTROLLER_KINDS = (workloads.DEPLOYMENT, workloads.POD, workloads.SERVICE)
+_CONTROLLER_KINDS = (DEPLOYMENT, POD, SERVICE)
 # These usually stand in their own tool's namespace, not beside what they deliver.
-_DELIVERY_KINDS = (workloads.APPLICATION, workloads.KUSTOMIZATION, *workloads.FLUX_SOURCES)
+_DELIVERY_KINDS = (APPLICATION, KUSTOMIZATION, *FLUX_SOURCES)
 
 
 class Resource(Struct, frozen=True, kw_only=True):
@@ -94,7 +104,7 @@ def plan_listings(source: Source, config: Config) -> list[Listing]:
         ]
     listings += [Listing(EVENTS, namespace, "involvedObject.kind=SealedSecret") for namespace in namespaces]
     for resource in _neighbours(config):
-        selector = f"metadata.name={workloads.CRD_NAME}" if resource.kind == workloads.CRD else ""
+        selector = f"metadata.name={CRD_NAME}" if resource.kind == CRD else ""
         everywhere = not resource.namespaced or resource.kind in _DELIVERY_KINDS
         listings += [Listing(resource, namespace, selector) for namespace in ((None,) if everywhere else namespaces)]
     return listings + _controller_listings(source, config)
@@ -116,9 +126,9 @@ def _controller_listings(source: Source, config: Config) -> list[Listing]:
 
 
 def _neighbours(config: Config) -> list[Resource]:
-    kinds = {kind.kind: kind for kind in workloads.NEIGHBOUR_KINDS}
+    kinds = {kind.kind: kind for kind in NEIGHBOUR_KINDS}
     for operator in operators(config):
-        kinds.setdefault(operator.kind, workloads.Kind(operator.kind, operator.plural, operator.namespaced))
+        kinds.setdefault(operator.kind, WatchedKind(operator.kind, operator.plural, operator.namespaced))
     return [
         Resource(
             kind=kind.kind,

@@ -4,7 +4,7 @@ A finding also disappears when a worse one replaces it, or when the objects behi
 Neither is a recovery.
 """
 
-from dashboard.diagnosis.objects.workloads import CRD
+from dashboard.diagnosis.objects.kinds import CRD
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster
 

@@ -14,7 +14,7 @@ from django.db.models import Count, Q, QuerySet
 
 from dashboard.access.patterns import any_of
 from dashboard.access.principal import Principal
-from dashboard.diagnosis.findings import ClusterUnreachable
+from dashboard.diagnosis.findings.cluster.installation import ClusterUnreachable
 from dashboard.diagnosis.reports.verdict_report import FindingReport, cluster_findings
 from dashboard.diagnosis.states import Severity, State, urgency
 from dashboard.models import Alert, AlertRoute, Cluster, SealedSecret, Silence

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 
-from dashboard.diagnosis.reports.viewer import counted
+from dashboard.diagnosis.reports.text import counted
 from dashboard.diagnosis.states import Confidence
 from dashboard.notify.messages.links import page_url
 from dashboard.notify.messages.markup import inert

@@ -8,20 +8,11 @@ from msgspec.structs import replace
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key, Mark
-from dashboard.diagnosis.objects.workloads import (
-    APPLICATION,
-    CRD,
-    CRD_NAME,
-    NAMESPACE,
-    POD,
-    SERVICE_ACCOUNT,
-    Application,
-    Consumer,
-    Definition,
-    Link,
-    Use,
-)
+from dashboard.diagnosis.objects.delivery import ArgoApplication
+from dashboard.diagnosis.objects.kinds import APPLICATION, CRD, CRD_NAME, NAMESPACE, POD, SERVICE_ACCOUNT
+from dashboard.diagnosis.objects.operators import OperatorSecretRef
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, NamespacedName, TrackingMetadata
+from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, SecretUse
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,
@@ -63,13 +54,13 @@ def test_a_complete_list_removes_what_it_lacks_and_a_gap_removes_no_sealed_secre
     cache.set_gap(SEALED_SECRET, None, Gap(reason="error"))
     assert len(cache.sealed_keys()) == 2
     assert cache.replace(SEALED_SECRET, "shop", []) == {DB}
-    assert cache.sealed_keys() == [Key("other", "db")]
+    assert cache.sealed_keys() == [NamespacedName("other", "db")]
 
 
 OWNER = thing("A.example.io", "a")
 OBJECTS = [
     sealed(),
-    sealed(DECRYPT, marks=(Mark(tool="argocd", name="store"),)),
+    sealed(DECRYPT, marks=(TrackingMetadata(tool="argocd", name="store"),)),
     sealed(status=None),
     sealed(name="mail"),
     sealed(name="mail", status=None),
@@ -83,14 +74,14 @@ OBJECTS = [
     event(name="mail.1", subject_name="mail", subject_uid=""),
     *deployment(env()),
     workload(service_account="ci"),
-    Consumer(**common(SERVICE_ACCOUNT, "ci"), uses=(Use(secret="db", via="imagePullSecrets"),)),
-    operator_object(Link(secret="db", relation="creates")),
+    Consumer(**common(SERVICE_ACCOUNT, "ci"), uses=(SecretUse(secret="db", via="imagePullSecrets"),)),
+    operator_object(OperatorSecretRef(secret="db", relation="creates")),
     controller(),
     controller("0.15.0", ready=0),
     controller(all_namespaces="false"),
     sealing_key("restored", 5, "kubectl"),
-    Application(**common(APPLICATION, "store", "argocd")),
-    Definition(kind=CRD, name=CRD_NAME, has_status=False),
+    ArgoApplication(**common(APPLICATION, "store", "argocd")),
+    CrdSnapshot(kind=CRD, name=CRD_NAME, has_status=False),
     replace(thing(NAMESPACE, "shop", ""), deleted_at=at(1)),
 ]
 KINDS = [SECRET, EVENT, POD, controller().kind, SEALED_SECRET]

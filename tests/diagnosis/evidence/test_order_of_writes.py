@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.objects.snapshot import Cause, Failure, Write
-from dashboard.diagnosis.objects.watch_history import followed
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, ManagedFieldsEntry
+from dashboard.diagnosis.objects.watch_history import after_watch_event
 from tests.diagnosis.builders import Scene, at, event, sealed, secret, status, with_writes, write
 
 
@@ -11,7 +11,7 @@ def watched(*versions):
     """The last of the versions, as a watch that saw them all delivers it."""
     current = None
     for number, version in enumerate(versions, 1):
-        current = followed(current, replace(version, resource_version=version.resource_version or str(number)))
+        current = after_watch_event(current, replace(version, resource_version=version.resource_version or str(number)))
     return current
 
 
@@ -46,7 +46,7 @@ def test_a_retry_that_succeeded_in_the_second_of_a_conflict_outranks_the_status_
 
 def test_an_old_entry_that_becomes_the_newest_does_not_take_the_place_of_a_later_edit():
     old = write("flux", 5, string_keys=("password",), applied=True)
-    untimed = Write(manager="kubectl", keys=("password",), applied=True)
+    untimed = ManagedFieldsEntry(manager="kubectl", keys=("password",), applied=True)
     unsealed = secret(old)
     edited = secret(old, write("kubectl-client-side-apply", 100, ["password"]))
     scene = Scene(sealed(), watched(unsealed), event(when=50, manager="controller"))

@@ -4,8 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import Gap
+from dashboard.diagnosis.objects.kinds import CRD, CRD_NAME, DEPLOYMENT
 from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Cause, Failure, Status
-from dashboard.diagnosis.objects.workloads import CRD, CRD_NAME, DEPLOYMENT, Definition
+from dashboard.diagnosis.objects.workloads import CrdSnapshot
 from tests.diagnosis.builders import (
     DECRYPT,
     KEYS,
@@ -57,7 +58,7 @@ def test_waiting_becomes_a_warning_after_the_grace_period():
 
 
 def test_without_managed_fields_the_wait_is_timed_from_the_first_look():
-    scene = Scene(behind(writes=None), secret())
+    scene = Scene(behind(managed_fields=None), secret())
     assert scene.finding("generation-not-observed", now=500).severity == "info"
     assert scene.finding("generation-not-observed", now=560).severity == "warning"
 
@@ -168,12 +169,12 @@ def test_a_controller_whose_observed_generation_can_stay_behind_is_not_called_pe
 def test_status_is_absent_when_it_is_switched_off_or_the_crd_lacks_it():
     objects = (sealed(status=None), secret(), event())
     assert outcome(*objects, controllers=[controller(update_status="false")]) == "synced status-absent"
-    assert outcome(*objects, Definition(kind=CRD, name=CRD_NAME, has_status=False)) == "synced status-absent"
+    assert outcome(*objects, CrdSnapshot(kind=CRD, name=CRD_NAME, has_status=False)) == "synced status-absent"
     assert outcome(*objects, controllers=[]) == "synced status-absent"
 
 
 def test_a_status_without_a_condition_is_unknown():
-    assert outcome(sealed(status=Status(observed_generation=1)), secret(writes=None)) == "unknown"
+    assert outcome(sealed(status=Status(observed_generation=1)), secret(managed_fields=None)) == "unknown"
 
 
 def test_with_nothing_but_the_object_in_sight_it_is_unknown_once_the_grace_is_over():
@@ -236,7 +237,7 @@ def test_ciphertext_counts_as_unsealed_only_when_the_controller_got_past_it(fail
 
 
 def test_a_quiet_cluster_gives_equal_verdicts_as_time_passes():
-    scene = Scene(replace(behind(), writes=None), secret())
+    scene = Scene(replace(behind(), managed_fields=None), secret())
     scene.look(0)
     assert scene.look(100) == scene.look(HOURS)
 

@@ -103,7 +103,7 @@ def explain(sequence, verdict, stored):
         verdict.findings,
         verdict.memory,
         verdict.sealed.status,
-        verdict.sealed.writes,
+        verdict.sealed.managed_fields,
         verdict.events,
     ]
     return "\n".join(map(str, lines))

@@ -5,8 +5,10 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.absences import unchecked_absences
 from dashboard.diagnosis.cluster.coverage import Gap
+from dashboard.diagnosis.objects.kinds import CRON_JOB, DEPLOYMENT, INGRESS, JOB, POD
+from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET
-from dashboard.diagnosis.objects.workloads import CRON_JOB, DEPLOYMENT, INGRESS, JOB, POD, Consumer, Link
+from dashboard.diagnosis.objects.workloads import Consumer
 from dashboard.diagnosis.reports.verdict_report import cluster_findings
 from tests.diagnosis.builders import (
     DB,
@@ -71,7 +73,7 @@ def test_it_stays_an_error_after_the_events_have_expired():
         [workload(env(), kind=JOB, finished=True), event()],
         [workload(env()), foreign_secret()],
         [workload(env()), sealed(DECRYPT)],
-        [workload(env()), operator_object(Link(secret="db", relation="creates"))],
+        [workload(env()), operator_object(OperatorSecretRef(secret="db", relation="creates"))],
         [workload(env(via="imagePullSecrets"))],
         [Consumer(**common(INGRESS, "web"), uses=(env(via="tls"),))],
         [*deployment(env()), workload(rolling_out=True), event()],

@@ -6,23 +6,11 @@ from msgspec.structs import replace
 from dashboard.config.schema import ControllerConfig
 from dashboard.diagnosis.cluster.controllers import Certificate
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.findings import ClusterIdentityChanged, ClusterUnreachable
+from dashboard.diagnosis.findings.cluster.installation import ClusterIdentityChanged, ClusterUnreachable
+from dashboard.diagnosis.objects.kinds import CRD, CRD_NAME, DEPLOYMENT, INGRESS, POD, REPLICA_SET, SERVICE
 from dashboard.diagnosis.objects.label_selectors import selects
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Key
-from dashboard.diagnosis.objects.workloads import (
-    CRD,
-    CRD_NAME,
-    DEPLOYMENT,
-    INGRESS,
-    POD,
-    REPLICA_SET,
-    SERVICE,
-    Container,
-    Definition,
-    Pod,
-    Port,
-    Service,
-)
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, NamespacedName
+from dashboard.diagnosis.objects.workloads import Container, CrdSnapshot, PodSnapshot, Port, ServiceSnapshot
 from dashboard.diagnosis.reports.verdict_report import cluster_findings
 from tests.diagnosis.builders import (
     Scene,
@@ -39,11 +27,11 @@ from tests.diagnosis.builders import (
 )
 
 DAY = 86400
-NAME = Key("kube-system", "sealed-secrets")
+NAME = NamespacedName("kube-system", "sealed-secrets")
 
 
 def controller_pod(started, restarts=0):
-    return Pod(
+    return PodSnapshot(
         **common(POD, "sealed-secrets-abc-x", "kube-system"),
         owners=(ref(thing(REPLICA_SET, "sealed-secrets-abc")),),
         containers=(Container(name="controller", started_at=at(started), restarts=restarts),),
@@ -53,7 +41,7 @@ def controller_pod(started, restarts=0):
 
 def service(name, port, number):
     ports = (Port(name=port, number=number),)
-    return Service(**common(SERVICE, name, "kube-system"), selector={"app": "sealed-secrets"}, ports=ports)
+    return ServiceSnapshot(**common(SERVICE, name, "kube-system"), selector={"app": "sealed-secrets"}, ports=ports)
 
 
 def with_certificate(scene, start=-990, end=3650 * DAY):
@@ -177,8 +165,8 @@ def test_a_sealing_key_is_new_for_a_week():
 
 def test_the_crd_can_be_missing_or_outdated():
     assert Scene().gap(SEALED_SECRET, Gap(reason="absent")).cluster_codes() == ["crd-missing"]
-    assert Scene(Definition(kind=CRD, name=CRD_NAME, pruned=("immutable",))).cluster_codes() == ["crd-outdated"]
-    assert Scene(Definition(kind=CRD, name=CRD_NAME)).gap(INGRESS, Gap(reason="absent")).cluster_codes() == []
+    assert Scene(CrdSnapshot(kind=CRD, name=CRD_NAME, pruned=("immutable",))).cluster_codes() == ["crd-outdated"]
+    assert Scene(CrdSnapshot(kind=CRD, name=CRD_NAME)).gap(INGRESS, Gap(reason="absent")).cluster_codes() == []
 
 
 def test_denials_name_the_verb_and_resource_and_the_optional_ones_come_together():

@@ -2,8 +2,9 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import Gap
+from dashboard.diagnosis.objects.kinds import CRON_JOB, JOB
+from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import SECRET, TemplateEntry
-from dashboard.diagnosis.objects.workloads import CRON_JOB, JOB, Link
 from tests.diagnosis.builders import (
     KEYS,
     Scene,
@@ -24,8 +25,8 @@ from tests.diagnosis.builders import (
 
 LABEL = {"rabbitmq.com/topology-operator": "true"}
 LABELLED = {"labels": LABEL, "label_names": tuple(LABEL)}
-READS = Link(secret="db", relation="reads", labels=LABEL)
-CREATES = Link(secret="db", relation="creates")
+READS = OperatorSecretRef(secret="db", relation="reads", labels=LABEL)
+CREATES = OperatorSecretRef(secret="db", relation="creates")
 
 
 def updated(length=8, **template):
@@ -194,12 +195,15 @@ def test_a_key_may_come_from_another_writer_in_patch_mode_or_when_the_secret_is_
 def test_a_name_is_reserved_unless_the_secret_is_shared_on_purpose():
     assert outcome(sealed(), secret(), operator_object(CREATES)) == "synced name-reserved"
     assert outcome(sealed(), secret(), operator_object(CREATES, namespace="other")) == "synced"
-    assert outcome(sealed(), secret(), operator_object(Link(secret="db", relation="creates", shared=True))) == "synced"
+    assert (
+        outcome(sealed(), secret(), operator_object(OperatorSecretRef(secret="db", relation="creates", shared=True)))
+        == "synced"
+    )
     assert outcome(sealed(), secret(owners=(), flags={"patch": True}), operator_object(CREATES)) == "synced"
 
 
 def test_a_clash_leads_and_shows_an_operator_too_old_to_need_the_label():
-    clashing = operator_object(READS, CREATES, Link(secret="db", relation="conflict"))
+    clashing = operator_object(READS, CREATES, OperatorSecretRef(secret="db", relation="conflict"))
     assert outcome(sealed(), secret(), clashing) == "synced owner-conflict name-reserved"
 
 

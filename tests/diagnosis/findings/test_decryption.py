@@ -2,9 +2,10 @@ import pytest
 
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import fleet_of
-from dashboard.diagnosis.objects.snapshot import Cause, Defect, Failure, Scope, SealedItem
-from dashboard.diagnosis.objects.workloads import NAMESPACE
-from dashboard.diagnosis.probes import Binding, wanted_probes
+from dashboard.diagnosis.objects.bindings import Binding
+from dashboard.diagnosis.objects.kinds import NAMESPACE
+from dashboard.diagnosis.objects.snapshot import Cause, Defect, Failure, SealedItem, SealingScope
+from dashboard.diagnosis.probes import wanted_probes
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,
@@ -24,8 +25,8 @@ from tests.diagnosis.builders import (
 FAILED = "decrypt-failed secret-missing"
 WIDE = {"cluster-wide": True}
 NAMESPACED = {"namespace-wide": True}
-AS_IT_STANDS = Binding(scope=Scope.STRICT, namespace="shop", name="db")
-STAGING = Binding(scope=Scope.STRICT, namespace="staging", name="db")
+AS_IT_STANDS = Binding(scope=SealingScope.STRICT, namespace="shop", name="db")
+STAGING = Binding(scope=SealingScope.STRICT, namespace="staging", name="db")
 
 
 def fleet_with(scene, *objects):
@@ -77,7 +78,7 @@ def test_a_probe_makes_the_name_certain_or_refutes_it():
 
 
 def test_a_probe_finds_a_scope_that_the_manifest_does_not_show():
-    scene = Scene(sealed(DECRYPT)).answer(Binding(scope=Scope.CLUSTER_WIDE))
+    scene = Scene(sealed(DECRYPT)).answer(Binding(scope=SealingScope.CLUSTER_WIDE))
     assert scene.outcome() == f"failed scope-mismatch {FAILED}"
 
 
@@ -125,7 +126,9 @@ def test_a_scope_changed_after_the_unseal_is_a_warning_until_a_probe_clears_it()
     scene = Scene(sealed(template={"flags": WIDE}), secret())
     assert scene.finding("scope-mismatch").severity == "warning"
     assert scene.answer(AS_IT_STANDS).outcome() == "synced"
-    added = sealed(flags=WIDE, writes=(write("kubectl-annotate", 50, flags=("cluster-wide",)), *sealed().writes))
+    added = sealed(
+        flags=WIDE, managed_fields=(write("kubectl-annotate", 50, flags=("cluster-wide",)), *sealed().managed_fields)
+    )
     assert outcome(added, secret()) == "synced scope-mismatch"
 
 

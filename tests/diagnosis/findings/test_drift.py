@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from dashboard.diagnosis.objects.snapshot import Write
+from dashboard.diagnosis.objects.snapshot import ManagedFieldsEntry
 from tests.diagnosis.builders import (
     KEYS,
     Scene,
@@ -54,7 +54,7 @@ def test_an_edit_says_who_wrote_which_key_and_when():
 def test_an_edit_in_the_second_of_the_unseal_counts_only_if_the_controller_made_the_secret():
     assert outcome(sealed(), secret(write("kubectl-edit", 0, ["password"]))) == "drifted secret-edited"
     adopted = (write("helm", 0, KEYS, ["type"], made_data=True), write("controller", 0, fields=["ownerReferences"]))
-    assert outcome(sealed(), secret(writes=adopted)) == "synced"
+    assert outcome(sealed(), secret(managed_fields=adopted)) == "synced"
 
 
 def test_an_applied_string_data_key_is_an_edit():
@@ -70,8 +70,8 @@ def test_a_write_that_a_later_unseal_confirmed_stays_cleared_after_the_event_exp
 
 def test_a_resync_clears_an_edit_of_its_own_second():
     stamps = {"sealboard/generation": "2"}
-    writes = (*sealed(generation=2, when=50).writes, write("sealboard", 50, fields=["spec"]))
-    resynced = sealed(generation=2, when=50, template={"stamps": stamps}, writes=writes)
+    writes = (*sealed(generation=2, when=50).managed_fields, write("sealboard", 50, fields=["spec"]))
+    resynced = sealed(generation=2, when=50, template={"stamps": stamps}, managed_fields=writes)
     applied = write("flux", 50, string_keys=("password",))
     assert outcome(resynced, secret(applied, when=50, stamps=stamps)) == "synced"
 
@@ -86,13 +86,13 @@ def test_the_entry_that_restarts_tracking_is_no_edit():
 
 
 def test_reset_managed_fields_are_unchecked_and_not_drift():
-    scene = Scene(sealed(), replace(secret(writes=None), keys=None))
+    scene = Scene(sealed(), replace(secret(managed_fields=None), keys=None))
     assert scene.outcome() == "synced"
     assert scene.unchecked() == ["edits", "keys"]
 
 
 def test_a_replacement_shows_even_without_managed_fields():
-    replaced = secret(writes=None, owners=(), created_at=at(50))
+    replaced = secret(managed_fields=None, owners=(), created_at=at(50))
     assert outcome(sealed(), replaced) == "drifted secret-edited ownership-lost"
 
 
@@ -104,7 +104,7 @@ def test_a_key_that_was_removed_or_added_is_named():
 
 @pytest.mark.parametrize(("count", "words"), [(1, "lacks 1 key"), (4, "has 2 keys")])
 def test_the_count_tells_of_keys_whose_names_are_unknown(count, words):
-    nameless = replace(secret(writes=None), keys=None, key_count=count)
+    nameless = replace(secret(managed_fields=None), keys=None, key_count=count)
     assert words in Scene(sealed(), nameless).finding("secret-keys-differ").summary
 
 
@@ -113,7 +113,7 @@ def test_a_key_that_managed_fields_miss_is_not_called_missing():
 
 
 def test_a_removed_key_is_missing_though_string_data_still_lists_it():
-    stale_entry = Write(manager="flux", time=at(-5), string_keys=("password",))
+    stale_entry = ManagedFieldsEntry(manager="flux", time=at(-5), string_keys=("password",))
     assert outcome(sealed(), secret(stale_entry, keys=("username",))) == "drifted secret-keys-differ"
 
 

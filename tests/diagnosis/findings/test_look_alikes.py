@@ -10,8 +10,8 @@ BARE = {"name": "", "namespace": ""}
 
 def test_a_template_that_kubeseal_did_not_write_says_nothing_of_the_scope():
     relabelled = (write("kubectl", 50, fields=["spec"], flags=("cluster-wide",)),)
-    assert outcome(sealed(flags=WIDE, template=BARE, writes=relabelled), secret()) == "synced"
-    assert outcome(sealed(flags=WIDE, writes=relabelled), secret()) == "synced scope-mismatch"
+    assert outcome(sealed(flags=WIDE, template=BARE, managed_fields=relabelled), secret()) == "synced"
+    assert outcome(sealed(flags=WIDE, managed_fields=relabelled), secret()) == "synced scope-mismatch"
     assert outcome(sealed(DECRYPT, flags=WIDE, template=BARE), secret()) == "failed decrypt-failed"
 
 

@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import Gap
+from dashboard.diagnosis.objects.kinds import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure
-from dashboard.diagnosis.objects.workloads import NAMESPACE
 from tests.diagnosis.builders import (
     NOT_MANAGED,
     Scene,
@@ -110,10 +110,10 @@ def test_deleting_the_secret_in_the_way_does_not_make_the_controller_try_again(f
 def test_immutability_is_read_from_managed_fields_when_only_metadata_is_known():
     frozen = secret(write("helm", -5, fields=["immutable"]))
     assert outcome(sealed(IMMUTABLE), frozen) == "failed secret-immutable"
-    assert outcome(sealed(IMMUTABLE), secret(writes=None)) == "failed secret-immutable"
+    assert outcome(sealed(IMMUTABLE), secret(managed_fields=None)) == "failed secret-immutable"
     assert outcome(sealed(template={"immutable": True}), frozen) == "synced"
     assert outcome(sealed(template={"immutable": True}), secret()) == "synced immutable-not-applied"
-    assert outcome(sealed(template={"immutable": True}), secret(writes=None)) == "synced"
+    assert outcome(sealed(template={"immutable": True}), secret(managed_fields=None)) == "synced"
 
 
 def test_a_changed_type_is_cured_by_recreating():

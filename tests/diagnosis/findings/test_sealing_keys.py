@@ -55,7 +55,7 @@ def test_one_look_finds_a_missing_key_where_a_synced_object_is_older_than_every_
 
 def test_a_key_restored_from_a_backup_is_older_than_its_secret():
     by_hand = sealing_key(created=100, manager="kubectl-create")
-    with_its_fields = replace(NEW, writes=(write("controller", -990, ["tls.key"]),))
+    with_its_fields = replace(NEW, managed_fields=(write("controller", -990, ["tls.key"]),))
     for key in (by_hand, with_its_fields):
         assert Scene(sealed(), secret(), controllers=[controller(), key]).cluster_codes() == []
 

@@ -4,8 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects.operators import operator_links, operators
-from dashboard.diagnosis.objects.workloads import Link
+from dashboard.diagnosis.objects.operators import OperatorSecretRef, operator_links, operators
 from dashboard.diagnosis.reports.verdict_report import detail_report
 from dashboard.kube.redact import Redactor
 from tests.diagnosis.builders import CONFIG, Scene, operator_object, sealed, secret
@@ -114,6 +113,6 @@ def test_each_entry_of_a_list_has_its_own_namespace():
     ],
 )
 def test_a_clash_names_the_operator(kind, words):
-    scene = Scene(sealed(), secret(), operator_object(Link(secret="db", relation="conflict"), kind=kind))
+    scene = Scene(sealed(), secret(), operator_object(OperatorSecretRef(secret="db", relation="conflict"), kind=kind))
     scene.look()
     assert scene.report.findings[0].summary == f"Secret shop/db belongs to the SealedSecret, which stops {words}."

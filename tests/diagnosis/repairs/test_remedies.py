@@ -8,7 +8,7 @@ from dashboard.checks.survey import survey
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.objects.snapshot import Cause, Failure, Key
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, NamespacedName
 from dashboard.diagnosis.reports.verdict_report import item_report
 from dashboard.kube.sources import resolve_sources
 from tests.diagnosis.builders import KEYS, NOT_MANAGED, Scene, foreign_secret, sealed, secret, write
@@ -21,7 +21,7 @@ def report(played):
     config = Config(kubeconfig=played.cluster.kubeconfig)
     cache = survey(resolve_sources(config)[0], config)
     return item_report(
-        cache.info, diagnose(cache, Key(played.namespace, played.name), NO_FLEET, None, datetime.now(UTC))
+        cache.info, diagnose(cache, NamespacedName(played.namespace, played.name), NO_FLEET, None, datetime.now(UTC))
     )
 
 

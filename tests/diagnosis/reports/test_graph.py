@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.fleet import fleet_of
-from dashboard.diagnosis.objects.snapshot import Mark
-from dashboard.diagnosis.objects.workloads import (
+from dashboard.diagnosis.objects.delivery import ArgoApplication, FluxKustomization, FluxSource, SourceLocation
+from dashboard.diagnosis.objects.kinds import (
     APPLICATION,
     CRON_JOB,
     GIT_REPOSITORY,
@@ -13,15 +13,11 @@ from dashboard.diagnosis.objects.workloads import (
     JOB,
     KUSTOMIZATION,
     SERVICE_ACCOUNT,
-    Application,
-    Consumer,
-    FluxSource,
-    Kustomization,
-    Link,
-    Origin,
-    Use,
 )
-from dashboard.diagnosis.reports.tree import chain_tree
+from dashboard.diagnosis.objects.operators import OperatorSecretRef
+from dashboard.diagnosis.objects.snapshot import TrackingMetadata
+from dashboard.diagnosis.objects.workloads import Consumer, SecretUse
+from dashboard.diagnosis.reports.graph import chain_tree
 from tests.diagnosis.builders import (
     DB,
     NOT_MANAGED,
@@ -39,11 +35,11 @@ from tests.diagnosis.builders import (
     workload,
 )
 
-ORIGIN = Origin(repository="https://git.example/apps", path="shop", revision="abc")
+ORIGIN = SourceLocation(repository="https://git.example/apps", path="shop", revision="abc")
 
 
 def application(*listed):
-    return Application(**common(APPLICATION, "store", "argocd"), origins=(ORIGIN,), sealed_secrets=listed)
+    return ArgoApplication(**common(APPLICATION, "store", "argocd"), origins=(ORIGIN,), sealed_secrets=listed)
 
 
 def lines(branch, depth=0):
@@ -59,8 +55,8 @@ def tree(scene):
 
 
 def test_the_chain_runs_from_git_to_the_workloads_with_the_broken_link_marked():
-    ingress = Consumer(**common(INGRESS, "web"), uses=(Use(secret="db", via="tls"),))
-    marked = sealed(marks=(Mark(tool="argocd", name="store"),))
+    ingress = Consumer(**common(INGRESS, "web"), uses=(SecretUse(secret="db", via="tls"),))
+    marked = sealed(marks=(TrackingMetadata(tool="argocd", name="store"),))
     scene = Scene(marked, secret(), application("shop/db"), ingress, *deployment(env("token")))
     assert tree(scene) == [
         "Application store",
@@ -85,7 +81,7 @@ def test_pods_and_jobs_roll_up_to_their_cron_job():
 
 def test_a_pull_secret_reaches_workloads_through_their_service_account_and_shows_its_owner():
     definition = thing("RBACDefinition.rbacmanager.reactiveops.io", "team", namespace="")
-    pulls = (Use(secret="db", via="imagePullSecrets"),)
+    pulls = (SecretUse(secret="db", via="imagePullSecrets"),)
     account = Consumer(**common(SERVICE_ACCOUNT, "ci"), uses=pulls, owners=(ref(definition),))
     scene = Scene(sealed(), secret(), account, workload(service_account="ci"), workload(name="other"))
     assert scene.cache.wanted_owners() == {("shop", ref(definition))}
@@ -117,27 +113,34 @@ def test_a_foreign_owner_is_dangling_only_once_it_was_looked_for():
 
 
 def test_an_application_is_found_on_another_cluster():
-    scene = Scene(sealed(marks=(Mark(tool="instance", name="store"),)), secret())
+    scene = Scene(sealed(marks=(TrackingMetadata(tool="instance", name="store"),)), secret())
     fleet = fleet_of([Scene(application("shop/db"), name="hub").cache], scene.cache)
     assert scene.look(fleet=fleet).delivery.cluster == "hub"
 
 
 @pytest.mark.parametrize("objects", [[], [application("shop/other")]])
 def test_the_instance_label_alone_names_no_application(objects):
-    marks = (Mark(tool="instance", name="store"), Mark(tool="helm", name="store", namespace="shop"))
+    marks = (
+        TrackingMetadata(tool="instance", name="store"),
+        TrackingMetadata(tool="helm", name="store", namespace="shop"),
+    )
     assert Scene(sealed(marks=marks), secret(), *objects).look().delivery.tool == "helm"
 
 
 def test_a_kustomization_gets_its_repository_from_its_source():
     fields = {"source_kind": GIT_REPOSITORY, "source_name": "apps", "path": "shop", "revision": "abc"}
-    kustomization = Kustomization(**common(KUSTOMIZATION, "store", "flux"), **fields)
-    scene = Scene(sealed(marks=(Mark(tool="flux", name="store", namespace="flux"),)), secret(), kustomization)
+    kustomization = FluxKustomization(**common(KUSTOMIZATION, "store", "flux"), **fields)
+    scene = Scene(
+        sealed(marks=(TrackingMetadata(tool="flux", name="store", namespace="flux"),)), secret(), kustomization
+    )
     assert scene.cache.put(FluxSource(**common(GIT_REPOSITORY, "apps", "flux"), repository=ORIGIN.repository)) == {DB}
     assert scene.look().delivery.origins == (ORIGIN,)
 
 
 def test_deleting_takes_an_owned_secret_from_everything_that_uses_it():
-    scene = Scene(sealed(), secret(), *deployment(env()), operator_object(Link(secret="db", relation="reads")))
+    scene = Scene(
+        sealed(), secret(), *deployment(env()), operator_object(OperatorSecretRef(secret="db", relation="reads"))
+    )
     scene.look()
     assert scene.report.if_deleted.text == (
         "Secret shop/db is deleted with it, and Deployment api and RabbitMQ User app would lose it."

@@ -9,9 +9,11 @@ import pytest
 
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import fleet_of
-from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure, Mark, Scope
-from dashboard.diagnosis.objects.workloads import APPLICATION, Application, Link, Origin
-from dashboard.diagnosis.probes import Binding
+from dashboard.diagnosis.objects.bindings import Binding
+from dashboard.diagnosis.objects.delivery import ArgoApplication, SourceLocation
+from dashboard.diagnosis.objects.kinds import APPLICATION
+from dashboard.diagnosis.objects.operators import OperatorSecretRef
+from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure, SealingScope, TrackingMetadata
 from dashboard.diagnosis.reports.verdict_report import cluster_findings, detail_report, graph_report
 from tests.diagnosis.builders import (
     DB,
@@ -33,9 +35,11 @@ from tests.diagnosis.builders import (
 )
 
 OWNER = thing("A.example.io", "private-owner", namespace="")
-DELIVERED = {"marks": (Mark(tool="argocd", name="private-app"),)}
-APP = Application(**common(APPLICATION, "private-app", "private"), origins=(Origin(repository="private-repo"),))
-ELSEWHERE = Link(secret="db", namespace="shop", relation="creates")
+DELIVERED = {"marks": (TrackingMetadata(tool="argocd", name="private-app"),)}
+APP = ArgoApplication(
+    **common(APPLICATION, "private-app", "private"), origins=(SourceLocation(repository="private-repo"),)
+)
+ELSEWHERE = OperatorSecretRef(secret="db", namespace="shop", relation="creates")
 
 
 def only_shop(cluster, namespace):
@@ -70,7 +74,7 @@ def test_nothing_that_a_viewer_may_not_see_is_named(objects):
 
 
 def test_a_probes_answer_is_hidden_like_any_other_namespace():
-    scene = Scene(sealed(DECRYPT)).answer(Binding(scope=Scope.STRICT, namespace="private", name="db"))
+    scene = Scene(sealed(DECRYPT)).answer(Binding(scope=SealingScope.STRICT, namespace="private", name="db"))
     report = detail_report(scene.cache.info, scene.look(), can_see=only_shop)
     assert report.findings[0].title == "sealed for another namespace"
     assert b"private" not in msgspec.json.encode(report)
@@ -88,7 +92,7 @@ def test_cluster_findings_are_cut_to_the_viewer_too():
 
 @pytest.mark.parametrize("text", ["a b", "a'; touch ran; '", "$(touch ran)", "a\ntouch ran", "`touch ran`\x1b[2J"])
 def test_a_remedy_passes_odd_names_as_text(text, tmp_path):
-    odd = sealed(Failure(cause=Cause.DECRYPT), items=(item(text),), marks=(Mark(tool="helm", name=text),))
+    odd = sealed(Failure(cause=Cause.DECRYPT), items=(item(text),), marks=(TrackingMetadata(tool="helm", name=text),))
     remedy = Scene(odd, context=text).finding("decrypt-failed").remedy
 
     script = f'kubeseal() {{ printf %s "$2"; }}\n{remedy}'

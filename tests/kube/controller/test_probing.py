@@ -5,8 +5,8 @@ import time
 import pytest
 
 from dashboard.config import load
-from dashboard.diagnosis.objects.snapshot import Scope
-from dashboard.diagnosis.probes import Binding
+from dashboard.diagnosis.objects.bindings import Binding
+from dashboard.diagnosis.objects.snapshot import SealingScope
 from dashboard.kube.client.connection import Connection
 from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.sources import resolve_sources
@@ -47,7 +47,7 @@ def test_probes_turn_a_failure_to_decrypt_into_its_certain_cause(cluster, namesp
     with polling(cluster):
         by_name = {name: probed(namespace, name) for name in ("db", "wide", "foreign")}
     assert {probe.sealed_for for probe in by_name["db"].probes} == {
-        Binding(scope=Scope.STRICT, namespace=sibling, name="db")
+        Binding(scope=SealingScope.STRICT, namespace=sibling, name="db")
     }
     assert [probe.sealed_for for probe in by_name["foreign"].probes] == [None]
     leads = {name: (verdict.findings[0].code, verdict.findings[0].confidence) for name, verdict in by_name.items()}
@@ -59,7 +59,7 @@ def test_probes_turn_a_failure_to_decrypt_into_its_certain_cause(cluster, namesp
 def test_probes_and_the_certificate_come_through_the_real_service_proxy(cluster, namespace):
     cluster.sync(moved(cluster, namespace, "db", scope="namespace-wide"))
     with polling(clusters={"dev": {"kubeconfig": cluster.kubeconfig}}, intervals=QUICK | {"probe": 0.5}):
-        assert probed(namespace).probes[0].sealed_for.scope is Scope.NAMESPACE_WIDE
+        assert probed(namespace).probes[0].sealed_for.scope is SealingScope.NAMESPACE_WIDE
         eventually(lambda: Cluster.objects.get().verdict.controllers[0].certificate)
 
 

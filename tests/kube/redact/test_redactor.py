@@ -7,9 +7,10 @@ import msgspec
 import pytest
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects import workloads
-from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Defect, Mark
-from dashboard.diagnosis.objects.workloads import Origin, Use
+from dashboard.diagnosis.objects.delivery import SourceLocation
+from dashboard.diagnosis.objects.kinds import POD
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Defect, TrackingMetadata
+from dashboard.diagnosis.objects.workloads import SecretUse
 from dashboard.files.documents import kind_of
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.sealed_secret.spec import spec_digest
@@ -118,7 +119,7 @@ def test_a_secrets_keys_are_the_same_with_its_data_without_it_and_as_a_table_row
     raw = recorded_one("value-applied-as-stringdata", "Secret")
     forms = [redact(raw), redact(raw | {"data": None}), REDACTOR.secret_row(raw["metadata"], "Opaque", 2)]
     assert [form.keys for form in forms] == [("password", "username")] * 3
-    assert any(write.string_keys == ("password",) for write in forms[2].writes)
+    assert any(write.string_keys == ("password",) for write in forms[2].managed_fields)
 
 
 def test_keys_are_unknown_without_data_and_managed_fields():
@@ -161,13 +162,13 @@ def test_every_way_in_which_a_pod_uses_a_secret_is_found():
     cron_job = manifest("batch/v1", "CronJob", "shop", "api", spec={"jobTemplate": {"spec": raw["spec"]}})
     assert redact(cron_job).uses == redact(raw).uses
     assert redact(raw).uses == (
-        Use(secret="a", via="volume", name="v", keys=("k",)),
-        Use(secret="b", via="volume", name="p", optional=True),
-        Use(secret="c", via="volume", name="c"),
-        Use(secret="d", via="imagePullSecrets"),
-        Use(secret="e", via="env", container="api", name="E", keys=("k",)),
-        Use(secret="f", via="envFrom", container="api"),
-        Use(secret="a", via="subPath", container="api", name="v", keys=("k",)),
+        SecretUse(secret="a", via="volume", name="v", keys=("k",)),
+        SecretUse(secret="b", via="volume", name="p", optional=True),
+        SecretUse(secret="c", via="volume", name="c"),
+        SecretUse(secret="d", via="imagePullSecrets"),
+        SecretUse(secret="e", via="env", container="api", name="E", keys=("k",)),
+        SecretUse(secret="f", via="envFrom", container="api"),
+        SecretUse(secret="a", via="subPath", container="api", name="v", keys=("k",)),
     )
 
 
@@ -236,19 +237,19 @@ def test_an_application_names_the_revision_that_it_applied():
         "resources": [{"kind": "SealedSecret", "namespace": "shop", "name": "db"}, {"kind": "Service", "name": "x"}],
     }
     snapshot = redact(manifest("argoproj.io/v1alpha1", "Application", "argocd", "shop", spec=spec, status=status))
-    assert snapshot.origins == (Origin(repository="https://git.example/a", path="prod", revision="applied"),)
+    assert snapshot.origins == (SourceLocation(repository="https://git.example/a", path="prod", revision="applied"),)
     assert snapshot.sealed_secrets == ("shop/db",)
 
 
 @pytest.mark.parametrize(
-    ("name", "marks"), [("db", (Mark(tool="argocd", name="shop", namespace="apps"),)), ("copy", ())]
+    ("name", "marks"), [("db", (TrackingMetadata(tool="argocd", name="shop", namespace="apps"),)), ("copy", ())]
 )
 def test_a_tracking_id_counts_only_on_the_object_that_it_names(name, marks):
     annotations = {"argocd.argoproj.io/tracking-id": "apps_shop:bitnami.com/SealedSecret:shop/db"}
     assert redact(sealed_manifest(name=name, metadata={"annotations": annotations})).marks == marks
 
 
-@pytest.mark.parametrize("kind", [SEALED_SECRET, SECRET, EVENT, workloads.POD, "Widget.example.com"])
+@pytest.mark.parametrize("kind", [SEALED_SECRET, SECRET, EVENT, POD, "Widget.example.com"])
 def test_an_object_without_a_name_is_passed_over(kind):
     assert REDACTOR.redact(kind, {"metadata": []}) is None
 
@@ -260,7 +261,7 @@ def test_a_name_is_bounded_and_printable():
 
 
 def test_a_write_to_a_sealed_secret_names_the_keys_that_it_holds():
-    writes = redact(recorded_one("healthy", "SealedSecret")).writes
+    writes = redact(recorded_one("healthy", "SealedSecret")).managed_fields
     assert {write.keys for write in writes} == {(), ("password", "username")}
 
 

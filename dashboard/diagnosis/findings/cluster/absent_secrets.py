@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Self
 
-from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
 from dashboard.diagnosis.findings.base import ClusterFinding, error_if
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.objects.workloads import Requirer
-from dashboard.diagnosis.reports.viewer import Viewer, listed, note, when
+from dashboard.diagnosis.reports.text import listed, note, when
+from dashboard.diagnosis.reports.viewer import Viewer
 
 _MAX_IN_EVIDENCE = 20
 _WAYS = {
@@ -28,14 +29,14 @@ class RequiredSecretAbsent(ClusterFinding, kw_only=True, tag="required-secret-ab
     """
 
     title = "a required Secret is absent"
-    secret: Key
+    secret: NamespacedName
     requirers: tuple[Requirer, ...]
     was_sealed: bool = False
     deleted_at: datetime | None = None
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        for key, absence, requirers in case.absences:
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        for key, absence, requirers in facts.absences:
             yield cls(
                 secret=key,
                 requirers=requirers,
@@ -47,10 +48,10 @@ class RequiredSecretAbsent(ClusterFinding, kw_only=True, tag="required-secret-ab
     def concerns(self, v: Viewer) -> bool:
         return v.sees(self.secret.namespace)
 
-    def affects(self, key: Key) -> bool:
+    def affects(self, key: NamespacedName) -> bool:
         return key == self.secret
 
-    def subject(self) -> Key:
+    def subject(self) -> NamespacedName:
         return self.secret
 
     def _named(self, requirer: Requirer, v: Viewer) -> str:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Self
 
-from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
 from dashboard.diagnosis.cluster.controllers import SINCE, ControllerSummary, Feature, version_supports
-from dashboard.diagnosis.evidence.unseal import Evidence
+from dashboard.diagnosis.evidence.unseal import UnsealEvidence
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding, error_if
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Key, SealedSecret
-from dashboard.diagnosis.objects.workloads import DEPLOYMENT
-from dashboard.diagnosis.reports.viewer import Viewer, counted, note, when
+from dashboard.diagnosis.objects.kinds import DEPLOYMENT
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName, SealedSecretSnapshot
+from dashboard.diagnosis.reports.text import counted, note, when
+from dashboard.diagnosis.reports.viewer import Viewer
 from dashboard.diagnosis.states import Confidence, Severity
 
 BACKLOG = 10
@@ -25,9 +26,9 @@ class ControllerMissing(ClusterFinding, kw_only=True, tag="controller-missing"):
     confidence: Confidence = LIKELY
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        cache = case.cache
-        if case.controllers or cache.info.is_partial:
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        cache = facts.cache
+        if facts.controllers or cache.info.is_partial:
             return
         if not cache.coverage.gap(DEPLOYMENT, None) and not cache.coverage.gap(SEALED_SECRET, None):
             yield cls(severity=error_if(not cache.has_status))
@@ -45,7 +46,7 @@ class ControllerMissing(ClusterFinding, kw_only=True, tag="controller-missing"):
 class OfController(ClusterFinding, kw_only=True):
     controller: ControllerSummary
 
-    def affects(self, key: Key) -> bool:
+    def affects(self, key: NamespacedName) -> bool:
         return self.controller.covers_namespace(key.namespace)
 
     def who(self, v: Viewer) -> str:
@@ -59,8 +60,8 @@ class ControllerDown(OfController, kw_only=True, tag="controller-down"):
     restarts: int = 0
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        return (cls(controller=c.summary(), restarts=c.restarts) for c in case.controllers if c.ready is False)
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        return (cls(controller=c.summary(), restarts=c.restarts) for c in facts.controllers if c.ready is False)
 
     def summary(self, v: Viewer) -> str:
         return f"Nothing is being unsealed by {self.who(v)}, which is down."
@@ -78,8 +79,8 @@ class ControllerOutdated(OfController, kw_only=True, tag="controller-outdated"):
     title = "controller outdated"
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        for controller in case.controllers:
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        for controller in facts.controllers:
             if not all(version_supports(controller.version, feature) for feature in Feature):
                 reliable = version_supports(controller.version, Feature.EXACT_STATUS)
                 yield cls(controller=controller.summary(), severity=INFO if reliable else WARNING)
@@ -103,19 +104,24 @@ class ControllerBacklog(OfController, kw_only=True, tag="controller-backlog"):
     confidence: Confidence = LIKELY
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        cache, definition = case.cache, case.cache.definition()
-        reporting = [c for c in case.controllers if c.ready and c.supports(Feature.STATUS)]
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        cache, definition = facts.cache, facts.cache.definition()
+        reporting = [c for c in facts.controllers if c.ready and c.supports(Feature.STATUS)]
         if len(cache.behind) < BACKLOG or not reporting or (definition and not definition.has_status):
             return
         grace = timedelta(seconds=cache.config.intervals.pending_grace)
-        waiting: Counter[Key] = Counter()
+        waiting: Counter[NamespacedName] = Counter()
         for sealed in filter(None, map(cache.sealed, sorted(cache.behind))):
-            evidence = Evidence(cache, sealed)
+            evidence = UnsealEvidence(cache, sealed)
             # The controller ignores a generation whose spec is the same in effect, so that alone shows no queue.
             if sealed.status and sealed.key not in cache.awaited and not _secret_differs(evidence):
                 continue
-            if evidence.controller and not evidence.word and evidence.spec_at and case.reached(evidence.spec_at, grace):
+            if (
+                evidence.controller
+                and not evidence.outcome
+                and evidence.spec_at
+                and facts.reached(evidence.spec_at, grace)
+            ):
                 waiting[evidence.controller.key] += 1
                 if all(waiting[controller.key] >= BACKLOG for controller in reporting):
                     break
@@ -137,7 +143,7 @@ class ControllerBacklog(OfController, kw_only=True, tag="controller-backlog"):
         ]
 
 
-def _secret_differs(evidence: Evidence) -> bool:
+def _secret_differs(evidence: UnsealEvidence) -> bool:
     secret = evidence.secret
     lacks_key = secret is not None and secret.keys is not None and not evidence.sealed.data_keys <= set(secret.keys)
     return lacks_key or bool(evidence.drifted_stamps)
@@ -151,18 +157,18 @@ class ControllersOverlap(ClusterFinding, kw_only=True, tag="controllers-overlap"
     controllers: tuple[ControllerSummary, ...]
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        running = [controller for controller in case.controllers if controller.ready]
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        running = [controller for controller in facts.controllers if controller.ready]
         groups = {
             tuple(index for index, controller in enumerate(running) if controller.surely_covers(sealed))
-            for sealed in (case.cache.objects(SEALED_SECRET) if len(running) > 1 else ())
-            if isinstance(sealed, SealedSecret)
+            for sealed in (facts.cache.objects(SEALED_SECRET) if len(running) > 1 else ())
+            if isinstance(sealed, SealedSecretSnapshot)
         }
         for group in sorted(groups):
             if len(group) > 1:
                 yield cls(controllers=tuple(running[index].summary() for index in group))
 
-    def affects(self, key: Key) -> bool:
+    def affects(self, key: NamespacedName) -> bool:
         return all(controller.covers_namespace(key.namespace) for controller in self.controllers)
 
     def summary(self, v: Viewer) -> str:
@@ -182,10 +188,10 @@ class CertificateExpiring(OfController, kw_only=True, tag="certificate-expiring"
     not_after: datetime
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        for controller in case.controllers:
-            if (certificate := controller.certificate) and case.reached(certificate.not_after, -CERTIFICATE_NOTICE):
-                severity = error_if(case.reached(certificate.not_after))
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        for controller in facts.controllers:
+            if (certificate := controller.certificate) and facts.reached(certificate.not_after, -CERTIFICATE_NOTICE):
+                severity = error_if(facts.reached(certificate.not_after))
                 yield cls(controller=controller.summary(), not_after=certificate.not_after, severity=severity)
 
     def summary(self, v: Viewer) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Self
 
-from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding
-from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, Key
-from dashboard.diagnosis.objects.workloads import CRD_NAME
-from dashboard.diagnosis.reports.viewer import Viewer, counted, listed, note
+from dashboard.diagnosis.objects.kinds import CRD_NAME
+from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, NamespacedName
+from dashboard.diagnosis.reports.text import counted, listed, note
+from dashboard.diagnosis.reports.viewer import Viewer
 from dashboard.diagnosis.states import Confidence, Severity
 
 _MAX_ORPHANS = 200
@@ -54,8 +55,8 @@ class CrdMissing(ClusterFinding, kw_only=True, tag="crd-missing"):
     title = "CRD missing"
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        if any(each.kind == SEALED_SECRET and each.gap.reason == "absent" for each in case.gaps):
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        if any(each.kind == SEALED_SECRET and each.gap.reason == "absent" for each in facts.gaps):
             yield cls()
 
     def summary(self, v: Viewer) -> str:
@@ -77,8 +78,8 @@ class CrdOutdated(ClusterFinding, kw_only=True, tag="crd-outdated"):
     pruned: tuple[str, ...] = ()
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        definition = case.cache.definition()
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        definition = facts.cache.definition()
         if definition and (definition.pruned or not definition.has_status):
             yield cls(has_status=definition.has_status, pruned=definition.pruned)
 
@@ -103,9 +104,9 @@ class AccessDenied(ClusterFinding, kw_only=True, tag="access-denied"):
     namespaces: tuple[str, ...] = ()  # "" for the whole cluster
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
         groups: dict[tuple[str, str], tuple[set[str], set[str]]] = {}
-        for each in case.gaps:
+        for each in facts.gaps:
             if each.gap.reason == "denied":
                 group = (each.kind if each.kind in _NEEDED else "", each.gap.verb or "list")
                 resources, namespaces = groups.setdefault(group, (set(), set()))
@@ -121,7 +122,7 @@ class AccessDenied(ClusterFinding, kw_only=True, tag="access-denied"):
     def concerns(self, v: Viewer) -> bool:
         return bool(self._visible(v))
 
-    def affects(self, key: Key) -> bool:
+    def affects(self, key: NamespacedName) -> bool:
         return "" in self.namespaces or key.namespace in self.namespaces
 
     def summary(self, v: Viewer) -> str:
@@ -145,23 +146,23 @@ class SecretOrphaned(ClusterFinding, kw_only=True, tag="secret-orphaned"):
     title = "orphaned Secrets"
     severity: Severity = INFO
     confidence: Confidence = LIKELY
-    secrets: tuple[Key, ...]
+    secrets: tuple[NamespacedName, ...]
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        cache = case.cache
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        cache = facts.cache
         known = [key for key in cache.orphans if not cache.coverage.gap(SEALED_SECRET, key.namespace)]
-        known = [key for key in known if not any(each.loads_unlabelled(key) for each in case.controllers)]
+        known = [key for key in known if not any(each.loads_unlabelled(key) for each in facts.controllers)]
         if known and not cache.info.status_only:
             yield cls(secrets=tuple(sorted(known)[:_MAX_ORPHANS]))
 
-    def _visible(self, v: Viewer) -> list[Key]:
+    def _visible(self, v: Viewer) -> list[NamespacedName]:
         return [key for key in self.secrets if v.sees(key.namespace)]
 
     def concerns(self, v: Viewer) -> bool:
         return bool(self._visible(v))
 
-    def affects(self, key: Key) -> bool:
+    def affects(self, key: NamespacedName) -> bool:
         return key in self.secrets
 
     def summary(self, v: Viewer) -> str:

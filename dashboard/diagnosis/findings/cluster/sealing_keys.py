@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Self
 
-from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
 from dashboard.diagnosis.cluster.controllers import Controller, SealingKey
 from dashboard.diagnosis.cluster.sealing_keys import synced_from_before_every_key
 from dashboard.diagnosis.findings.base import INFO, LIKELY, certain_if
 from dashboard.diagnosis.findings.cluster.controller import OfController
-from dashboard.diagnosis.objects.snapshot import Key
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.repairs.base import SEALING_KEY_LABEL
 from dashboard.diagnosis.repairs.kubectl import chained, saved_as_backup
-from dashboard.diagnosis.reports.viewer import Viewer, listed, note, when
+from dashboard.diagnosis.reports.text import listed, note, when
+from dashboard.diagnosis.reports.viewer import Viewer
 from dashboard.diagnosis.states import Severity
 
 NEW_KEY = timedelta(days=7)
@@ -20,7 +21,7 @@ _KEY_MAKING = timedelta(minutes=10)  # between a certificate's start and its Sec
 _MAX_OBJECTS = 200
 
 
-def _visible(objects: tuple[Key, ...], v: Viewer) -> str:
+def _visible(objects: tuple[NamespacedName, ...], v: Viewer) -> str:
     names = [str(key) for key in objects if v.sees(key.namespace)]
     more = " at least" if len(objects) == _MAX_OBJECTS else ""
     return listed(names) + more if names else "SealedSecrets in other namespaces"
@@ -33,16 +34,16 @@ class SealingKeyLost(OfController, kw_only=True, tag="sealing-key-lost"):
     """
 
     title = "sealing key lost"
-    objects: tuple[Key, ...]
+    objects: tuple[NamespacedName, ...]
     names: tuple[str, ...] = ()
     restarted_at: datetime | None = None
     is_restored: bool = False
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        for controller in case.controllers:
-            if failing := case.without_key.get(controller.key):
-                loaded = case.memory.loaded[str(controller.key)]
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        for controller in facts.controllers:
+            if failing := facts.without_key.get(controller.key):
+                loaded = facts.memory.loaded[str(controller.key)]
                 yield cls(
                     controller=controller.summary(),
                     objects=tuple(each.key for each in failing[:_MAX_OBJECTS]),
@@ -52,7 +53,7 @@ class SealingKeyLost(OfController, kw_only=True, tag="sealing-key-lost"):
                     confidence=certain_if(loaded.dropped),
                 )
 
-    def affects(self, key: Key) -> bool:
+    def affects(self, key: NamespacedName) -> bool:
         return key in self.objects or (len(self.objects) == _MAX_OBJECTS and super().affects(key))
 
     def summary(self, v: Viewer) -> str:
@@ -84,21 +85,21 @@ class SealingKeyMissing(OfController, kw_only=True, tag="sealing-key-missing"):
 
     title = "sealing key missing"
     names: tuple[str, ...] = ()
-    objects: tuple[Key, ...] = ()  # synced, though older than every key
+    objects: tuple[NamespacedName, ...] = ()  # synced, though older than every key
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        for controller in case.controllers:
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        for controller in facts.controllers:
             if controller.keys is None or controller.ready is False:
                 continue
-            loaded, present = case.memory.loaded[str(controller.key)], {key.name for key in controller.keys}
+            loaded, present = facts.memory.loaded[str(controller.key)], {key.name for key in controller.keys}
             if gone := tuple(name for name in loaded.names if name not in present):
                 yield cls(controller=controller.summary(), names=gone)
             elif _serves_a_lost_key(controller):
                 yield cls(controller=controller.summary(), confidence=LIKELY)
-            elif loaded.dropped or case.without_key.get(controller.key):
+            elif loaded.dropped or facts.without_key.get(controller.key):
                 continue  # after a restart without the key, what still looks synced has only not been tried yet
-            elif older := synced_from_before_every_key(case.cache, controller):
+            elif older := synced_from_before_every_key(facts.cache, controller):
                 yield cls(controller=controller.summary(), objects=tuple(older[:_MAX_OBJECTS]), confidence=LIKELY)
 
     def summary(self, v: Viewer) -> str:
@@ -136,10 +137,10 @@ class SealingKeyNew(OfController, kw_only=True, tag="sealing-key-new"):
     key: SealingKey
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
-        for controller in case.controllers:
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
+        for controller in facts.controllers:
             key = controller.keys[-1] if controller.keys else None
-            if key and key.created_at and not case.reached(key.created_at, NEW_KEY):
+            if key and key.created_at and not facts.reached(key.created_at, NEW_KEY):
                 yield cls(controller=controller.summary(), key=key)
 
     def concerns(self, v: Viewer) -> bool:

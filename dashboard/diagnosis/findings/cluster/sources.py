@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Self
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.cluster.cluster_case import ClusterCase
+from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
 from dashboard.diagnosis.findings.base import WARNING, ClusterFinding
-from dashboard.diagnosis.objects.snapshot import Key
-from dashboard.diagnosis.objects.workloads import NAMESPACE
-from dashboard.diagnosis.reports.viewer import Viewer, note, when
+from dashboard.diagnosis.objects.kinds import NAMESPACE
+from dashboard.diagnosis.objects.snapshot import NamespacedName
+from dashboard.diagnosis.reports.text import note, when
+from dashboard.diagnosis.reports.viewer import Viewer
 from dashboard.diagnosis.states import Severity
 
 
@@ -47,12 +48,12 @@ class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
     of_manifest: bool = False
 
     @classmethod
-    def detect(cls, case: ClusterCase) -> Iterator[Self]:
+    def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
         return (
-            cls(namespace=name) for name in case.cache.info.namespaces if namespace_exists(case.cache, name) is False
+            cls(namespace=name) for name in facts.cache.info.namespaces if namespace_exists(facts.cache, name) is False
         )
 
-    def affects(self, key: Key) -> bool:
+    def affects(self, key: NamespacedName) -> bool:
         return key.namespace == self.namespace
 
     def concerns(self, v: Viewer) -> bool:
@@ -73,7 +74,7 @@ class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
 def namespace_exists(cache: ClusterCache, name: str) -> bool | None:
     """None when that cannot be known, because nothing was seen in it and Namespaces could not be read."""
     # A file made with kubectl can hold objects of a namespace and leave the Namespace itself out.
-    if cache.get(NAMESPACE, Key("", name)) or any(
+    if cache.get(NAMESPACE, NamespacedName("", name)) or any(
         next(iter(cache.objects(kind, name)), None) for kind in cache.kinds()
     ):
         return True

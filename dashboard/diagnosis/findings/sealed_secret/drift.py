@@ -6,26 +6,27 @@ from datetime import datetime, timedelta
 from typing import ClassVar, Self
 
 from dashboard.diagnosis.cluster.controllers import Feature, is_person
-from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.memory import Edit
 from dashboard.diagnosis.evidence.unseal import NEVER, latest
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ObjectFinding, certain_if, error_if
-from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, MANAGED, PATCH, SKIP_OWNER, Secret
+from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, MANAGED, PATCH, SKIP_OWNER, SecretSnapshot
 from dashboard.diagnosis.predict import with_immutability
-from dashboard.diagnosis.reports.viewer import Words, counted, listed, note, when
+from dashboard.diagnosis.reports.text import counted, listed, note, when
+from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Confidence, Severity
 
 _AT_ONCE = timedelta(seconds=1)
 _SOON = timedelta(seconds=30)
 
 
-def known_keys(secret: Secret) -> tuple[set[str], int | None]:
+def known_keys(secret: SecretSnapshot) -> tuple[set[str], int | None]:
     """The names that can be told, and how many more there are (None when even that is unknown)."""
     names = set(secret.keys or ())
     if secret.key_count is None:
         return names, None if secret.keys is None else 0
     # A key that was applied as stringData is counted, but listed only there.
-    applied = {key for write in secret.writes or () for key in write.string_keys} - names
+    applied = {key for write in secret.managed_fields or () for key in write.string_keys} - names
     if len(names) + len(applied) <= secret.key_count:
         names |= applied
     return names, max(secret.key_count - len(names), 0)
@@ -41,23 +42,23 @@ class SecretMissing(ObjectFinding, kw_only=True, tag="secret-missing"):
     unowned: bool = False
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if case.absent and case.word:
-            flags = case.sealed.template.flags
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.absent and facts.outcome:
+            flags = facts.sealed.template.flags
             unowned = not flags.get(MANAGED) and bool(flags.get(SKIP_OWNER) or flags.get(PATCH))
-            confidence = certain_if(not case.cache.secret_filter.hides_types)
-            yield cls(failed=case.failed, unowned=unowned, confidence=confidence)
+            confidence = certain_if(not facts.cache.secret_filter.hides_types)
+            yield cls(failed=facts.failed, unowned=unowned, confidence=confidence)
 
     def cure(self) -> str | None:
         return None if self.failed else self.action
 
-    def summary(self, w: Words) -> str:
-        return f"{w.secret} does not exist, so Pods that need it cannot start."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"{v.secret} does not exist, so Pods that need it cannot start."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         if self.failed:
             yield "The controller's last attempt failed, and there is no earlier Secret."
-        elif w.controller and not w.controller.supports(Feature.RECREATE):
+        elif v.controller and not v.controller.supports(Feature.RECREATE):
             yield "The controller reported success, but it does not recreate deleted Secrets."
         elif self.unowned:
             yield "The controller reported success, but recreates only a Secret that was owned or managed."
@@ -66,8 +67,8 @@ class SecretMissing(ObjectFinding, kw_only=True, tag="secret-missing"):
         if self.confidence is LIKELY:
             yield "A Secret of this name with another type would be hidden by the field selector."
 
-    def remedy(self, w: Words) -> list[str]:
-        return [note("Settle the failure above first." if self.failed else "Have it made again."), *w.resync()]
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return [note("Settle the failure above first." if self.failed else "Have it made again."), *v.resync()]
 
 
 class StampDrift(ObjectFinding, kw_only=True, tag="stamp-drift"):
@@ -79,45 +80,45 @@ class StampDrift(ObjectFinding, kw_only=True, tag="stamp-drift"):
     stamps: dict[str, tuple[str, str | None]]  # the template's and the Secret's
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        secret, template = case.secret, case.sealed.template
-        if secret and case.drifted_stamps and (case.ever_unsealed or case.writable or secret.stamps):
-            waiting = case.pending and not case.lasted(case.since)
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        secret, template = facts.secret, facts.sealed.template
+        if secret and facts.drifted_stamps and (facts.ever_unsealed or facts.writable or secret.stamps):
+            waiting = facts.pending and not facts.lasted(facts.since)
             yield cls(
-                stamps={name: (template.stamps[name], secret.stamps.get(name)) for name in case.drifted_stamps},
-                severity=INFO if waiting else error_if(case.ok),
+                stamps={name: (template.stamps[name], secret.stamps.get(name)) for name in facts.drifted_stamps},
+                severity=INFO if waiting else error_if(facts.ok),
             )
 
     def cure(self) -> str | None:
         return self.action if self.severity is ERROR else None
 
-    def summary(self, w: Words) -> str:
-        return f"{w.secret} does not carry the version that its template names."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"{v.secret} does not carry the version that its template names."
 
-    def evidence(self, w: Words) -> list[str]:
+    def evidence(self, v: ObjectViewer) -> list[str]:
         return [
             f"{name} is {wanted} in the template, and {'missing' if found is None else found} on the Secret."
             for name, (wanted, found) in self.stamps.items()
         ]
 
-    def remedy(self, w: Words) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> list[str]:
         if self.severity is ERROR:
-            return w.repair()
+            return v.repair()
         return [note("This clears once the controller unseals this generation.")]
 
 
-def _is_written_back(case: Case, edit: Edit) -> bool:
+def _is_written_back(facts: ObjectFacts, edit: Edit) -> bool:
     """Whether the edit looks like a program's answer to the unseal, and not like a change that merely came soon."""
-    unsealed_at = latest((case.last_unsealed, case.edit_log.written_at))
+    unsealed_at = latest((facts.last_unsealed, facts.edit_log.written_at))
     if edit.at is None or unsealed_at is None or not edit.manager:
         return False
     delay = edit.at - unsealed_at
-    if edit.manager in case.edit_log.reverted:
+    if edit.manager in facts.edit_log.reverted:
         return delay <= (_AT_ONCE if is_person(edit.manager) else _SOON)
     # Without memory, these show that the unseal may have overwritten this writer's value.
-    adopted = not any(write.made_data or "type" in write.fields for write in case.own_writes)
-    resynced = case.sealed.template.stamps.get(GENERATION_STAMP) == str(case.generation)
-    status = case.status_word
+    adopted = not any(write.made_data or "type" in write.fields for write in facts.own_writes)
+    resynced = facts.sealed.template.stamps.get(GENERATION_STAMP) == str(facts.generation)
+    status = facts.status_outcome
     restarted = status is not None and status.at is not None and unsealed_at - status.at > _AT_ONCE
     return delay <= _AT_ONCE and not is_person(edit.manager) and (adopted or resynced or restarted)
 
@@ -136,20 +137,22 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
     immutable: bool = False
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if edits := tuple(edit for edit in case.edits if cls._is_about(case, edit)):
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if edits := tuple(edit for edit in facts.edits if cls._is_about(facts, edit)):
             yield cls(
                 edits=edits,
-                unsealed_at=case.last_unsealed,
-                blocked=case.blocked,
-                unsealing=case.ok,
-                immutable=bool(case.secret and with_immutability(case.secret, case.sealed, case.failures).immutable),
-                severity=error_if(case.ok),
+                unsealed_at=facts.last_unsealed,
+                blocked=facts.blocked,
+                unsealing=facts.ok,
+                immutable=bool(
+                    facts.secret and with_immutability(facts.secret, facts.sealed, facts.failures).immutable
+                ),
+                severity=error_if(facts.ok),
             )
 
     @classmethod
-    def _is_about(cls, case: Case, edit: Edit) -> bool:
-        return not _is_written_back(case, edit)
+    def _is_about(cls, facts: ObjectFacts, edit: Edit) -> bool:
+        return not _is_written_back(facts, edit)
 
     def _writers(self) -> list[str]:
         return list(dict.fromkeys(edit.manager or "someone else" for edit in self.edits))
@@ -160,15 +163,15 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
     def cure(self) -> str | None:
         return self.action if self.unsealing else None
 
-    def heading(self, w: Words) -> str:
+    def heading(self, v: ObjectViewer) -> str:
         return f"Secret edited by {listed(self._writers())}"
 
     def faulty_keys(self) -> Iterable[str]:
         return sorted({key for edit in self.edits for key in edit.keys})
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         who = listed(dict.fromkeys(edit.manager or "Someone" for edit in self.edits))
-        return f"{who} wrote {listed(self.faulty_keys())} in {w.secret} after it was unsealed{self._fate()}."
+        return f"{who} wrote {listed(self.faulty_keys())} in {v.secret} after it was unsealed{self._fate()}."
 
     def _fate(self) -> str:
         if self.blocked or self.immutable:
@@ -177,19 +180,19 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
             return ", and the controller's next restart will revert that"
         return ", and that stays until the next unseal succeeds"
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield f"The last known unseal was at {when(self.unsealed_at)}."
         for edit in self.edits:
             yield f"{edit.manager or 'Its new creator'} wrote {listed(edit.keys)} at {when(edit.at)}."
         if any(edit.holds_metadata for edit in self.edits):
             yield "That time also moves when the same writer changes only a label or an annotation."
 
-    def remedy(self, w: Words) -> Iterator[str]:
+    def remedy(self, v: ObjectViewer) -> Iterator[str]:
         if not self.unsealing:
             yield note("To keep the edit, seal the new value into Git. The next unseal that succeeds overwrites it.")
             return
         yield note("To keep the edit, seal the new value into Git instead of going on. To go back to what is sealed:")
-        yield from w.repair()
+        yield from v.repair()
 
 
 class SecretContested(SecretEdited, kw_only=True, tag="secret-contested"):
@@ -199,29 +202,29 @@ class SecretContested(SecretEdited, kw_only=True, tag="secret-contested"):
     action = None
 
     @classmethod
-    def _is_about(cls, case: Case, edit: Edit) -> bool:
-        return _is_written_back(case, edit)
+    def _is_about(cls, facts: ObjectFacts, edit: Edit) -> bool:
+        return _is_written_back(facts, edit)
 
     def cure(self) -> str | None:
         return None
 
-    def heading(self, w: Words) -> str:
+    def heading(self, v: ObjectViewer) -> str:
         return f"Secret contested by {listed(self._writers())}"
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         keys, who = listed(self.faulty_keys()), listed(self._writers())
-        return f"{who} rewrote {keys} in {w.secret} straight after it was unsealed, so a resync will not last."
+        return f"{who} rewrote {keys} in {v.secret} straight after it was unsealed, so a resync will not last."
 
-    def remedy(self, w: Words) -> Iterator[str]:
+    def remedy(self, v: ObjectViewer) -> Iterator[str]:
         yield note(f"Stop {listed(self._writers())} from writing this Secret, or give the SealedSecret another name.")
         yield note("Once it has stopped, go back to what is sealed:")
-        yield from w.repair()
+        yield from v.repair()
 
 
-def _kept_keys(case: Case, secret: Secret) -> set[str]:
+def _kept_keys(facts: ObjectFacts, secret: SecretSnapshot) -> set[str]:
     """Keys that outlived the last unseal in patch mode, on a Secret that no sync will reach any more."""
-    earlier = (w for w in secret.writes or () if w.time and w.time <= (case.last_unsealed or NEVER))
-    return {key for write in earlier for key in (*write.keys, *write.string_keys)} if case.blocked else set()
+    earlier = (w for w in secret.managed_fields or () if w.time and w.time <= (facts.last_unsealed or NEVER))
+    return {key for write in earlier for key in (*write.keys, *write.string_keys)} if facts.blocked else set()
 
 
 class SecretKeysDiffer(ObjectFinding, kw_only=True, tag="secret-keys-differ"):
@@ -235,17 +238,19 @@ class SecretKeysDiffer(ObjectFinding, kw_only=True, tag="secret-keys-differ"):
     unnamed: int = 0  # more (or fewer) keys than expected, whose names cannot be told
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if not case.secret or not case.ok or case.sealed.deprecated_data:
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if not facts.secret or not facts.ok or facts.sealed.deprecated_data:
             return
-        names, others = known_keys(case.secret)
+        names, others = known_keys(facts.secret)
         if others is None:
             return
-        lacking = case.data_keys - names
-        extra = set() if case.patching else names - case.data_keys - case.added_keys - _kept_keys(case, case.secret)
+        lacking = facts.data_keys - names
+        extra = (
+            set() if facts.patching else names - facts.data_keys - facts.added_keys - _kept_keys(facts, facts.secret)
+        )
         unnamed = min(others - len(lacking), 0) if others else 0
-        if not case.patching:
-            unnamed += max(others - len((case.data_keys | case.added_keys) - names), 0)
+        if not facts.patching:
+            unnamed += max(others - len((facts.data_keys | facts.added_keys) - names), 0)
         if extra or unnamed or (lacking and not others):
             yield cls(missing=() if others else tuple(sorted(lacking)), extra=tuple(sorted(extra)), unnamed=unnamed)
 
@@ -258,16 +263,16 @@ class SecretKeysDiffer(ObjectFinding, kw_only=True, tag="secret-keys-differ"):
     def faulty_keys(self) -> Iterable[str]:
         return (*self.missing, *self.extra)
 
-    def summary(self, w: Words) -> str:
-        return f"{w.secret} {', and '.join(self._faults())}."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"{v.secret} {', and '.join(self._faults())}."
 
-    def evidence(self, w: Words) -> list[str]:
-        return [f"The SealedSecret gives {listed(sorted(w.sealed.data_keys)) or 'no keys'}."]
+    def evidence(self, v: ObjectViewer) -> list[str]:
+        return [f"The SealedSecret gives {listed(sorted(v.sealed.data_keys)) or 'no keys'}."]
 
-    def remedy(self, w: Words) -> Iterator[str]:
+    def remedy(self, v: ObjectViewer) -> Iterator[str]:
         if self.extra or self.unnamed > 0:
             yield note("To keep an added key, seal it into Git instead of going on. To go back to what is sealed:")
-        yield from w.repair()
+        yield from v.repair()
 
 
 class KeyLeftBehind(ObjectFinding, kw_only=True, tag="key-left-behind"):
@@ -278,21 +283,21 @@ class KeyLeftBehind(ObjectFinding, kw_only=True, tag="key-left-behind"):
     keys: tuple[str, ...]
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if case.patching and case.ok and not case.sealed.deprecated_data:
-            written = {key for write in case.own_writes for key in write.keys}
-            if keys := written - case.data_keys - case.added_keys:
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.patching and facts.ok and not facts.sealed.deprecated_data:
+            written = {key for write in facts.own_writes for key in write.keys}
+            if keys := written - facts.data_keys - facts.added_keys:
                 yield cls(keys=tuple(sorted(keys)))
 
     def faulty_keys(self) -> Iterable[str]:
         return self.keys
 
-    def summary(self, w: Words) -> str:
-        return f"{w.secret} still holds {listed(self.keys)}, which the SealedSecret no longer has."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"{v.secret} still holds {listed(self.keys)}, which the SealedSecret no longer has."
 
-    def evidence(self, w: Words) -> list[str]:
+    def evidence(self, v: ObjectViewer) -> list[str]:
         return ["The controller wrote it, and in patch mode it never removes a key."]
 
-    def remedy(self, w: Words) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> list[str]:
         patch = json.dumps({"data": dict.fromkeys(self.keys)})
-        return w.after_backup(w.on_secret("patch", "--type=merge", "-p", patch, "-o", "name"))
+        return v.after_backup(v.on_secret("patch", "--type=merge", "-p", patch, "-o", "name"))

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.findings.base import LIKELY, WARNING, ObjectFinding
-from dashboard.diagnosis.reports.viewer import Words, listed, note
+from dashboard.diagnosis.reports.text import listed, note
+from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Confidence, Severity
 
 
@@ -20,26 +21,26 @@ class EditWillBeLost(ObjectFinding, kw_only=True, tag="edit-will-be-lost"):
     dropped: tuple[str, ...] = ()
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         """Nothing in a cluster shows it. `rehearse` finds it, by comparing the Secret before and after."""
         yield from ()
 
     def faulty_keys(self) -> Iterable[str]:
         return sorted((*self.overwritten, *self.dropped))
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         who = listed(self.writers) or "someone"
-        return f"Applying this loses what {who} wrote to {listed(self.faulty_keys())} in {w.secret}."
+        return f"Applying this loses what {who} wrote to {listed(self.faulty_keys())} in {v.secret}."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield "Any change of the spec makes the controller write the Secret again."
         if self.overwritten:
             yield f"The sealed values replace {listed(self.overwritten)}. Sealboard cannot tell whether they are equal."
         if self.dropped:
             yield f"The manifest does not seal {listed(self.dropped)}, and keys that are not sealed are dropped."
 
-    def remedy(self, w: Words) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> list[str]:
         return [
             note("If the manifest already holds the edited values, apply it. Otherwise seal them into it first."),
-            *w.reseal(self.faulty_keys()),
+            *v.reseal(self.faulty_keys()),
         ]

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
-from dashboard.diagnosis.objects.snapshot import Cause, Defect, Event
-from dashboard.diagnosis.reports.viewer import Words, listed, note
+from dashboard.diagnosis.objects.snapshot import Cause, Defect, EventSnapshot
+from dashboard.diagnosis.reports.text import listed, note
+from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Confidence, Severity
 
 _DEFECTS = {
@@ -25,26 +26,28 @@ class CiphertextMalformed(ObjectFinding, kw_only=True, tag="ciphertext-malformed
     defects: dict[str, Defect]
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if case.ok:
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.ok:
             return
-        defects = dict.fromkeys(case.keys_for(Cause.MALFORMED), Defect.BROKEN_BASE64)
-        defects |= {item.key: item.defect for item in case.sealed.items if item.defect and not case.decrypts(item.key)}
-        if defects or Cause.MALFORMED in case.causes:
+        defects = dict.fromkeys(facts.keys_for(Cause.MALFORMED), Defect.BROKEN_BASE64)
+        defects |= {
+            item.key: item.defect for item in facts.sealed.items if item.defect and not facts.decrypts(item.key)
+        }
+        if defects or Cause.MALFORMED in facts.causes:
             yield cls(defects=defects)
 
     def faulty_keys(self) -> Iterable[str]:
         return self.defects
 
-    def summary(self, w: Words) -> str:
-        return f"{w.it} has no usable ciphertext for {listed(self.defects) or 'an item'}."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"{v.it} has no usable ciphertext for {listed(self.defects) or 'an item'}."
 
-    def evidence(self, w: Words) -> list[str]:
+    def evidence(self, v: ObjectViewer) -> list[str]:
         found = [f"{key} {_DEFECTS[defect]}." for key, defect in self.defects.items()]
         return found or ["The controller could not decode an item."]
 
-    def remedy(self, w: Words) -> list[str]:
-        return w.reseal(self.defects)
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return v.reseal(self.defects)
 
 
 class ValueExposed(ObjectFinding, kw_only=True, tag="value-exposed"):
@@ -57,35 +60,35 @@ class ValueExposed(ObjectFinding, kw_only=True, tag="value-exposed"):
     messages: tuple[str, ...] = ()  # of "status" and "events"
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        sealed, messages = case.sealed, []
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        sealed, messages = facts.sealed, []
         unsealed = (Defect.NOT_SEALED, Defect.PLAINTEXT)
-        items = () if case.ok else tuple(item.key for item in sealed.items if item.defect in unsealed)
+        items = () if facts.ok else tuple(item.key for item in sealed.items if item.defect in unsealed)
         if sealed.status and any(failure.quotes_value for failure in sealed.status.failures):
             messages.append("status")
         # An event about an earlier generation or object can still be read.
-        if any(f.quotes_value for event in case.mentions if isinstance(event, Event) for f in event.failures):
+        if any(f.quotes_value for event in facts.mentions if isinstance(event, EventSnapshot) for f in event.failures):
             messages.append("events")
         if items or messages or sealed.exposed:
             yield cls(items=items, fields=sealed.exposed, messages=tuple(messages))
 
-    def summary(self, w: Words) -> str:
-        return f"A value of {w.it} may be readable by people who may not read its Secret."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"A value of {v.it} may be readable by people who may not read its Secret."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield from (f"{key} in spec.encryptedData was never sealed, so it may be the value." for key in self.items)
         yield from (f"{field} holds a copy of a Secret." for field in self.fields)
         if self.messages:
             yield f"A template error in its {listed(self.messages)}, and in the controller's log, may quote a value."
 
-    def remedy(self, w: Words) -> Iterator[str]:
+    def remedy(self, v: ObjectViewer) -> Iterator[str]:
         yield note("Rotate the value where it was issued: Git history and logs keep the old one.")
         if self.fields:
-            yield from w.in_git(f"remove {listed(self.fields)}.")
-        yield from w.reseal(self.items or [item.key for item in w.sealed.items])
+            yield from v.in_git(f"remove {listed(self.fields)}.")
+        yield from v.reseal(self.items or [item.key for item in v.sealed.items])
         if "events" in self.messages:
-            selector = f"involvedObject.kind=SealedSecret,involvedObject.name={w.sealed.name}"
-            yield w.here("delete", "events", f"--field-selector={selector}")
+            selector = f"involvedObject.kind=SealedSecret,involvedObject.name={v.sealed.name}"
+            yield v.here("delete", "events", f"--field-selector={selector}")
 
 
 class NoItems(ObjectFinding, kw_only=True, tag="no-items"):
@@ -95,16 +98,16 @@ class NoItems(ObjectFinding, kw_only=True, tag="no-items"):
     severity: Severity = WARNING
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        sealed = case.sealed
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        sealed = facts.sealed
         if not sealed.items and not sealed.deprecated_data:
-            yield cls(severity=INFO if sealed.template.data or case.added_keys else WARNING)
+            yield cls(severity=INFO if sealed.template.data or facts.added_keys else WARNING)
 
-    def summary(self, w: Words) -> str:
-        return f"{w.it} seals no value."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"{v.it} seals no value."
 
-    def evidence(self, w: Words) -> list[str]:
+    def evidence(self, v: ObjectViewer) -> list[str]:
         return ["spec.encryptedData is empty or missing."]
 
-    def remedy(self, w: Words) -> list[str]:
-        return [note("Check the indentation and spelling of spec.encryptedData, or add an item."), *w.reseal()]
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return [note("Check the indentation and spelling of spec.encryptedData, or add an item."), *v.reseal()]

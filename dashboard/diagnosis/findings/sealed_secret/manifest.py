@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, Self
 
 from dashboard.diagnosis.cluster.controllers import SINCE, Feature
-from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.findings.base import ERROR, INFO, WARNING, ObjectFinding, error_if
 from dashboard.diagnosis.objects.snapshot import (
     ANNOTATION_PREFIX,
@@ -17,7 +17,8 @@ from dashboard.diagnosis.objects.snapshot import (
     Failure,
     Frozen,
 )
-from dashboard.diagnosis.reports.viewer import Words, listed, note
+from dashboard.diagnosis.reports.text import listed, note
+from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Severity
 
 Place = Literal["metadata", "template", "Secret"]
@@ -35,9 +36,9 @@ class TemplateError(ObjectFinding, kw_only=True, tag="template-error"):
     errors: tuple[Failure, ...]
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if Cause.TEMPLATE in case.causes:
-            yield cls(errors=tuple(failure for failure in case.failures if failure.cause is Cause.TEMPLATE))
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if Cause.TEMPLATE in facts.causes:
+            yield cls(errors=tuple(failure for failure in facts.failures if failure.cause is Cause.TEMPLATE))
 
     def _keys(self) -> str:
         return listed(self.faulty_keys()) or "an entry"
@@ -45,10 +46,10 @@ class TemplateError(ObjectFinding, kw_only=True, tag="template-error"):
     def faulty_keys(self) -> Iterable[str]:
         return [key for error in self.errors for key in error.keys]
 
-    def summary(self, w: Words) -> str:
-        return f"The template for {self._keys()} in {w.it} fails, so the controller writes nothing."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"The template for {self._keys()} in {v.it} fails, so the controller writes nothing."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         for error in self.errors:
             position = f" at line {error.line}" if error.line else ""
             position += f", column {error.column}" if error.column is not None else ""
@@ -56,9 +57,9 @@ class TemplateError(ObjectFinding, kw_only=True, tag="template-error"):
             function = f": there is no function {error.name}" if error.name else ""
             yield f"{listed(error.keys) or 'An entry'} {stage}{position}{function}."
 
-    def remedy(self, w: Words) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> list[str]:
         return [
-            *w.in_git(f"correct {self._keys()} under spec.template.data."),
+            *v.in_git(f"correct {self._keys()} under spec.template.data."),
             note('Each item is a string. Write {{ index . "my-key" }} for a name with a dash or a dot.'),
         ]
 
@@ -70,12 +71,12 @@ class TemplateInputMissing(ObjectFinding, kw_only=True, tag="template-input-miss
     inputs: dict[str, tuple[str, ...]]
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        entries = case.sealed.template.data
-        if entries and case.supports(Feature.TEMPLATE_DATA):
-            sealed = {item.key for item in case.sealed.items}
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        entries = facts.sealed.template.data
+        if entries and facts.supports(Feature.TEMPLATE_DATA):
+            sealed = {item.key for item in facts.sealed.items}
             lacking = {entry.key: tuple(name for name in entry.inputs if name not in sealed) for entry in entries}
-            unparsed = {key for f in case.failures if f.cause is Cause.TEMPLATE and not f.executing for key in f.keys}
+            unparsed = {key for f in facts.failures if f.cause is Cause.TEMPLATE and not f.executing for key in f.keys}
             if inputs := {key: names for key, names in lacking.items() if names and key not in unparsed}:
                 yield cls(inputs=inputs)
 
@@ -85,15 +86,15 @@ class TemplateInputMissing(ObjectFinding, kw_only=True, tag="template-input-miss
     def faulty_keys(self) -> Iterable[str]:
         return self.inputs
 
-    def summary(self, w: Words) -> str:
-        return f"{w.it} builds {listed(self.inputs)} from {listed(self._names())}, which it does not seal."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"{v.it} builds {listed(self.inputs)} from {listed(self._names())}, which it does not seal."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield from (f"The template for {key} names {listed(names)}." for key, names in self.inputs.items())
         yield "The controller writes <no value>, or nothing, in its place."
 
-    def remedy(self, w: Words) -> list[str]:
-        return [note("Correct the name in spec.template.data, or add the item."), *w.reseal(self._names())]
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return [note("Correct the name in spec.template.data, or add the item."), *v.reseal(self._names())]
 
 
 class Misplacement(Frozen, kw_only=True):
@@ -110,20 +111,20 @@ class AnnotationMisplaced(ObjectFinding, kw_only=True, tag="annotation-misplaced
     mistakes: tuple[Misplacement, ...]
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if not (case.sealed.flags or case.sealed.template.flags or (case.secret and case.secret.flags)):
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if not (facts.sealed.flags or facts.sealed.template.flags or (facts.secret and facts.secret.flags)):
             return
-        if mistakes := tuple(_misplacements(case)):
+        if mistakes := tuple(_misplacements(facts)):
             flags = {mistake.flag for mistake in mistakes}
-            needless = not case.blocked and not case.failed and flags == {MANAGED}
-            is_the_cause = case.undecrypted and flags & {binding.scope.value for binding in case.sealed_for}
+            needless = not facts.blocked and not facts.failed and flags == {MANAGED}
+            is_the_cause = facts.undecrypted and flags & {binding.scope.value for binding in facts.sealed_for}
             yield cls(mistakes=mistakes, severity=INFO if needless else error_if(is_the_cause))
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         flags = listed(dict.fromkeys(mistake.flag for mistake in self.mistakes))
-        return f"The annotation {flags} has no effect on {w.it}."
+        return f"The annotation {flags} has no effect on {v.it}."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         for mistake in self.mistakes:
             name, found = ANNOTATION_PREFIX + mistake.flag, _PLACES[mistake.found]
             if mistake.found == mistake.belongs:
@@ -131,25 +132,25 @@ class AnnotationMisplaced(ObjectFinding, kw_only=True, tag="annotation-misplaced
             else:
                 yield f"{name} is in {found}, and is read from {_PLACES[mistake.belongs]}."
 
-    def remedy(self, w: Words) -> Iterator[str]:
+    def remedy(self, v: ObjectViewer) -> Iterator[str]:
         """At most one block of commands, since a second would stop at the changes that the first has made."""
         scopes = [ANNOTATION_PREFIX + mistake.flag for mistake in self.mistakes if mistake.belongs == "metadata"]
         on_secret = {mistake.flag for mistake in self.mistakes if mistake.belongs == "Secret"}
         if scopes and self.severity is ERROR:
-            yield from w.resync_after(w.on_sealed("annotate", "--overwrite", *(f"{name}=true" for name in scopes)))
+            yield from v.resync_after(v.on_sealed("annotate", "--overwrite", *(f"{name}=true" for name in scopes)))
         elif on_secret:
-            yield from w.adopt(PATCH if PATCH in on_secret else MANAGED)
+            yield from v.adopt(PATCH if PATCH in on_secret else MANAGED)
         if scopes:
-            yield from w.in_git("put under metadata.annotations:", *(f'{name}: "true"' for name in scopes))
+            yield from v.in_git("put under metadata.annotations:", *(f'{name}: "true"' for name in scopes))
         for mistake in self.mistakes:
-            if mistake.belongs != "metadata" and not w.sealed.template.flags.get(mistake.flag):
+            if mistake.belongs != "metadata" and not v.sealed.template.flags.get(mistake.flag):
                 flags = [mistake.flag, MANAGED] if mistake.flag == SKIP_OWNER else [mistake.flag]
-                yield from w.template_flags(*flags)
+                yield from v.template_flags(*flags)
 
 
-def _misplacements(case: Case) -> Iterator[Misplacement]:
-    metadata, template = case.sealed.flags, case.sealed.template.flags
-    on_secret = case.secret.flags if case.secret else {}
+def _misplacements(facts: ObjectFacts) -> Iterator[Misplacement]:
+    metadata, template = facts.sealed.flags, facts.sealed.template.flags
+    on_secret = facts.secret.flags if facts.secret else {}
     for flag in (CLUSTER_WIDE, NAMESPACE_WIDE):
         if metadata.get(flag) is False:
             yield Misplacement(flag=flag, found="metadata", belongs="metadata")
@@ -164,7 +165,7 @@ def _misplacements(case: Case) -> Iterator[Misplacement]:
             yield Misplacement(flag=flag, found="template", belongs="template")
         elif flag in on_secret:
             yield Misplacement(flag=flag, found="Secret", belongs="Secret")
-        elif flag in template and case.blocked and not case.ever_unsealed:
+        elif flag in template and facts.blocked and not facts.ever_unsealed:
             yield Misplacement(flag=flag, found="template", belongs="Secret")
         elif flag in metadata and flag not in template:
             yield Misplacement(flag=flag, found="metadata", belongs="Secret")
@@ -177,33 +178,33 @@ class FeatureUnsupported(ObjectFinding, kw_only=True, tag="feature-unsupported")
     features: tuple[Feature, ...]
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if case.supports(Feature.SPRIG):  # the newest of them
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.supports(Feature.SPRIG):  # the newest of them
             return
-        template, secret = case.sealed.template, case.secret
+        template, secret = facts.sealed.template, facts.secret
         used = {
             Feature.TEMPLATE_DATA: template.data,
             Feature.SKIP_OWNER: template.flags.get(SKIP_OWNER),
             Feature.PATCH: template.flags.get(PATCH) or (secret and secret.flags.get(PATCH)),
             Feature.IMMUTABLE: template.immutable,
-            Feature.PATCH_EMPTY: case.patching and secret and secret.key_count == 0 and not case.ok,
+            Feature.PATCH_EMPTY: facts.patching and secret and secret.key_count == 0 and not facts.ok,
             Feature.SPRIG: any(entry.sprig for entry in template.data),
         }
-        if features := tuple(feature for feature, uses in used.items() if uses and not case.supports(feature)):
+        if features := tuple(feature for feature, uses in used.items() if uses and not facts.supports(feature)):
             breaks = {Feature.TEMPLATE_DATA, Feature.SPRIG, Feature.PATCH_EMPTY} & set(features)
-            refused = Feature.PATCH in features and Cause.NOT_MANAGED in case.causes
+            refused = Feature.PATCH in features and Cause.NOT_MANAGED in facts.causes
             yield cls(features=features, severity=error_if(breaks or refused))
 
-    def summary(self, w: Words) -> str:
-        version = w.controller.version if w.controller else ""
-        return f"{w.it} uses {listed(self.features)}, which controller {version} does not support."
+    def summary(self, v: ObjectViewer) -> str:
+        version = v.controller.version if v.controller else ""
+        return f"{v.it} uses {listed(self.features)}, which controller {version} does not support."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield from (f"{feature} needs {SINCE[feature]} or later." for feature in self.features)
         if Feature.SKIP_OWNER in self.features:
             yield "The Secret is owned all the same, and is deleted with the SealedSecret."
 
-    def remedy(self, w: Words) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> list[str]:
         return [note(f"Upgrade the controller to {SINCE[self.features[-1]]} or later, or stop using the feature.")]
 
 
@@ -217,19 +218,19 @@ class TemplateChangeUndone(ObjectFinding, kw_only=True, tag="template-change-und
     generation: int
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if case.undone_in:
-            flags = case.sealed.template.flags
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.undone_in:
+            flags = facts.sealed.template.flags
             yield cls(
-                lost=tuple(flag for flag, wanted in case.pinned.items() if wanted and not flags.get(flag)),
-                returned=tuple(flag for flag, wanted in case.pinned.items() if not wanted and flags.get(flag)),
-                generation=case.undone_in,
+                lost=tuple(flag for flag, wanted in facts.pinned.items() if wanted and not flags.get(flag)),
+                returned=tuple(flag for flag, wanted in facts.pinned.items() if not wanted and flags.get(flag)),
+                generation=facts.undone_in,
             )
 
-    def summary(self, w: Words) -> str:
-        return f"Generation {self.generation} of {w.it} undid what an action had changed in its template."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"Generation {self.generation} of {v.it} undid what an action had changed in its template."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         if self.lost:
             yield f"The action set {listed(self.lost)}, which the template no longer has."
         if self.returned:
@@ -237,10 +238,10 @@ class TemplateChangeUndone(ObjectFinding, kw_only=True, tag="template-change-und
         if SKIP_OWNER in self.lost:
             yield "Deleting the SealedSecret can delete the Secret again."
 
-    def remedy(self, w: Words) -> Iterator[str]:
+    def remedy(self, v: ObjectViewer) -> Iterator[str]:
         if self.lost:
-            yield from w.template_flags(*self.lost)
+            yield from v.template_flags(*self.lost)
         if self.returned:
             names = [ANNOTATION_PREFIX + flag for flag in self.returned]
-            yield from w.in_git("remove from spec.template.metadata.annotations:", *names)
+            yield from v.in_git("remove from spec.template.metadata.annotations:", *names)
         yield note("If the undoing was meant, this clears with the next change to the manifest.")

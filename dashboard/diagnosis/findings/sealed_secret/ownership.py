@@ -4,19 +4,20 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Self
 
-from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.findings.base import WARNING, ObjectFinding, certain_if, error_if
-from dashboard.diagnosis.objects.snapshot import MANAGED, SEALED_SECRET, Cause, Secret
-from dashboard.diagnosis.reports.viewer import Words, listed, note, when
+from dashboard.diagnosis.objects.snapshot import MANAGED, SEALED_SECRET, Cause, SecretSnapshot
+from dashboard.diagnosis.reports.text import listed, note, when
+from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Severity
 
 
-def _refused(case: Case) -> bool:
-    return Cause.NOT_MANAGED in case.causes
+def _refused(facts: ObjectFacts) -> bool:
+    return Cause.NOT_MANAGED in facts.causes
 
 
-def _writers(secret: Secret) -> tuple[str, ...]:
-    writes = secret.writes or ()
+def _writers(secret: SecretSnapshot) -> tuple[str, ...]:
+    writes = secret.managed_fields or ()
     return tuple(dict.fromkeys(write.manager for write in writes if write.keys or write.string_keys))
 
 
@@ -27,22 +28,22 @@ class SkipOwnerNeedsManaged(ObjectFinding, kw_only=True, tag="skip-owner-needs-m
     action = "adopt"
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if case.sealed.template.flags and case.skips_owner_alone:
-            seen = not case.secret_gap or _refused(case)
-            yield cls(severity=error_if(_refused(case)), confidence=certain_if(seen))
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.sealed.template.flags and facts.skips_owner_alone:
+            seen = not facts.secret_gap or _refused(facts)
+            yield cls(severity=error_if(_refused(facts)), confidence=certain_if(seen))
 
-    def summary(self, w: Words) -> str:
-        return f"{w.it} skips the owner reference without managed or patch, so no update will reach its Secret."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"{v.it} skips the owner reference without managed or patch, so no update will reach its Secret."
 
-    def evidence(self, w: Words) -> list[str]:
+    def evidence(self, v: ObjectViewer) -> list[str]:
         return [
             "The template has skip-set-owner-references, and neither managed nor patch.",
             "The controller updates only a Secret that it owns, or that has one of those annotations.",
         ]
 
-    def remedy(self, w: Words) -> list[str]:
-        return [*w.adopt(MANAGED), *w.template_flags(MANAGED)]
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return [*v.adopt(MANAGED), *v.template_flags(MANAGED)]
 
 
 class SecretOwnedByOther(ObjectFinding, kw_only=True, tag="secret-owned-by-other"):
@@ -55,16 +56,16 @@ class SecretOwnedByOther(ObjectFinding, kw_only=True, tag="secret-owned-by-other
     earlier: bool = False
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        ref = case.secret.controlled_by if case.secret and case.blocked else None
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        ref = facts.secret.controlled_by if facts.secret and facts.blocked else None
         if ref:
-            owner = case.cache.owner(case.sealed.namespace, ref)
+            owner = facts.cache.owner(facts.sealed.namespace, ref)
             yield cls(
                 kind=ref.full_kind,
                 name=ref.name,
-                namespace=getattr(owner, "namespace", case.sealed.namespace),
-                earlier=ref.full_kind == SEALED_SECRET and ref.name == case.sealed.name,
-                severity=error_if(_refused(case)),
+                namespace=getattr(owner, "namespace", facts.sealed.namespace),
+                earlier=ref.full_kind == SEALED_SECRET and ref.name == facts.sealed.name,
+                severity=error_if(_refused(facts)),
             )
 
     def group(self) -> str:
@@ -73,23 +74,23 @@ class SecretOwnedByOther(ObjectFinding, kw_only=True, tag="secret-owned-by-other
     def cure(self) -> str | None:
         return "adopt" if self.earlier else None
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         owner = (
-            "an earlier SealedSecret of this name" if self.earlier else w.named(self.kind, self.namespace, self.name)
+            "an earlier SealedSecret of this name" if self.earlier else v.named(self.kind, self.namespace, self.name)
         )
-        return f"{w.secret} is controlled by {owner}, so the controller will not update it."
+        return f"{v.secret} is controlled by {owner}, so the controller will not update it."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield "Its controlling owner reference does not have this SealedSecret's uid."
         if self.earlier:
             yield "That happens after a restore or a recreation, and the garbage collector may delete the Secret."
 
-    def remedy(self, w: Words) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> list[str]:
         if self.earlier:
-            return w.adopt()
+            return v.adopt()
         return [
             note("Two controllers cannot share a Secret: each sync would erase the work of the other."),
-            *w.in_git("rename the SealedSecret, seal its values for the new name, and point its consumers there."),
+            *v.in_git("rename the SealedSecret, seal its values for the new name, and point its consumers there."),
         ]
 
 
@@ -104,26 +105,26 @@ class SecretPreexisting(ObjectFinding, kw_only=True, tag="secret-preexisting"):
     seen: bool = True
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        secret = case.secret
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        secret = facts.secret
         if secret is None:
-            if case.secret_gap and _refused(case) and not case.skips_owner_alone:
+            if facts.secret_gap and _refused(facts) and not facts.skips_owner_alone:
                 yield cls(seen=False, confidence=certain_if(False))
-        elif not secret.controlled_by and not case.skips_owner_alone:
-            in_the_way = _refused(case) or not case.ever_unsealed
-            if case.blocked and in_the_way:
+        elif not secret.controlled_by and not facts.skips_owner_alone:
+            in_the_way = _refused(facts) or not facts.ever_unsealed
+            if facts.blocked and in_the_way:
                 yield cls(
                     writers=_writers(secret),
                     created_at=secret.created_at,
-                    unsealed_keys=tuple(key for key in secret.keys or () if key not in case.data_keys),
-                    severity=error_if(_refused(case)),
+                    unsealed_keys=tuple(key for key in secret.keys or () if key not in facts.data_keys),
+                    severity=error_if(_refused(facts)),
                 )
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         by = f", written by {listed(self.writers)}," if self.writers else ""
-        return f"{w.secret}{by} already exists, and the controller will not overwrite it."
+        return f"{v.secret}{by} already exists, and the controller will not overwrite it."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         if not self.seen:
             yield "The controller reports that it is not managed by SealedSecret. The Secret itself was not read."
             return
@@ -131,8 +132,8 @@ class SecretPreexisting(ObjectFinding, kw_only=True, tag="secret-preexisting"):
         if self.unsealed_keys:
             yield f"It also holds {listed(self.unsealed_keys)}, which only adopting with the merge policy keeps."
 
-    def remedy(self, w: Words) -> list[str]:
-        return w.adopt()
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return v.adopt()
 
 
 class OwnershipLost(ObjectFinding, kw_only=True, tag="ownership-lost"):
@@ -145,21 +146,21 @@ class OwnershipLost(ObjectFinding, kw_only=True, tag="ownership-lost"):
     foreign: bool = False
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if case.secret and case.blocked and case.ever_unsealed and not case.skips_owner_alone:
-            yield cls(unsealed_at=case.last_unsealed, foreign=case.secret.controlled_by is not None)
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.secret and facts.blocked and facts.ever_unsealed and not facts.skips_owner_alone:
+            yield cls(unsealed_at=facts.last_unsealed, foreign=facts.secret.controlled_by is not None)
 
     def cure(self) -> str | None:
         return None if self.foreign else self.action
 
-    def summary(self, w: Words) -> str:
-        return f"{w.secret} no longer belongs to its SealedSecret, so the controller refuses every update."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"{v.secret} no longer belongs to its SealedSecret, so the controller refuses every update."
 
-    def evidence(self, w: Words) -> list[str]:
+    def evidence(self, v: ObjectViewer) -> list[str]:
         return [
             f"It was last unsealed at {when(self.unsealed_at)}.",
             "It now has no owner reference to the SealedSecret, and neither managed nor patch.",
         ]
 
-    def remedy(self, w: Words) -> list[str]:
-        return [note("Settle which of its two owners should keep the name.")] if self.foreign else w.adopt()
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return [note("Settle which of its two owners should keep the name.")] if self.foreign else v.adopt()

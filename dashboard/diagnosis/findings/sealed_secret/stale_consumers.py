@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Self
 
-from dashboard.diagnosis.evidence.facts import Case
+from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.key_changes import has_other_value, is_removed
 from dashboard.diagnosis.evidence.memory import KeyChange
-from dashboard.diagnosis.evidence.owner_chains import top_of
+from dashboard.diagnosis.evidence.owner_chains import top_workload
 from dashboard.diagnosis.findings.base import LIKELY, WARNING, ObjectFinding, certain_if
-from dashboard.diagnosis.findings.sealed_secret.consumers import Party, names_of
-from dashboard.diagnosis.objects.kinds import short_kind
-from dashboard.diagnosis.objects.workloads import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, Pod, Use
-from dashboard.diagnosis.reports.viewer import Words, counted, listed, note, when
+from dashboard.diagnosis.findings.sealed_secret.consumers import AffectedObject, names_of
+from dashboard.diagnosis.objects.kinds import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, short_kind
+from dashboard.diagnosis.objects.workloads import PodSnapshot, SecretUse
+from dashboard.diagnosis.reports.text import counted, listed, note, when
+from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Severity
 
 _READ_ONCE = ("env", "envFrom", "subPath")
@@ -28,27 +29,27 @@ class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
 
     title = "Pods have an old value"
     severity: Severity = WARNING
-    parties: tuple[Party, ...]
+    parties: tuple[AffectedObject, ...]
     changed_at: datetime
     was_immutable: bool = False
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if not case.consumers or not case.secret or not case.ever_unsealed:
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if not facts.consumers or not facts.secret or not facts.ever_unsealed:
             return
         stale: dict[tuple[str, str], dict[str, dict[str, KeyChange]]] = {}
         was_immutable = False
-        for pod in case.consumers:
-            if isinstance(pod, Pod) and (missed := _missed(case, pod)):
-                stale.setdefault(top_of(case.cache, pod), {})[pod.name] = missed
-                was_immutable |= _has_replaced_secret(case, pod)
+        for pod in facts.consumers:
+            if isinstance(pod, PodSnapshot) and (missed := _missed(facts, pod)):
+                stale.setdefault(top_workload(facts.cache, pod), {})[pod.name] = missed
+                was_immutable |= _has_replaced_secret(facts, pod)
         changes = [change for pods in stale.values() for missed in pods.values() for change in missed.values()]
         if changes:
             yield cls(
                 parties=tuple(
-                    Party(
+                    AffectedObject(
                         kind=kind,
-                        namespace=case.sealed.namespace,
+                        namespace=facts.sealed.namespace,
                         name=name,
                         keys=tuple(sorted({key for missed in pods.values() for key in missed})),
                         pods=tuple(pods),
@@ -60,24 +61,24 @@ class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
                 confidence=certain_if(any(change.certain for change in changes)),
             )
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         verb = "may still be" if self.confidence is LIKELY else "is still"
-        return f"{w.secret} was written after {names_of(self.parties, w)} read it, so an old value {verb} in use."
+        return f"{v.secret} was written after {names_of(self.parties, v)} read it, so an old value {verb} in use."
 
-    def evidence(self, w: Words) -> Iterator[str]:
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield f"The Secret's data was written at {when(self.changed_at)}."
         for party in self.parties:
             pods = counted(len(party.pods), "Pod")
-            yield f"{pods} of {party.named(w)} took {listed(party.keys)} once, at an earlier start."
+            yield f"{pods} of {party.named(v)} took {listed(party.keys)} once, at an earlier start."
         if self.was_immutable:
             yield "The kubelet does not watch an immutable Secret, so even a volume keeps the one that was deleted."
         if self.confidence is LIKELY:
             yield "Values are never read, so that write may have left them as they were."
 
-    def remedy(self, w: Words) -> Iterator[str]:
+    def remedy(self, v: ObjectViewer) -> Iterator[str]:
         for party in self.parties:
             if party.kind in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET):
-                yield w.here("rollout", "restart", f"{short_kind(party.kind).lower()}/{party.name}")
+                yield v.here("rollout", "restart", f"{short_kind(party.kind).lower()}/{party.name}")
             else:
                 yield note(f"Replace {listed(party.pods)} when that is safe.")
         if self.was_immutable:
@@ -85,32 +86,32 @@ class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
             yield note("So stop all of them before starting any, or seal the values under a new name and use that.")
 
 
-def _missed(case: Case, pod: Pod) -> dict[str, KeyChange]:
+def _missed(facts: ObjectFacts, pod: PodSnapshot) -> dict[str, KeyChange]:
     return {
         key: change
         for use in pod.uses
-        if use.secret == case.sealed.name and (read_at := _read_at(case, pod, use))
-        for key in use.keys or case.changes
-        if (change := case.changes.get(key)) and has_other_value(change, read_at)
+        if use.secret == facts.sealed.name and (read_at := _read_at(facts, pod, use))
+        for key in use.keys or facts.changes
+        if (change := facts.changes.get(key)) and has_other_value(change, read_at)
         # A restart would break a Pod that requires a removed key. `consumer-key-missing` reports that.
         if not (is_removed(change) and use.keys and not use.optional)
     }
 
 
-def _read_at(case: Case, pod: Pod, use: Use) -> datetime | None:
+def _read_at(facts: ObjectFacts, pod: PodSnapshot, use: SecretUse) -> datetime | None:
     """None for a use that follows the Secret's changes, and for a container that is not running."""
-    if use.via in (*_READ_ONCE, "volume") and _has_replaced_secret(case, pod):
+    if use.via in (*_READ_ONCE, "volume") and _has_replaced_secret(facts, pod):
         return pod.mounted_at  # a container that restarts gets the kubelet's copy again
     if use.container:
         return next((each.started_at for each in pod.containers if each.name == use.container), None)
     return None
 
 
-def _has_replaced_secret(case: Case, pod: Pod) -> bool:
-    replaced_at, sealed_at = case.immutability.replaced_at, case.sealed.created_at
+def _has_replaced_secret(facts: ObjectFacts, pod: PodSnapshot) -> bool:
+    replaced_at, sealed_at = facts.immutability.replaced_at, facts.sealed.created_at
     if not replaced_at or not pod.mounted_at or pod.mounted_at >= replaced_at:
         return False
     # A restart hides when a container first ran. A Pod that came with the SealedSecret has only waited for its Secret.
     came_together = sealed_at and replaced_at - min(sealed_at, pod.mounted_at) < _ONE_DEPLOY
-    may_have_waited = came_together and case.generation == 1 and any(each.restarts for each in pod.containers)
+    may_have_waited = came_together and facts.generation == 1 and any(each.restarts for each in pod.containers)
     return not may_have_waited

@@ -5,14 +5,15 @@ from datetime import datetime, timedelta
 from typing import Literal, Self
 
 from dashboard.diagnosis.cluster.controllers import Feature
-from dashboard.diagnosis.evidence.facts import Case
-from dashboard.diagnosis.evidence.memory import Word
+from dashboard.diagnosis.evidence.facts import ObjectFacts
+from dashboard.diagnosis.evidence.memory import UnsealOutcome
 from dashboard.diagnosis.evidence.unseal import NEVER
 from dashboard.diagnosis.findings.base import INFO, WARNING, ObjectFinding, certain_if, error_if
 from dashboard.diagnosis.findings.sealed_secret.decryption import foreign_keys
 from dashboard.diagnosis.findings.sealed_secret.rejected_writes import immutability_is_gone, type_clash_is_gone
-from dashboard.diagnosis.objects.snapshot import Cause, Scope, scope_of
-from dashboard.diagnosis.reports.viewer import Words, note, when
+from dashboard.diagnosis.objects.snapshot import Cause, SealingScope, scope_of
+from dashboard.diagnosis.reports.text import note, when
+from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Severity
 
 Reason = Literal["secret-gone", "writable", "replaced", "passing", "verifies", "scope-added", "key-added", "lags"]
@@ -36,30 +37,30 @@ class NotWatched(ObjectFinding, kw_only=True, tag="not-watched"):
     selectors: tuple[str, ...] = ()  # of those that cover its namespace
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if case.unwatched:
-            near = [c for c in case.cache.controllers() if c.covers_namespace(case.sealed.namespace)]
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.unwatched:
+            near = [c for c in facts.cache.controllers() if c.covers_namespace(facts.sealed.namespace)]
             # Some controller has handled it, and an export may have left that one out.
-            left_out = case.cache.info.is_partial and case.word is not None
+            left_out = facts.cache.info.is_partial and facts.outcome is not None
             yield cls(
                 selectors=tuple(controller.flags["label-selector"] for controller in near),
-                severity=INFO if left_out else error_if(case.pending),
-                confidence=certain_if(case.pending),
+                severity=INFO if left_out else error_if(facts.pending),
+                confidence=certain_if(facts.pending),
             )
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         if self.severity is INFO:
-            return f"No controller in this dump watches {w.it}, though one has handled it."
-        return f"No controller watches {w.it}, so no change to it will be unsealed."
+            return f"No controller in this dump watches {v.it}, though one has handled it."
+        return f"No controller watches {v.it}, so no change to it will be unsealed."
 
-    def evidence(self, w: Words) -> list[str]:
+    def evidence(self, v: ObjectViewer) -> list[str]:
         found = [f"Its labels do not match --label-selector={selector}." for selector in self.selectors]
         return found or ["Every controller is limited to other namespaces."]
 
-    def remedy(self, w: Words) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> list[str]:
         if self.selectors:
-            return w.in_git("give metadata.labels and spec.template.metadata.labels what that selector asks for.")
-        return [note(f"Add {w.sealed.namespace} to --additional-namespaces of the controller, and let it write there.")]
+            return v.in_git("give metadata.labels and spec.template.metadata.labels what that selector asks for.")
+        return [note(f"Add {v.sealed.namespace} to --additional-namespaces of the controller, and let it write there.")]
 
 
 class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
@@ -73,28 +74,28 @@ class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
     ok: bool = False
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        word = case.word
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        word = facts.outcome
         if word is None:
             return
-        if case.failed and (reason := _cause_gone(case)):
+        if facts.failed and (reason := _cause_gone(facts)):
             proven = reason in ("secret-gone", "writable", "replaced") or (
-                reason == "verifies" and len(case.answers) == len(case.undecrypted)
+                reason == "verifies" and len(facts.answers) == len(facts.undecrypted)
             )
             yield cls(reason=reason, at=word.at, confidence=certain_if(proven))
-        elif _status_lags(case, word) and _status_is_overdue(case, word):
-            severity = WARNING if case.lasted(word.at or case.since) else INFO
+        elif _status_lags(facts, word) and _status_is_overdue(facts, word):
+            severity = WARNING if facts.lasted(word.at or facts.since) else INFO
             yield cls(reason="lags", source=word.source, at=word.at, ok=word.ok, severity=severity)
 
     def cure(self) -> str | None:
         return self.action if self.ok or self.reason != "lags" else None
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         if self.reason == "lags":
-            return f"The status of {w.it} does not show the controller's last {'success' if self.ok else 'failure'}."
-        return f"The cause of the failure of {w.it} is gone, but the controller has given up on it."
+            return f"The status of {v.it} does not show the controller's last {'success' if self.ok else 'failure'}."
+        return f"The cause of the failure of {v.it} is gone, but the controller has given up on it."
 
-    def evidence(self, w: Words) -> list[str]:
+    def evidence(self, v: ObjectViewer) -> list[str]:
         if self.reason == "lags":
             return [
                 f"The newest evidence is {_SOURCES.get(self.source, self.source)}, from {when(self.at)}.",
@@ -102,55 +103,55 @@ class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
             ]
         return [f"The controller last tried at {when(self.at)}.", _REASONS[self.reason]]
 
-    def remedy(self, w: Words) -> list[str]:
-        return [note("Make the controller try again. Annotating the SealedSecret itself does not."), *w.resync()]
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return [note("Make the controller try again. Annotating the SealedSecret itself does not."), *v.resync()]
 
 
-def _status_lags(case: Case, word: Word) -> bool:
-    status = case.status_word
-    return not case.statusless and (status is None or status.ok != word.ok or bool(_causes(word) - _causes(status)))
+def _status_lags(facts: ObjectFacts, word: UnsealOutcome) -> bool:
+    status = facts.status_outcome
+    return not facts.statusless and (status is None or status.ok != word.ok or bool(_causes(word) - _causes(status)))
 
 
-def _status_is_overdue(case: Case, word: Word) -> bool:
+def _status_is_overdue(facts: ObjectFacts, word: UnsealOutcome) -> bool:
     """Status follows every unseal by a moment. A dump is not looked at again, so there any lag is told."""
-    return case.cache.info.is_dump or case.lasted(word.at or case.since, _STATUS_DELAY)
+    return facts.cache.info.is_dump or facts.lasted(word.at or facts.since, _STATUS_DELAY)
 
 
-def _causes(word: Word) -> set[Cause]:
+def _causes(word: UnsealOutcome) -> set[Cause]:
     return {failure.cause for failure in word.failures} - {Cause.OTHER}
 
 
-def _cause_gone(case: Case) -> Reason | None:
-    causes = case.causes
+def _cause_gone(facts: ObjectFacts) -> Reason | None:
+    causes = facts.causes
     if causes == {Cause.TRANSIENT}:
         return "passing"
     if causes == {Cause.DECRYPT}:
-        return _decryption_mended(case)
+        return _decryption_mended(facts)
     if causes == {Cause.NOT_MANAGED}:
-        if case.absent and not case.skips_owner_alone:
+        if facts.absent and not facts.skips_owner_alone:
             return "secret-gone"
-        return "writable" if case.writable else None
+        return "writable" if facts.writable else None
     gone = {Cause.IMMUTABLE: immutability_is_gone, Cause.TYPE: type_clash_is_gone}
-    if causes and all(cause in gone and gone[cause](case) for cause in causes):
-        return "secret-gone" if case.absent else "replaced"
+    if causes and all(cause in gone and gone[cause](facts) for cause in causes):
+        return "secret-gone" if facts.absent else "replaced"
     return None
 
 
-def _decryption_mended(case: Case) -> Reason | None:
-    sealed, failed_at = case.sealed, case.word.at if case.word else None
-    if any(item.defect for item in sealed.items) or sum(c.surely_covers(sealed) for c in case.cache.controllers()) > 1:
+def _decryption_mended(facts: ObjectFacts) -> Reason | None:
+    sealed, failed_at = facts.sealed, facts.outcome.at if facts.outcome else None
+    if any(item.defect for item in sealed.items) or sum(c.surely_covers(sealed) for c in facts.cache.controllers()) > 1:
         return None
-    if case.answers or failed_at is None:
-        return "verifies" if case.decrypts_now else None
+    if facts.answers or failed_at is None:
+        return "verifies" if facts.decrypts_now else None
     if (
-        sealed.scope is not Scope.STRICT
+        sealed.scope is not SealingScope.STRICT
         and sealed.scope is scope_of(sealed.template.flags)
-        and case.supports(Feature.QUIET_METADATA)
-        and any(sealed.scope.value in w.flags and (w.time or NEVER) > failed_at for w in sealed.writes or ())
+        and facts.supports(Feature.QUIET_METADATA)
+        and any(sealed.scope.value in w.flags and (w.time or NEVER) > failed_at for w in sealed.managed_fields or ())
     ):
         return "scope-added"
-    watching = case.controller is not None and case.controller.flag("watch-for-secrets")
-    return "key-added" if watching and any((k.created_at or NEVER) > failed_at for k in foreign_keys(case)) else None
+    watching = facts.controller is not None and facts.controller.flag("watch-for-secrets")
+    return "key-added" if watching and any((k.created_at or NEVER) > failed_at for k in foreign_keys(facts)) else None
 
 
 class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-observed"):
@@ -162,35 +163,35 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
     may_be_ignored: bool = False  # a running controller has handled an earlier generation, and may see no change
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        status = case.sealed.status
-        behind = not case.statusless and not case.status_word
-        if case.word and behind and not _status_is_overdue(case, case.word):
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        status = facts.sealed.status
+        behind = not facts.statusless and not facts.status_outcome
+        if facts.outcome and behind and not _status_is_overdue(facts, facts.outcome):
             return
-        if case.pending or (
-            behind and (case.word or (status and status.observed_generation != case.sealed.generation))
+        if facts.pending or (
+            behind and (facts.outcome or (status and status.observed_generation != facts.sealed.generation))
         ):
-            since = (case.word and case.word.at) or case.since
-            running = not case.unwatched and not (case.controller and case.controller.ready is False)
+            since = (facts.outcome and facts.outcome.at) or facts.since
+            running = not facts.unwatched and not (facts.controller and facts.controller.ready is False)
             yield cls(
-                since=case.since,
-                handled=bool(case.word),
-                may_be_ignored=case.pending and running and status is not None,
-                severity=WARNING if case.lasted(since) else INFO,
+                since=facts.since,
+                handled=bool(facts.outcome),
+                may_be_ignored=facts.pending and running and status is not None,
+                severity=WARNING if facts.lasted(since) else INFO,
             )
 
     def cure(self) -> str | None:
         return "resync" if self.handled or self.may_be_ignored else None
 
-    def summary(self, w: Words) -> str:
+    def summary(self, v: ObjectViewer) -> str:
         verb = "recorded that it handled" if self.handled else "reported on"
-        return f"The controller has not {verb} generation {w.sealed.generation} of {w.it}."
+        return f"The controller has not {verb} generation {v.sealed.generation} of {v.it}."
 
-    def evidence(self, w: Words) -> Iterator[str]:
-        observed = w.sealed.status.observed_generation if w.sealed.status else None
-        yield f"Generation {w.sealed.generation} has been there since {when(self.since)}."
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
+        observed = v.sealed.status.observed_generation if v.sealed.status else None
+        yield f"Generation {v.sealed.generation} has been there since {when(self.since)}."
         yield "It has no observedGeneration." if observed is None else f"observedGeneration is {observed}."
-        if w.controller and w.controller.ready is False:
+        if v.controller and v.controller.ready is False:
             yield "The controller has no ready Pod."
         if self.may_be_ignored:
             yield (
@@ -198,15 +199,15 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
                 "server-side apply, `kubectl replace` or Helm's --take-ownership."
             )
 
-    def remedy(self, w: Words) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> list[str]:
         if self.handled:
-            return w.resync()
+            return v.resync()
         look = [
             note("See whether the controller is running. After a restart it takes minutes to pass over many objects."),
-            w.on_controller(w.controller, "logs", "--tail=50"),
+            v.on_controller(v.controller, "logs", "--tail=50"),
         ]
         if self.may_be_ignored:
-            return [note("Make the controller unseal it again."), *w.resync(), note("If that changes nothing:"), *look]
+            return [note("Make the controller unseal it again."), *v.resync(), note("If that changes nothing:"), *look]
         return look
 
 
@@ -218,21 +219,21 @@ class StatusAbsent(ObjectFinding, kw_only=True, tag="status-absent"):
     crd: bool = False
 
     @classmethod
-    def detect(cls, case: Case) -> Iterator[Self]:
-        if case.statusless:
-            definition = case.cache.definition()
+    def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.statusless:
+            definition = facts.cache.definition()
             crd = definition is not None and not definition.has_status
-            yield cls(crd=crd, confidence=certain_if(crd or not case.supports(Feature.STATUS)))
+            yield cls(crd=crd, confidence=certain_if(crd or not facts.supports(Feature.STATUS)))
 
-    def summary(self, w: Words) -> str:
-        return f"The controller writes no status for {w.it}, so its state rests on events, stamps and the Secret."
+    def summary(self, v: ObjectViewer) -> str:
+        return f"The controller writes no status for {v.it}, so its state rests on events, stamps and the Secret."
 
-    def evidence(self, w: Words) -> list[str]:
+    def evidence(self, v: ObjectViewer) -> list[str]:
         if self.crd:
             return ["The CRD has no status subresource."]
         return ["Status needs controller 0.17.0 or later, without --update-status=false."]
 
-    def remedy(self, w: Words) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> list[str]:
         return [
             note("Upgrade the controller and its CRD. Until then, a stamp lets the Secret prove its version:"),
             "sealboard stamp MANIFEST",

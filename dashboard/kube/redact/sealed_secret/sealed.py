@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from dashboard.diagnosis.objects.snapshot import (
     ANNOTATION_PREFIX,
     REPAIRED,
-    Event,
+    EventSnapshot,
+    ManagedFieldsEntry,
     SealedItem,
-    SealedSecret,
-    Secret,
+    SealedSecretSnapshot,
+    SecretSnapshot,
     Status,
     Template,
     TemplateEntry,
-    Write,
 )
 from dashboard.kube.redact import fields
 from dashboard.kube.redact.delivery import marks_on
@@ -51,7 +51,7 @@ class Kept(NamedTuple):
         }
 
 
-def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecret:
+def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecretSnapshot:
     metadata, spec = mapping(raw.get("metadata")), mapping(raw.get("spec"))
     encrypted = _texts(spec.get("encryptedData"))
     items = tuple([sealed_item(key, text) for key, text in encrypted.items()])
@@ -59,7 +59,7 @@ def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecret:
     stamp, digests = template.stamps.get(DIGEST_STAMP), spec_digests(raw)
     exposed, writes = exposed_places(raw), writes_in(metadata)
     guessable = not any(item.digest for item in items) and bool(items or template.data or exposed)
-    return SealedSecret(
+    return SealedSecretSnapshot(
         **common,
         generation=number(metadata.get("generation")) or 1,
         flags=flags_in(mapping(metadata.get("annotations"))),
@@ -72,7 +72,7 @@ def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecret:
         spec_digests=() if guessable else digests,
         spec_checksum="" if guessable else spec_checksum(raw, digests[0]),
         status=_status(mapping(raw.get("status")), writes or ()),
-        writes=writes,
+        managed_fields=writes,
         exposed=exposed,
         unreadable=_misshapen(raw),
     )
@@ -155,7 +155,7 @@ def _corrected(stated: datetime | None, last_stated: datetime | None, error: tim
     return last_stated - error - min(max(last_stated - stated, timedelta()), timedelta(days=36500))
 
 
-def _status(raw: Raw, writes: tuple[Write, ...]) -> Status | None:
+def _status(raw: Raw, writes: tuple[ManagedFieldsEntry, ...]) -> Status | None:
     observed = number(raw.get("observedGeneration"))
     condition = next((entry for entry in mappings(raw.get("conditions")) if entry.get("type") == "Synced"), None)
     if condition is None:
@@ -173,7 +173,7 @@ def _status(raw: Raw, writes: tuple[Write, ...]) -> Status | None:
     )
 
 
-def whole_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> Secret:
+def whole_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SecretSnapshot:
     """As a file has it: with its data, or with that taken out by a careful user."""
     type_ = name(raw.get("type")) or None
     keys = names({**mapping(raw.get("data")), **mapping(raw.get("stringData"))})
@@ -197,9 +197,9 @@ def secret(
     key_count: int | None,
     keys: tuple[str, ...] | None = None,
     immutable: bool | None = None,
-) -> Secret:
+) -> SecretSnapshot:
     writes = writes_in(metadata, kept.stamps)
-    return Secret(
+    return SecretSnapshot(
         **common,
         **kept.of(metadata),
         type=type_,
@@ -208,11 +208,11 @@ def secret(
         immutable=immutable,
         finalizers=tuple(map(name, sequence(metadata.get("finalizers")))),
         sealing_key=at(metadata, "labels").get(_SEALING_KEY_LABEL) == "active",
-        writes=writes,
+        managed_fields=writes,
     )
 
 
-def _written_keys(writes: tuple[Write, ...] | None, key_count: int | None) -> tuple[str, ...] | None:
+def _written_keys(writes: tuple[ManagedFieldsEntry, ...] | None, key_count: int | None) -> tuple[str, ...] | None:
     if key_count == 0:
         return ()
     if writes is None:
@@ -223,7 +223,7 @@ def _written_keys(writes: tuple[Write, ...] | None, key_count: int | None) -> tu
     return tuple(sorted(with_applied if key_count in (None, len(with_applied)) else keys))
 
 
-def event(common: dict[str, Any], raw: Raw) -> Event | None:
+def event(common: dict[str, Any], raw: Raw) -> EventSnapshot | None:
     """From either events API."""
     subject = mapping(raw.get("involvedObject") or raw.get("regarding"))
     reason = raw.get("reason")
@@ -236,7 +236,7 @@ def event(common: dict[str, Any], raw: Raw) -> Event | None:
     entries = mappings(at(raw, "metadata").get("managedFields"))
     writer = next((entry for entry in entries if "f:reason" in at(entry, "fieldsV1")), {})
     error = _clock_error(last, moment(writer.get("time")))
-    return Event(
+    return EventSnapshot(
         **common,
         subject_name=name(subject.get("name")),
         subject_uid=name(subject.get("uid")),
