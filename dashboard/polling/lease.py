@@ -1,16 +1,15 @@
 """The right to write one cluster's rows. Its epoch fences off a holder that wakes up after losing it."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, Self
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from dashboard.models import Cluster
-from dashboard.turns import TURN
 
 
 class LeaseLostError(Exception):
@@ -23,11 +22,6 @@ def without_lease() -> QuerySet[Cluster]:
     )
 
 
-def _in_line() -> AbstractContextManager[object]:
-    """SQLite takes one writer at a time, and lets the others poll for their chance, which starves some."""
-    return TURN if connection.vendor == "sqlite" else nullcontext()
-
-
 class Lease:
     def __init__(self, cluster: Cluster, seconds: float) -> None:
         self.cluster = cluster  # as it was when it was last loaded
@@ -35,7 +29,7 @@ class Lease:
 
     @classmethod
     def acquire(cls, slug: str, seconds: float) -> Self | None:
-        with _in_line(), transaction.atomic():
+        with transaction.atomic():
             until = timezone.now() + timedelta(seconds=seconds)
             if not without_lease().filter(slug=slug).update(lease_epoch=F("lease_epoch") + 1, lease_until=until):
                 return None
@@ -43,14 +37,13 @@ class Lease:
 
     def renew(self, **changes: Any) -> None:
         """Also saves these fields of the cluster."""
-        with _in_line():
-            if not self._held().update(**{"lease_until": timezone.now() + self._length, **changes}):
-                raise LeaseLostError
+        if not self._held().update(**{"lease_until": timezone.now() + self._length, **changes}):
+            raise LeaseLostError
 
     @contextmanager
     def writing(self, **changes: Any) -> Iterator[None]:
         """A transaction that open pages notice. It locks the cluster's row first, so no successor can overtake it."""
-        with _in_line(), transaction.atomic():
+        with transaction.atomic():
             self.announce(**changes)
             yield
 

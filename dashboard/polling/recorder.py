@@ -20,7 +20,6 @@ from dashboard.models import SealedSecret
 from dashboard.polling.fleet import StoredFleet
 from dashboard.polling.lease import Lease
 from dashboard.polling.store import Store, as_json
-from dashboard.turns import TURN
 
 ROWS_PER_COMMIT = 250
 MAX_SUSPECTS = 50  # past this many at once it is no accident of ordering
@@ -81,8 +80,7 @@ class Recorder:
         """Streams are not ordered among themselves, so `confirm` is asked for a direct read of new drift."""
         present = {key for key in self.touched if self._cache.sealed(key)}
         for batch in _batches(present):
-            with TURN:
-                changed = dict(self._changed(batch, now, confirm))
+            changed = dict(self._changed(batch, now, confirm))
             self._save(changed, skew)
             if not changed and len(present) > ROWS_PER_COMMIT:
                 self._lease.renew()  # saving does, and a long pass may have nothing to save

@@ -13,7 +13,6 @@ from dashboard.kube.client.connection import JSON, METADATA_LIST, METADATA_ONLY,
 from dashboard.kube.client.errors import KubeError, refusal
 from dashboard.kube.redact import Redactor
 from dashboard.kube.watch.resources import Listing, Resource
-from dashboard.turns import TURN
 
 PAGE_SIZE, LARGEST_PAGE = 500, 2500
 ANY_VERSION = "1"  # 0 would switch paging off
@@ -116,8 +115,7 @@ class Lister:
         return page
 
     def _redact_all(self, resource: Resource, entries: Entries) -> Snapshots:
-        with TURN:
-            return [snapshot for entry in entries if (snapshot := self._redact(resource, entry))]
+        return [snapshot for entry in entries if (snapshot := self._redact(resource, entry))]
 
     def _redact(self, resource: Resource, entry: dict[str, Any]) -> Snapshot | None:
         if resource.form != "table":

@@ -11,7 +11,6 @@ from dashboard.kube.client.errors import KubeError
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.lister import Changed, Listed
 from dashboard.kube.watch.resources import Listing
-from dashboard.turns import TURN
 
 
 class Reread(Struct, frozen=True):
@@ -67,8 +66,7 @@ class OrderedUpdater:
                 objects[key] = after_direct_read(objects.get(key), held)
             else:
                 objects.pop(key, None)
-        with TURN:
-            return self.cache.replace(listing.kind, listing.namespace, objects.values())
+        return self.cache.replace(listing.kind, listing.namespace, objects.values())
 
     def change(self, changed: Changed) -> set[NamespacedName]:
         kind, version = changed.listing.kind, _number(changed.version)
