@@ -7,8 +7,8 @@ from django.views.decorators.http import require_safe
 
 from dashboard import liveness
 from dashboard.access.problems import problem
-from dashboard.database_faults import why_unwritable
 from dashboard.models import Cluster
+from dashboard.system.database import why_unwritable
 
 
 @login_not_required

@@ -6,7 +6,7 @@ import socket
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 
 from dashboard.config import Config
-from dashboard.open_files import affordable_connections
+from dashboard.system.open_files import affordable_connections
 from dashboard.wsgi import application
 
 log = logging.getLogger(__name__)

@@ -8,11 +8,12 @@ from urllib.parse import urlsplit
 import dj_database_url
 from csp.constants import NONE, SELF
 
-from dashboard import config, data_dir, logs, trust
+from dashboard import config
 from dashboard.errors import UsageError
+from dashboard.system import data_dir, logs, private_cas
 
 SEALBOARD = config.current()
-trust.share_with_requests()
+private_cas.share_with_requests()
 
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parent

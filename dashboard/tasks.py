@@ -9,13 +9,13 @@ from dashboard.actions import worker
 from dashboard.celery import POLLS, app, empty, wake
 from dashboard.notify import delivering
 from dashboard.notify.alerts import sweep
-from dashboard.polling import poller, registry, retention
+from dashboard.polling import pollers, registration, retention
 from dashboard.polling.lease import without_lease
 
 
 @app.task
 def start_pollers() -> None:
-    registry.register(registry.sources())
+    registration.register(registration.sources())
     empty(POLLS)  # or it grows for as long as every poll worker is full
     for slug in without_lease().values_list("slug", flat=True):
         wake("poll", slug, queue=POLLS)
@@ -23,7 +23,7 @@ def start_pollers() -> None:
 
 @app.task
 def poll(slug: str) -> None:
-    poller.poll(slug)
+    pollers.poll(slug)
 
 
 @app.task

@@ -8,7 +8,7 @@ from dashboard.actions.journal import StopError
 from dashboard.errors import UsageError
 from dashboard.kube.client.connection import Connection
 from dashboard.models import Cluster
-from dashboard.polling.registry import sources
+from dashboard.polling.registration import sources
 
 
 class Clusters(ExitStack):

@@ -2,7 +2,7 @@
 
 from dashboard.access.principal import Principal, Role
 from dashboard.models import AuditEntry, Cluster
-from dashboard.polling.registry import accept_identity
+from dashboard.polling.registration import accept_identity
 
 
 def accept_changed_identity(principal: Principal, cluster: Cluster, confirmed: str) -> AuditEntry:

@@ -10,7 +10,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, Throttled, ValidationError
 
 from dashboard.access.problems import CONTENT_TYPE, is_api, problem
-from dashboard.database_faults import storage_fault
+from dashboard.system.database import storage_fault
 
 MAX_LISTED = 20
 _DETAILS = {

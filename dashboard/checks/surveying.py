@@ -9,7 +9,6 @@ from msgspec import structs
 
 from dashboard.checks.survey import survey
 from dashboard.config import Config
-from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.fleet import Fleet, fleet_of
 from dashboard.diagnosis.diagnose import diagnose
@@ -19,6 +18,7 @@ from dashboard.errors import UsageError
 from dashboard.files.documents import SUFFIXES
 from dashboard.files.manifests import Manifest, is_valid, placed
 from dashboard.kube.sources import Source
+from dashboard.system.threads import DaemonPool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,11 +5,11 @@ from argparse import ArgumentParser
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from dashboard import logs
 from dashboard.cli.commands.serve import listen
 from dashboard.cli.django_setup import start_django
 from dashboard.config import Config
 from dashboard.errors import UsageError
+from dashboard.system import logs
 
 _SCHEMES = {"database_url": ("postgresql://", "postgres://"), "broker_url": ("redis://", "rediss://")}
 _LIBRARIES = ("psycopg", "psycopg_pool", "redis")

@@ -8,10 +8,10 @@ import django
 from django.core.management import call_command
 from django.db import Error, InterfaceError, OperationalError, ProgrammingError, connection
 
-from dashboard import data_dir
 from dashboard.config import Config, activate
-from dashboard.database_faults import DAMAGED, storage_fault
 from dashboard.errors import UsageError
+from dashboard.system import data_dir
+from dashboard.system.database import DAMAGED, storage_fault
 
 
 def start_django(config: Config) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from dashboard.daemon_pool import DaemonPool
+from dashboard.system.threads import DaemonPool
 
 Result = TypeVar("Result")
 LONGEST_GATHERING = 0.25  # so that a flood of changes cannot put off storing them

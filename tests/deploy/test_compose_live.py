@@ -13,7 +13,7 @@ import pytest
 import requests
 
 from dashboard.access.throttle import PER_USERNAME_AND_ADDRESS
-from dashboard.processes.web import POOL
+from dashboard.runtime.web import POOL
 from tests.deploy.tls_proxy import tls_proxy
 from tests.support.scenarios import play
 from tests.support.sealboard.deployed import Deployed

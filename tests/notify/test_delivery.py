@@ -8,10 +8,10 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from dashboard.config.alerts import RouteConfig
-from dashboard.logs import TextFormatter
 from dashboard.models import Delivery
 from dashboard.notify.alerts import sweep
 from dashboard.notify.channels.webhook import signature_headers
+from dashboard.system.logs import TextFormatter
 from tests.support.sealboard.alerting import poll
 from tests.support.servers.receivers import Receiver
 

@@ -11,7 +11,7 @@ from dashboard.diagnosis.findings.cluster.controller import CertificateExpiring,
 from dashboard.diagnosis.findings.cluster.installation import CrdOutdated
 from dashboard.diagnosis.findings.cluster.sealing_keys import SealingKeyMissing
 from dashboard.models import Cluster, Silence
-from dashboard.polling.store import as_json
+from dashboard.polling.storage.rows import as_json
 from tests.support.sealboard.alerting import placed, poll
 from tests.support.sealboard.stored import recorded_objects, store_objects
 

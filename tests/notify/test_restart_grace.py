@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from dashboard.models import Cluster
-from dashboard.polling import registry
+from dashboard.polling import registration
 from dashboard.polling.lease import Lease
 from tests.support.sealboard.alerting import poll
 from tests.support.sealboard.stored import make_stale
@@ -22,7 +22,7 @@ def crash():
     Cluster.objects.update(fresh_until=past, lease_until=past)
 
 
-@pytest.mark.parametrize("end", [stop, crash, registry.evict_pollers])
+@pytest.mark.parametrize("end", [stop, crash, registration.evict_pollers])
 @pytest.mark.parametrize("switched_off_for", [0, 86400])
 def test_restarts_send_nothing_and_are_not_flapping(alerts, end, switched_off_for):
     alerts.configure(group_wait=0.01, group_limit=0.01, flap_window=10**6)
@@ -57,7 +57,7 @@ def test_a_read_that_fails_after_a_restart_is_announced_without_that_wait(alerts
 def test_a_restart_neither_ends_nor_repeats_an_outage(alerts):
     make_stale(poll(HEALTHY))
     assert alerts.announced() == UNREACHABLE
-    registry.evict_pollers()
+    registration.evict_pollers()
     assert alerts.announced(310) == []
     poll(HEALTHY)
     assert alerts.announced() == [[("recovered", "cluster-unreachable")]]

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from dashboard.models import Cluster, Refresh, Transition
 from dashboard.polling.lease import Lease, LeaseLostError
-from dashboard.polling.refreshes import Refreshes
+from dashboard.polling.live.refreshes import Refreshes
 
 pytestmark = pytest.mark.django_db
 

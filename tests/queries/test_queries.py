@@ -11,7 +11,7 @@ from dashboard.diagnosis.cluster.coverage import Gap, KindGap
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster, SealedSecret
-from dashboard.polling.store import as_json
+from dashboard.polling.storage.rows import as_json
 from dashboard.queries import Counts, Filters
 from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, IN_PROD, MOVED, PROMOTED, WARNED, store_estate
 from tests.support.sealboard.principals import principal

@@ -14,7 +14,7 @@ from dashboard import queries
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.lease import Lease
-from dashboard.polling.store import Store, as_json
+from dashboard.polling.storage.rows import Store, as_json
 from dashboard.queries import ranking
 from tests.support.sealboard.principals import principal
 from tests.support.sealboard.stored import store_recordings

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import urllib3
 
-from dashboard import data_dir
+from dashboard.system import data_dir
 from tests.support.paths import RECORDINGS
 from tests.support.sealboard.served import SEALBOARD, Served
 from tests.support.servers.processes import free_port

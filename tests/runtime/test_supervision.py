@@ -2,7 +2,7 @@ import json
 import subprocess
 import sys
 
-from dashboard.processes.probes import Probes, Pulse
+from dashboard.runtime.probes import Probes, Pulse
 
 
 def ask(probes, path):
@@ -24,7 +24,7 @@ def test_a_loop_that_stands_still_while_the_broker_answers_fails_both_probes():
 def test_a_process_whose_part_ends_stops_the_rest_and_fails():
     script = """
 from dashboard.liveness import STOPPING
-from dashboard.processes.lifetime import supervise
+from dashboard.runtime.supervisor import supervise
 raise SystemExit(supervise("it", {"worker": int}, lambda: print(STOPPING.is_set())))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)

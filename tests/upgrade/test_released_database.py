@@ -12,7 +12,7 @@ from django.core.management import call_command
 from dashboard.diagnosis.reports.verdict_report import secret_checked
 from dashboard.files.dumps import read_dump
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, SealedSecret
-from dashboard.polling.dumped import record_dump
+from dashboard.polling.dumps import record_dump
 from dashboard.polling.lease import Lease
 from tests.support.sealboard.commands import sealboard
 from tests.support.sealboard.principals import browser_client, token_client

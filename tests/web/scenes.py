@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from dashboard.models import Cluster
 from dashboard.polling.lease import Lease
-from dashboard.polling.recorder import Recorder
+from dashboard.polling.storage.recorder import Recorder
 from tests.diagnosis.builders import LATER, at
 
 DB_PAGE = "/clusters/prod/sealedsecrets/shop/db"

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from dashboard.polling import registry
+from dashboard.polling import registration
 from tests.diagnosis import builders as b
 from tests.support.sealboard.principals import browser_client, token_client
 from tests.web.reading import Page, words
@@ -79,7 +79,7 @@ def test_a_lost_key_is_told_to_everyone_and_names_only_their_own_objects():
 
 def test_a_cluster_that_was_left_out_stays_on_the_overview_with_nothing_green(admin):
     poll(b.Scene(*pair("db", "shop")))
-    registry.register({})
+    registration.register({})
     for namespaces in ((), ("shop",)):
         overview, attention, _ = seen_by(*namespaces)
         assert attention == 2

@@ -12,6 +12,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, config: Config) -> int:
     prepare(config)
-    from dashboard.processes import beat  # it needs Django set up
+    from dashboard.runtime import beat
 
     return beat.run(config, listen_for_probes(args.probes))

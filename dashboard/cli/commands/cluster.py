@@ -44,7 +44,7 @@ def _retire(args: Namespace, config: Config) -> None:
     from django.db import transaction
 
     from dashboard.models import AuditEntry, Cluster
-    from dashboard.polling import registry
+    from dashboard.polling import registration
 
     with transaction.atomic():
         cluster = Cluster.objects.select_for_update().filter(slug=args.name).first() if args.name.isascii() else None
@@ -58,7 +58,7 @@ def _retire(args: Namespace, config: Config) -> None:
             return
         if not cluster.left_out_at:
             raise UsageError(f"the server still reads {cluster}. Start it without that cluster first")
-        registry.retire(cluster)
+        registration.retire(cluster)
         AuditEntry.record("sealboard cluster", "command", "cluster.retire", "succeeded", cluster=cluster.slug)
     print(
         f"Retired {cluster}. Its history is deleted in {config.retention_days} days, unless it is read again by then."

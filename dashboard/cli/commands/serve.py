@@ -7,12 +7,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import IO
 
-from dashboard import data_dir, open_files
 from dashboard.cli import options
 from dashboard.cli.django_setup import open_database
 from dashboard.config import Config
 from dashboard.errors import UsageError
 from dashboard.kube.sources import NoClusterError, resolve_sources
+from dashboard.system import data_dir, open_files
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, config: Config) -> int:
     config = open_files.fit_to_limit(_with_sources(config, fall_back=args.example_if_unconfigured))
     with _only_server_of(config), listen(config.bind) as listener, open_database(config, verify=True):
-        from dashboard import embedded  # it needs Django set up
+        from dashboard.runtime import embedded
 
         return embedded.serve(config, listener)
 

@@ -18,7 +18,6 @@ from dashboard.cli import options
 from dashboard.cli.check_output import print_item
 from dashboard.cli.terminal import Style, Terminal, print_json
 from dashboard.config import Config
-from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.reports.text import listed, printable
 from dashboard.diagnosis.reports.verdict_report import item_report
@@ -29,6 +28,7 @@ from dashboard.identity import fleet_id, object_id
 from dashboard.kube.client.kubeconfig import Kubeconfig, kubeconfig_paths
 from dashboard.kube.redact import Redactor
 from dashboard.kube.sources import Source, resolve_sources
+from dashboard.system.threads import DaemonPool
 
 FIRST_LOOK_SECONDS = 5  # even the shortest time-out allows one look
 MAX_TIMEOUT = 7 * 86400

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from dashboard import open_files
 from dashboard.cli.commands.serve import listen
 from dashboard.cli.deployment import prepare
 from dashboard.config import Config
+from dashboard.system import open_files
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,6 +16,6 @@ def run(args: Namespace, config: Config) -> int:
     config = open_files.fit_to_limit(config)
     prepare(config)
     with listen(config.bind) as listener:
-        from dashboard.processes import web  # it needs Django set up
+        from dashboard.runtime import web
 
         return web.run(config, listener)

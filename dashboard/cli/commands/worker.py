@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, config: Config) -> int:
     prepare(config)
-    from dashboard.processes import worker  # it needs Django set up
+    from dashboard.runtime import worker
 
     return worker.run(args.work, args.threads or DEFAULT_THREADS[args.work], listen_for_probes(args.probes))
 

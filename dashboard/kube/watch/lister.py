@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.objects.snapshot import NamespacedName, OwnerRef, Snapshot
 from dashboard.kube.client.connection import JSON, METADATA_LIST, METADATA_ONLY, TABLE, Connection
 from dashboard.kube.client.errors import KubeError, refusal
 from dashboard.kube.redact import Redactor
 from dashboard.kube.watch.resources import Listing, Resource
+from dashboard.system.threads import DaemonPool
 
 PAGE_SIZE, LARGEST_PAGE = 500, 2500
 ANY_VERSION = "1"  # 0 would switch paging off

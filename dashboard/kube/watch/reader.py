@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 from dashboard.config import Config
-from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, NamespacedName, OwnerRef, Snapshot
@@ -16,6 +15,7 @@ from dashboard.kube.watch.lister import Listed, Lister
 from dashboard.kube.watch.ordering import OrderedUpdater, Reread, gap_for
 from dashboard.kube.watch.resources import SEALED_SECRETS, Listing, plan_listings
 from dashboard.kube.watch.streams import as_kube_error, as_served
+from dashboard.system.threads import DaemonPool
 
 MAX_OWNER_DEPTH = 10
 MAX_REREADS = 50

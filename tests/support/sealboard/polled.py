@@ -10,7 +10,7 @@ from django.test import override_settings
 from dashboard.config import load
 from dashboard.liveness import STOPPING
 from dashboard.models import Cluster, SealedSecret
-from dashboard.polling import poller, registry
+from dashboard.polling import pollers, registration
 from tests.support.sealboard.intervals import QUICK
 from tests.support.waiting import eventually
 
@@ -26,8 +26,8 @@ def polling(*test_clusters, intervals=QUICK, wait=True, **options):
     tables = {cluster.name: cluster_settings(cluster) for cluster in test_clusters}
     config = load({"clusters": tables, "intervals": intervals, "data_dir": settings.SEALBOARD.data_dir, **options})
     with override_settings(SEALBOARD=config):
-        registry.register(registry.sources())
-        threads = [threading.Thread(target=_keep_polling, args=[slug], daemon=True) for slug in registry.sources()]
+        registration.register(registration.sources())
+        threads = [threading.Thread(target=_keep_polling, args=[slug], daemon=True) for slug in registration.sources()]
         for thread in threads:
             thread.start()
         try:
@@ -59,7 +59,7 @@ def row_in_state(state, namespace, name="db", cluster="dev", finding=None, **col
 def _keep_polling(slug):
     try:
         while not STOPPING.is_set():
-            poller.poll(slug)
+            pollers.poll(slug)
             STOPPING.wait(settings.SEALBOARD.intervals.sweep)
     finally:
         connection.close()

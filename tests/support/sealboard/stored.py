@@ -9,9 +9,9 @@ from msgspec import structs
 
 from dashboard.files.dumps import read_dump
 from dashboard.models import Cluster
-from dashboard.polling.dumped import record_dump
+from dashboard.polling.dumps import record_dump
 from dashboard.polling.lease import Lease
-from dashboard.polling.store import as_json
+from dashboard.polling.storage.rows import as_json
 from tests.support.paths import RECORDINGS
 from tests.support.servers.processes import scratch_folder
 

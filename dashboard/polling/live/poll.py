@@ -8,7 +8,6 @@ from functools import partial
 
 from django.utils import timezone
 
-from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.objects.kinds import APPLICATION
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.objects.workloads import PodSnapshot
@@ -18,14 +17,15 @@ from dashboard.kube.watch.ordering import Reread
 from dashboard.kube.watch.reader import Reader
 from dashboard.kube.watch.streams import Failed, Proven, Streams, Update, as_kube_error
 from dashboard.liveness import STOPPING
-from dashboard.polling.health import Health
-from dashboard.polling.heartbeat import Beat, ContextMovedError, Heartbeat
 from dashboard.polling.inbox import Every, Inbox
 from dashboard.polling.lease import Lease
-from dashboard.polling.lookups import Certificates, Owners, Probes
+from dashboard.polling.live.freshness import Health
+from dashboard.polling.live.heartbeat import Beat, ContextMovedError, Heartbeat
+from dashboard.polling.live.lookups import Certificates, Owners, Probes
+from dashboard.polling.live.refreshes import EVERYTHING, Refreshes
 from dashboard.polling.outages import Outages
-from dashboard.polling.recorder import Recorder
-from dashboard.polling.refreshes import EVERYTHING, Refreshes
+from dashboard.polling.storage.recorder import Recorder
+from dashboard.system.threads import DaemonPool
 
 
 class LivePoll:

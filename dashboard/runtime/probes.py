@@ -11,9 +11,9 @@ from django.db import connection
 from waitress.server import create_server
 
 from dashboard.celery import app
-from dashboard.database_faults import why_unwritable
 from dashboard.health import database_answers
-from dashboard.processes.lifetime import Parts
+from dashboard.runtime.supervisor import Parts
+from dashboard.system.database import why_unwritable
 
 
 class Pulse:

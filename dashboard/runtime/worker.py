@@ -10,9 +10,9 @@ from django.conf import settings
 
 from dashboard.celery import ACTIONS, CHORES, POLLS, app
 from dashboard.notify.channels import check_destinations
-from dashboard.polling import registry
-from dashboard.processes.lifetime import TICK, Parts, supervise
-from dashboard.processes.probes import Probes, Pulse
+from dashboard.polling import registration
+from dashboard.runtime.probes import Probes, Pulse
+from dashboard.runtime.supervisor import TICK, Parts, supervise
 
 QUEUES = {"polls": [POLLS], "actions": [ACTIONS, CHORES]}
 # The event loop sends what the pool's threads acknowledge only when it wakes, and takes no more messages until then.
@@ -35,7 +35,7 @@ class _KeepPulse(bootsteps.StartStopStep):
 
 
 def run(work: str, threads: int, listener: socket.socket | None) -> int:
-    clusters = registry.sources()  # a bad kubeconfig stops start-up with its reason
+    clusters = registration.sources()  # a bad kubeconfig stops start-up with its reason
     if CHORES in QUEUES[work]:
         check_destinations(settings.SEALBOARD.alerts)
     # A poll never ends, so a message that a full worker took in advance would wait there for good.

@@ -10,8 +10,8 @@ from django.utils import timezone
 from dashboard.kube.watch import lister
 from dashboard.models import Cluster, Refresh, SealedSecret, Transition
 from dashboard.polling.lease import LeaseLostError
-from dashboard.polling.recorder import Recorder
-from dashboard.polling.registry import accept_identity
+from dashboard.polling.registration import accept_identity
+from dashboard.polling.storage.recorder import Recorder
 from tests.support.kubernetes.relay import CUT, HANG, SILENCE, Relay, Reply, kubeconfig_with
 from tests.support.sealboard.intervals import IMPATIENT, QUICK
 from tests.support.sealboard.polled import polling, row_in_state
@@ -199,7 +199,7 @@ def test_a_poller_that_dies_between_two_commits_leaves_rows_stale_and_no_change_
             seen_at_death.append((dev().is_stale(), SealedSecret.objects.filter(state="drifted").count()))
             raise LeaseLostError  # which, like kill -9, leaves everything as it is
 
-    monkeypatch.setattr("dashboard.polling.recorder.ROWS_PER_COMMIT", 1)
+    monkeypatch.setattr("dashboard.polling.storage.recorder.ROWS_PER_COMMIT", 1)
     monkeypatch.setattr(Recorder, "_save", die_after_the_first)
     with polling_through(relay, namespace):
         assert_caught_up(cluster, namespace)

@@ -15,7 +15,7 @@ from dashboard.kube.sources import Source
 from dashboard.liveness import STOPPING
 from dashboard.polling.inbox import Every
 from dashboard.polling.lease import Lease
-from dashboard.polling.recorder import Recorder
+from dashboard.polling.storage.recorder import Recorder
 
 _read_ahead: dict[str, tuple[object, ClusterCache]] = {}  # by cluster, with the version of its file
 

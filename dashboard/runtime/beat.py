@@ -7,8 +7,8 @@ from celery.signals import after_task_publish
 
 from dashboard.celery import app
 from dashboard.config import Config
-from dashboard.processes.lifetime import Parts, supervise
-from dashboard.processes.probes import Probes, Pulse
+from dashboard.runtime.probes import Probes, Pulse
+from dashboard.runtime.supervisor import Parts, supervise
 
 
 def run(config: Config, listener: socket.socket | None) -> int:

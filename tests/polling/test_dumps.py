@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 from dashboard.config import Config
 from dashboard.kube.sources import resolve_sources
-from dashboard.polling import dumped
+from dashboard.polling import dumps
 from tests.support.paths import RECORDINGS
 
 
@@ -12,12 +12,12 @@ def test_a_dump_that_was_read_at_start_up_is_read_again_only_if_it_has_changed(t
     file = shutil.copy(RECORDINGS / "healthy.json", tmp_path)
     config = Config(dumps=[file])
     [source] = resolve_sources(config)
-    with patch.object(dumped, "read_dump", wraps=dumped.read_dump) as read:
-        dumped.read_ahead(source, config)
-        healthy = set(dumped.load(source, config).sealed_keys())
+    with patch.object(dumps, "read_dump", wraps=dumps.read_dump) as read:
+        dumps.read_ahead(source, config)
+        healthy = set(dumps.load(source, config).sealed_keys())
         assert read.call_count == 1
 
-        dumped.read_ahead(source, config)
+        dumps.read_ahead(source, config)
         shutil.copy(RECORDINGS / "foreign-key.json", file)
         os.utime(file, (0, 0))
-        assert healthy.isdisjoint(dumped.load(source, config).sealed_keys())
+        assert healthy.isdisjoint(dumps.load(source, config).sealed_keys())

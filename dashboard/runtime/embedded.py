@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from celery.beat import Service
 
-from dashboard import liveness, logs, tasks
+from dashboard import liveness, tasks
 from dashboard.access.sign_in import create_link
 from dashboard.celery import QUEUES, app, wake
 from dashboard.config import Config
@@ -19,7 +19,8 @@ from dashboard.errors import UsageError
 from dashboard.http_server import http_server
 from dashboard.models import Cluster
 from dashboard.notify.channels import check_destinations
-from dashboard.polling import dumped, registry
+from dashboard.polling import dumps, registration
+from dashboard.system import logs
 
 SPARE_THREADS = 24  # beside one for each cluster, so that polls cannot starve actions and chores
 STOP_SECONDS = 4
@@ -28,13 +29,13 @@ STOP_SECONDS = 4
 def serve(config: Config, listener: socket.socket) -> int:
     check_destinations(config.alerts)
     logs.capture_everything()
-    sources = registry.sources()
+    sources = registration.sources()
     for source in sources.values():
         if source.dump and not source.example:
-            dumped.read_ahead(source, config)
-    registry.register(sources)
+            dumps.read_ahead(source, config)
+    registration.register(sources)
     if config.database_url is None:
-        registry.evict_pollers()
+        registration.evict_pollers()
     signals = liveness.collect_stop_signals()
 
     worker = app.WorkController(

@@ -6,7 +6,7 @@ from django.utils import timezone
 from dashboard.config import load
 from dashboard.kube.sources import Source
 from dashboard.models import Cluster
-from dashboard.polling import registry, retention
+from dashboard.polling import registration, retention
 from dashboard.polling.lease import Lease
 from tests.support.sealboard.stored import store_recordings
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.django_db
 
 
 def register(*names, **fields):
-    registry.register({name: Source(name=name, **fields) for name in names})
+    registration.register({name: Source(name=name, **fields) for name in names})
 
 
 def shown():
@@ -22,7 +22,7 @@ def shown():
 
 
 def first_contact(slug, identity):
-    return registry.pin(Lease.acquire(slug, 60), identity, "https://server")
+    return registration.pin(Lease.acquire(slug, 60), identity, "https://server")
 
 
 def test_registering_the_same_clusters_again_writes_nothing(django_assert_num_queries):
@@ -55,7 +55,7 @@ def test_a_process_warns_once_of_a_cluster_that_was_left_out_before_it_started(c
 def test_a_retired_cluster_is_hidden_and_comes_back_stale_when_it_is_named_again():
     prod = store_recordings("healthy")
     register("dev")
-    registry.retire(prod)
+    registration.retire(prod)
     register("dev")
     assert shown() == ["dev"]
     register("dev", "prod")
@@ -122,6 +122,6 @@ def test_only_the_identity_that_the_admin_saw_is_accepted():
     Cluster.objects.update(changed_identity="second")
     seen = Cluster.objects.get()
     Cluster.objects.update(changed_identity="third")
-    assert not registry.accept_identity(seen)
-    assert registry.accept_identity(Cluster.objects.get())
+    assert not registration.accept_identity(seen)
+    assert registration.accept_identity(Cluster.objects.get())
     assert Cluster.objects.values_list("identity", "changed_identity").get() == ("third", "")

@@ -9,7 +9,7 @@ from django.db import connections
 
 from dashboard.config import Config
 from dashboard.http_server import http_server
-from dashboard.processes.lifetime import TICK, Parts, supervise
+from dashboard.runtime.supervisor import TICK, Parts, supervise
 
 # However many requests and waits are open, a web process takes no more connections than this.
 POOL = {"min_size": 2, "max_size": 16, "max_idle": 60, "timeout": 5, "reconnect_timeout": 2}

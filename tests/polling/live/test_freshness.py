@@ -5,7 +5,7 @@ import pytest
 from dashboard.config.schema import Intervals
 from dashboard.kube.watch.resources import SEALED_SECRETS, SECRETS, Listing
 from dashboard.kube.watch.streams import pause_between_lists
-from dashboard.polling.health import Health
+from dashboard.polling.live.freshness import Health
 
 LISTINGS = SEALED, PLAIN = Listing(SEALED_SECRETS), Listing(SECRETS)
 

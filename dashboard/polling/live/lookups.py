@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from dashboard.daemon_pool import DaemonPool
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.bindings import Probe
@@ -18,7 +17,8 @@ from dashboard.kube.controller.probing import SWITCHED_OFF, probe_object
 from dashboard.kube.watch.reader import Reader
 from dashboard.kube.watch.streams import as_kube_error
 from dashboard.polling.inbox import Every, Inbox
-from dashboard.polling.recorder import Recorder
+from dashboard.polling.storage.recorder import Recorder
+from dashboard.system.threads import DaemonPool
 
 
 @dataclass

@@ -14,7 +14,7 @@ from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id
 from dashboard.models import Cluster, EventRecord, Evidence, Finding, ItemDigest, SealedSecret, Transition
 from dashboard.polling.dating import state_since
-from dashboard.polling.transitions import Change, cluster_differences, record_transitions, worst_by_code
+from dashboard.polling.storage.timeline import Change, cluster_differences, record_transitions, worst_by_code
 
 _CHANGING_COLUMNS = [
     "state",

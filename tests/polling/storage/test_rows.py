@@ -7,8 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from dashboard.models import Cluster, EventRecord, Evidence, Finding, ItemDigest, SealedSecret, Transition
-from dashboard.polling.fleet import StoredFleet
 from dashboard.polling.retention import prune
+from dashboard.polling.storage.fleet import StoredFleet
 from tests.support.sealboard.stored import recorded_objects, store_objects, store_recordings
 
 pytestmark = pytest.mark.django_db

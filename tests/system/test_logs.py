@@ -6,7 +6,7 @@ import sys
 import pytest
 from celery import Celery
 
-from dashboard.logs import JsonFormatter, TextFormatter
+from dashboard.system.logs import JsonFormatter, TextFormatter
 
 VALUE = "CANARY-value"
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from dashboard.diagnosis.cluster.fleet import ItemUse
 from dashboard.diagnosis.objects.delivery import ArgoApplication
 from dashboard.diagnosis.objects.snapshot import Snapshot
 from dashboard.polling.lease import Lease
-from dashboard.polling.store import as_json
+from dashboard.polling.storage.rows import as_json
 
 DIGESTS_PER_QUERY = 500
 

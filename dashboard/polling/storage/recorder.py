@@ -17,9 +17,9 @@ from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.states import State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import SealedSecret
-from dashboard.polling.fleet import StoredFleet
 from dashboard.polling.lease import Lease
-from dashboard.polling.store import Store, as_json
+from dashboard.polling.storage.fleet import StoredFleet
+from dashboard.polling.storage.rows import Store, as_json
 
 ROWS_PER_COMMIT = 250
 MAX_SUSPECTS = 50  # past this many at once it is no accident of ordering

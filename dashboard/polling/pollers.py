@@ -11,17 +11,18 @@ from django.db import DatabaseError, InterfaceError
 from django.utils import timezone
 
 from dashboard.config import Config
-from dashboard.daemon_pool import DaemonPool
 from dashboard.errors import UsageError
 from dashboard.kube.client.connection import Connection, KubeError
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.reader import Reader
 from dashboard.liveness import STOPPING
-from dashboard.polling import dumped, refreshes, registry
+from dashboard.polling import dumps, registration
 from dashboard.polling.inbox import Every
 from dashboard.polling.lease import Lease, LeaseLostError
-from dashboard.polling.live import LivePoll
+from dashboard.polling.live import refreshes
+from dashboard.polling.live.poll import LivePoll
 from dashboard.polling.outages import Outages
+from dashboard.system.threads import DaemonPool
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -34,7 +35,7 @@ class _GivenUpError(Exception):
 def poll(slug: str) -> None:
     """Ends on any trouble that it cannot ride out. The sweep then starts another."""
     config: Config = settings.SEALBOARD
-    source = registry.sources().get(slug)
+    source = registration.sources().get(slug)
     try:
         if source and not STOPPING.is_set() and (lease := Lease.acquire(slug, config.intervals.lease)):
             with suppress(LeaseLostError, _GivenUpError):
@@ -59,17 +60,17 @@ def _hold(lease: Lease, source: Source, config: Config) -> None:
 
 
 def _poll_dump(lease: Lease, source: Source, config: Config) -> None:
-    version = dumped.file_version(source)
-    cache = _while_renewing(lease, config, lambda: dumped.load(source, config))
+    version = dumps.file_version(source)
+    cache = _while_renewing(lease, config, lambda: dumps.load(source, config))
     Outages(lease).was_read(timezone.now())
-    dumped.follow_dump(lease, source, config, cache, version)
+    dumps.follow_dump(lease, source, config, cache, version)
 
 
 def _poll_live(lease: Lease, source: Source, config: Config) -> None:
     cluster = lease.cluster
     with _while_renewing(lease, config, lambda: Connection(source, config.intervals.request)) as connection:
         if not cluster.identity:
-            if not registry.pin(lease, _while_renewing(lease, config, connection.identity), connection.server):
+            if not registration.pin(lease, _while_renewing(lease, config, connection.identity), connection.server):
                 raise _GivenUpError
         elif other := _while_renewing(
             lease, config, lambda: connection.other_identity(cluster.identity, cluster.server)
