@@ -3,7 +3,11 @@
 import signal
 import threading
 
-STOPPING = threading.Event()  # long tasks end when it is set
+from dashboard.system import threads
+
+STOPPING = threads.STOPPING
+
+
 _parts: list[threading.Thread] = []
 
 

@@ -20,8 +20,8 @@ from dashboard.api.watcher import TooManyWaitsError, Wait, Watcher
 from dashboard.config.schema import DNS_LABEL
 from dashboard.diagnosis.reports.verdict_report import ItemReport
 from dashboard.diagnosis.waiting import Answer, Unconfirmed, WaitOutcome, answer, confirm
-from dashboard.liveness import STOPPING
 from dashboard.models import Cluster, SealedSecret
+from dashboard.system.threads import STOPPING
 
 router = Router(tags=["Reading"])
 watcher = Watcher()

@@ -12,10 +12,10 @@ from dashboard.errors import UsageError
 from dashboard.files.documents import STDIN, files_under
 from dashboard.files.dumps import read_dump
 from dashboard.kube.sources import Source
-from dashboard.liveness import STOPPING
 from dashboard.polling.inbox import Every
 from dashboard.polling.lease import Lease
 from dashboard.polling.storage.recorder import Recorder
+from dashboard.system.threads import STOPPING
 
 _read_ahead: dict[str, tuple[object, ClusterCache]] = {}  # by cluster, with the version of its file
 

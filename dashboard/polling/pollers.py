@@ -15,14 +15,13 @@ from dashboard.errors import UsageError
 from dashboard.kube.client.connection import Connection, KubeError
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.reader import Reader
-from dashboard.liveness import STOPPING
 from dashboard.polling import dumps, registration
 from dashboard.polling.inbox import Every
 from dashboard.polling.lease import Lease, LeaseLostError
 from dashboard.polling.live import refreshes
 from dashboard.polling.live.poll import LivePoll
 from dashboard.polling.outages import Outages
-from dashboard.system.threads import DaemonPool
+from dashboard.system.threads import STOPPING, DaemonPool
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

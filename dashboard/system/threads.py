@@ -42,3 +42,6 @@ class DaemonPool:
                 future.set_exception(error)
             del job, call, future  # a finished list is large
         self._waiting.put(None)  # passes the word on to the next thread
+
+
+STOPPING = threading.Event()  # set when the process shuts down, so that pollers and waits end

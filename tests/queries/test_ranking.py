@@ -14,7 +14,7 @@ from dashboard import queries
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.lease import Lease
-from dashboard.polling.storage.rows import Store, as_json
+from dashboard.polling.storage.rows import RowWriter, as_json
 from dashboard.queries import ranking
 from tests.support.sealboard.principals import principal
 from tests.support.sealboard.stored import store_recordings
@@ -43,9 +43,9 @@ class Estate:
             verdict = structs.replace(verdict, sealed=sealed)
             with lease.writing():
                 if self.random.random() < 0.2:
-                    Store(lease.cluster).delete([key], timezone.now(), from_cluster=True)
+                    RowWriter(lease.cluster).delete([key], timezone.now(), from_cluster=True)
                 else:
-                    Store(lease.cluster).save({key: (verdict, as_json(verdict))}, timezone.now())
+                    RowWriter(lease.cluster).save({key: (verdict, as_json(verdict))}, timezone.now())
 
 
 def expected(who, differing):

@@ -23,7 +23,7 @@ def test_a_loop_that_stands_still_while_the_broker_answers_fails_both_probes():
 
 def test_a_process_whose_part_ends_stops_the_rest_and_fails():
     script = """
-from dashboard.liveness import STOPPING
+from dashboard.system.threads import STOPPING
 from dashboard.runtime.supervisor import supervise
 raise SystemExit(supervise("it", {"worker": int}, lambda: print(STOPPING.is_set())))
 """

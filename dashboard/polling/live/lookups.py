@@ -81,7 +81,7 @@ class Certificates(_Lookup):
         self._recorder.cluster_touched = True
 
 
-class Probes(_Lookup):
+class Prober(_Lookup):
     """One object at a time. The lease makes this the cluster's only prober, which keeps it under the rate limit."""
 
     def __post_init__(self) -> None:

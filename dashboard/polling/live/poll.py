@@ -16,16 +16,15 @@ from dashboard.kube.watch.lister import Changed, Listed
 from dashboard.kube.watch.ordering import Reread
 from dashboard.kube.watch.reader import Reader
 from dashboard.kube.watch.streams import Failed, Proven, Streams, Update, as_kube_error
-from dashboard.liveness import STOPPING
 from dashboard.polling.inbox import Every, Inbox
 from dashboard.polling.lease import Lease
 from dashboard.polling.live.freshness import Health
 from dashboard.polling.live.heartbeat import Beat, ContextMovedError, Heartbeat
-from dashboard.polling.live.lookups import Certificates, Owners, Probes
+from dashboard.polling.live.lookups import Certificates, Owners, Prober
 from dashboard.polling.live.refreshes import EVERYTHING, Refreshes
 from dashboard.polling.outages import Outages
 from dashboard.polling.storage.recorder import Recorder
-from dashboard.system.threads import DaemonPool
+from dashboard.system.threads import STOPPING, DaemonPool
 
 
 class LivePoll:
@@ -59,7 +58,7 @@ class LivePoll:
             self._direct_reads, owners, controllers = (stack.enter_context(DaemonPool(count)) for count in (4, 3, 2))
             self._owners = Owners(reader, self._recorder, self._inbox, owners)
             self._certificates = Certificates(reader, self._recorder, self._inbox, controllers)
-            self._probes = Probes(reader, self._recorder, self._inbox, controllers)
+            self._probes = Prober(reader, self._recorder, self._inbox, controllers)
             self._certificates.restore(cluster.verdict)
             self._probes.restore()
             self._heartbeat = Heartbeat(

@@ -19,7 +19,7 @@ from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import SealedSecret
 from dashboard.polling.lease import Lease
 from dashboard.polling.storage.fleet import StoredFleet
-from dashboard.polling.storage.rows import Store, as_json
+from dashboard.polling.storage.rows import RowWriter, as_json
 
 ROWS_PER_COMMIT = 250
 MAX_SUSPECTS = 50  # past this many at once it is no accident of ordering
@@ -35,7 +35,7 @@ class Recorder:
     def __init__(self, lease: Lease, cache: ClusterCache) -> None:
         self._lease = lease
         self._cache = cache
-        self._store = Store(lease.cluster)
+        self._store = RowWriter(lease.cluster)
         self._fleet = StoredFleet(lease.cluster)
         self._cluster_verdict = lease.cluster.verdict
         self._cluster_json = (lease.cluster.verdict_json, lease.cluster.info_json)

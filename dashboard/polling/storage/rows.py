@@ -14,7 +14,7 @@ from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id
 from dashboard.models import Cluster, EventRecord, Evidence, Finding, ItemDigest, SealedSecret, Transition
 from dashboard.polling.dating import state_since
-from dashboard.polling.storage.timeline import Change, cluster_differences, record_transitions, worst_by_code
+from dashboard.polling.storage.timeline import VerdictChange, cluster_differences, record_transitions, worst_by_code
 
 _CHANGING_COLUMNS = [
     "state",
@@ -37,7 +37,7 @@ def as_json(value: object) -> str:
     return msgspec.json.encode(value, order="deterministic").decode()
 
 
-class Store:
+class RowWriter:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._rows = SealedSecret.including_deleted.filter(cluster=cluster)
@@ -75,7 +75,7 @@ class Store:
             update_fields=["verdict_json"],
         )
         changes = [
-            Change(rows[key].pk, earlier[key].verdict if key in earlier else None, verdict)
+            VerdictChange(rows[key].pk, earlier[key].verdict if key in earlier else None, verdict)
             for key, (verdict, _) in verdicts.items()
         ]
         _index_findings(changes)
@@ -145,7 +145,7 @@ class Store:
         )
 
 
-def _index_findings(changes: list[Change]) -> None:
+def _index_findings(changes: list[VerdictChange]) -> None:
     differing = [
         (pk, before, worst_by_code(after.findings))
         for pk, before, after in changes
@@ -159,7 +159,7 @@ def _index_findings(changes: list[Change]) -> None:
     )
 
 
-def _index_digests(changes: list[Change]) -> None:
+def _index_digests(changes: list[VerdictChange]) -> None:
     differing = [(pk, before, after) for pk, before, after in changes if _unsealing(before) != _unsealing(after)]
     ItemDigest.objects.filter(sealed_secret__in=[pk for pk, before, _ in differing if before]).delete()
     ItemDigest.objects.bulk_create(
@@ -169,7 +169,7 @@ def _index_digests(changes: list[Change]) -> None:
     )
 
 
-def _keep_events(changes: list[Change], now: datetime) -> None:
+def _keep_events(changes: list[VerdictChange], now: datetime) -> None:
     records = {
         (pk, event.name): EventRecord(
             sealed_secret_id=pk, name=event.name, at=event.last_at or now, event_json=as_json(event)

@@ -18,13 +18,13 @@ from dashboard.models import Cluster, Transition
 Kind = Transition.Kind
 
 
-class Change(NamedTuple):
+class VerdictChange(NamedTuple):
     pk: int  # of the SealedSecret's row
     before: Verdict | None
     after: Verdict
 
 
-def record_transitions(cluster: Cluster, changes: list[Change], now: datetime, *, first_poll: bool) -> None:
+def record_transitions(cluster: Cluster, changes: list[VerdictChange], now: datetime, *, first_poll: bool) -> None:
     waits, recorded_edits = _uneventful_waits(changes), _recorded_edits(changes)
     entries, superseded = [], []
     for pk, before, after in changes:
@@ -107,7 +107,7 @@ def _faults(verdict: Verdict | None) -> list[AnyFinding]:
     return [finding for finding in verdict.findings if finding.severity is not Severity.INFO] if verdict else []
 
 
-def _uneventful_waits(changes: list[Change]) -> dict[int | None, Transition]:
+def _uneventful_waits(changes: list[VerdictChange]) -> dict[int | None, Transition]:
     """For each object that was pending, its last entry, if that says no more than that it is pending."""
     pending = [pk for pk, before, _ in changes if before and before.state is State.PENDING]
     last = Transition.objects.filter(sealed_secret__in=pending).values("sealed_secret").annotate(last=Max("pk"))
@@ -169,7 +169,7 @@ def _standing_edits(verdict: Verdict | None) -> list[Edit]:
     return edits
 
 
-def _recorded_edits(changes: list[Change]) -> defaultdict[int | None, list[Transition]]:
+def _recorded_edits(changes: list[VerdictChange]) -> defaultdict[int | None, list[Transition]]:
     """An edit can drop out of a verdict and come back, as when Secrets cannot be read for a while."""
     standing = {pk: edits for pk, _, after in changes if (edits := _standing_edits(after))}
     times = [edit.at for edits in standing.values() for edit in edits if edit.at]

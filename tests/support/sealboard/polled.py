@@ -8,9 +8,9 @@ from django.db import connection
 from django.test import override_settings
 
 from dashboard.config import load
-from dashboard.liveness import STOPPING
 from dashboard.models import Cluster, SealedSecret
 from dashboard.polling import pollers, registration
+from dashboard.system.threads import STOPPING
 from tests.support.sealboard.intervals import QUICK
 from tests.support.waiting import eventually
 
