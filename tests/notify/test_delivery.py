@@ -83,7 +83,7 @@ def test_a_refused_message_is_replaced_by_its_title_and_link(alerts, queued, cap
     full, short = (request.json for request in alerts.run(62))
     assert (short["title"], short["counts"], short["groups"]) == (full["title"], {"firing": 1}, [])
     assert short["text"].endswith(f"not accepted.\n{full['groups'][0]['url']}")
-    assert f"went in short form, because it answered {status}" in caplog.text
+    assert f"was sent in short form, because it answered {status}" in caplog.text
 
 
 def test_a_message_that_is_lost_is_logged_and_mentioned_once_in_the_next(alerts, queued, caplog, monkeypatch):
