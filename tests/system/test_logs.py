@@ -48,7 +48,8 @@ def test_a_json_entry_is_one_line_whatever_its_message_holds(caplog):
 def test_what_python_would_print_by_itself_is_logged_too():
     script = """
 import logging.config, sys, threading, warnings
-from dashboard import config, logs
+from dashboard import config
+from dashboard.system import logs
 logging.config.dictConfig(logs.settings_for(config.Config(log_format="json")))
 logs.capture_everything()
 warnings.warn("careful")
