@@ -4,8 +4,7 @@ from dashboard.actions.journal import Journal, StopError
 from dashboard.diagnosis import waiting
 from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP
 from dashboard.diagnosis.repairs import REPAIRS
-from dashboard.diagnosis.reports.details import describe_failure
-from dashboard.diagnosis.reports.text import listed, printable
+from dashboard.diagnosis.reports.text import describe_failure, listed, printable
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.diagnosis.verdict import Verdict

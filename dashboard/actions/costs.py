@@ -15,8 +15,7 @@ from dashboard.diagnosis.predict import (
 from dashboard.diagnosis.repairs import Recreate, Repair
 from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES
 from dashboard.diagnosis.repairs.writes import deletes_secret
-from dashboard.diagnosis.reports.details import describe_failure
-from dashboard.diagnosis.reports.text import printable
+from dashboard.diagnosis.reports.text import describe_failure, printable
 
 MOST_NAMES = 20
 _BOOKKEEPING = (ANNOTATION_PREFIX, "sealboard/", "kubectl.kubernetes.io/last-applied-configuration")

@@ -18,8 +18,7 @@ from dashboard.diagnosis.repairs.adopt import POLICIES
 from dashboard.diagnosis.repairs.base import Refusal
 from dashboard.diagnosis.repairs.commands import Commands
 from dashboard.diagnosis.repairs.writes import PlannedWrite, git_lines
-from dashboard.diagnosis.reports.details import describe_failure
-from dashboard.diagnosis.reports.text import printable
+from dashboard.diagnosis.reports.text import describe_failure, printable
 from dashboard.diagnosis.reports.viewer import CanSee, see_all
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import Cluster, SealedSecret

@@ -11,27 +11,9 @@ from dashboard.diagnosis.objects.kinds import short_kind
 from dashboard.diagnosis.objects.snapshot import Cause, EventSnapshot, Failure
 from dashboard.diagnosis.reports.graph import Presence
 from dashboard.diagnosis.reports.graph_builder import describe_use
-from dashboard.diagnosis.reports.text import listed, printable
+from dashboard.diagnosis.reports.text import describe_failure, listed, printable
 from dashboard.diagnosis.reports.viewer import HIDDEN, Viewer
 from dashboard.diagnosis.verdict import Verdict
-
-_CAUSES = {
-    Cause.DECRYPT: "no key could decrypt",
-    Cause.MALFORMED: "malformed ciphertext in",
-    Cause.TEMPLATE: "template error in",
-    Cause.NOT_MANAGED: "the Secret exists and is not managed by the SealedSecret",
-    Cause.IMMUTABLE: "the Secret is immutable",
-    Cause.TYPE: "the Secret's type cannot change",
-    Cause.INVALID: "the Secret would be invalid",
-    Cause.QUOTA: "a quota refused the write",
-    Cause.RBAC: "RBAC refused the write",
-    Cause.ADMISSION: "an admission policy refused the write",
-    Cause.TERMINATING: "the namespace is being deleted",
-    Cause.DEPRECATED_DATA: "spec.data is no longer accepted",
-    Cause.TRANSIENT: "a conflict or a time-out",
-    Cause.OTHER: "a message of no known kind",
-}
-_OF_ITEMS = (Cause.DECRYPT, Cause.MALFORMED, Cause.TEMPLATE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,18 +113,10 @@ class Details(TypedDict):
     if_deleted: DeletionReport
 
 
-def describe_failure(failure: Failure) -> str:
-    """Made from the parsed cause, never from the controller's own text."""
-    text = _CAUSES[failure.cause]
-    if failure.cause in _OF_ITEMS:
-        text += f" {listed(failure.keys) or 'an item'}"
-    return printable(f"{text} ({listed(failure.fields)})" if failure.fields else text)
-
-
 def describe_event(event: EventSnapshot) -> str:
     if event.reason == UNSEALED:
         return "Unsealed"
-    return f"Failed: {'; '.join(map(describe_failure, event.failures)) or _CAUSES[Cause.OTHER]}"
+    return "Failed: " + "; ".join(map(describe_failure, event.failures or [Failure(cause=Cause.OTHER)]))
 
 
 def details(v: Viewer, verdict: Verdict) -> Details:

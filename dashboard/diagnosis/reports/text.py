@@ -4,9 +4,28 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from dashboard.diagnosis.objects.snapshot import Cause, Failure
+
 MAX_LISTED = 8
 # Some shells take no comments when pasted into, so a comment holds nothing that they would run.
 _ACTIVE_IN_A_SHELL = re.compile(r"[`$;|&<>()\\!]")
+_CAUSES = {
+    Cause.DECRYPT: "no key could decrypt",
+    Cause.MALFORMED: "malformed ciphertext in",
+    Cause.TEMPLATE: "template error in",
+    Cause.NOT_MANAGED: "the Secret exists and is not managed by the SealedSecret",
+    Cause.IMMUTABLE: "the Secret is immutable",
+    Cause.TYPE: "the Secret's type cannot change",
+    Cause.INVALID: "the Secret would be invalid",
+    Cause.QUOTA: "a quota refused the write",
+    Cause.RBAC: "RBAC refused the write",
+    Cause.ADMISSION: "an admission policy refused the write",
+    Cause.TERMINATING: "the namespace is being deleted",
+    Cause.DEPRECATED_DATA: "spec.data is no longer accepted",
+    Cause.TRANSIENT: "a conflict or a time-out",
+    Cause.OTHER: "a message of no known kind",
+}
+_OF_ITEMS = (Cause.DECRYPT, Cause.MALFORMED, Cause.TEMPLATE)
 
 
 def printable(text: str) -> str:
@@ -34,3 +53,11 @@ def when(moment: datetime | None) -> str:
     if moment is None:
         return "an unknown time"
     return f"{(moment.astimezone(UTC) if moment.utcoffset() else moment):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def describe_failure(failure: Failure) -> str:
+    """Made from the parsed cause, never from the controller's own text."""
+    text = _CAUSES[failure.cause]
+    if failure.cause in _OF_ITEMS:
+        text += f" {listed(failure.keys) or 'an item'}"
+    return printable(f"{text} ({listed(failure.fields)})" if failure.fields else text)

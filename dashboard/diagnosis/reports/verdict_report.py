@@ -20,11 +20,10 @@ from dashboard.diagnosis.reports.details import (
     SecretReport,
     StampReport,
     describe_event,
-    describe_failure,
     details,
 )
 from dashboard.diagnosis.reports.graph import Graph, Node
-from dashboard.diagnosis.reports.text import printable, when
+from dashboard.diagnosis.reports.text import describe_failure, printable, when
 from dashboard.diagnosis.reports.viewer import HIDDEN, CanSee, ObjectViewer, Viewer, see_all
 from dashboard.diagnosis.states import Confidence, Severity, State
 from dashboard.diagnosis.verdict import Verdict
