@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from dashboard.actions import worker
+from dashboard.actions.execution import worker
 from dashboard.celery import POLLS, app, empty, wake
 from dashboard.notify import delivering
 from dashboard.notify.alerts import sweep

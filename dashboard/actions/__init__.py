@@ -1,11 +1,11 @@
 """Changes to clusters. Every request, from wherever it comes, goes through these functions."""
 
-from dashboard.actions.bulk import bulk_report, cancel_bulk, plan_bulk, request_bulk, visible_bulks
-from dashboard.actions.outcomes import Accepted, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
-from dashboard.actions.planning import ACTION_TYPES, plan_action
-from dashboard.actions.records import action_report, audit_log, audited_plan, auditing_misses, visible_actions
-from dashboard.actions.requesting import request_action
-from dashboard.diagnosis.repairs.adopt import POLICIES
+from dashboard.actions.audit import action_report, audit_log, audited_plan, auditing_misses, visible_actions
+from dashboard.actions.planning.bulk import bulk_report, cancel_bulk, plan_bulk, request_bulk, visible_bulks
+from dashboard.actions.planning.outcomes import Accepted, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
+from dashboard.actions.planning.plans import ACTION_TYPES, plan_action
+from dashboard.actions.planning.requests import request_action
+from dashboard.diagnosis.actions.kinds.adopt import POLICIES
 
 __all__ = [
     "ACTION_TYPES",

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from django.conf import settings
 
-from dashboard.actions.journal import StopError
+from dashboard.actions.execution.claimed_action import StopError
 from dashboard.errors import UsageError
 from dashboard.kube.client.connection import Connection
 from dashboard.models import Cluster

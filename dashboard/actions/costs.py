@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from dashboard.actions.reports import Cost
+from dashboard.actions.status import Cost
+from dashboard.diagnosis.actions.kinds import Recreate, Repair
+from dashboard.diagnosis.actions.kinds.base import PREDICTED_CAUSES
+from dashboard.diagnosis.actions.writes import deletes_secret
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, SecretSnapshot
 from dashboard.diagnosis.predict import (
     foreign_data_writes,
@@ -12,9 +15,6 @@ from dashboard.diagnosis.predict import (
     keys_added_by_kubernetes,
     may_update,
 )
-from dashboard.diagnosis.repairs import Recreate, Repair
-from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES
-from dashboard.diagnosis.repairs.writes import deletes_secret
 from dashboard.diagnosis.reports.text import describe_failure, printable
 
 MOST_NAMES = 20

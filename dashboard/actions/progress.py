@@ -6,9 +6,9 @@ from typing import Literal
 
 import msgspec
 
-from dashboard.actions.reports import Plan
+from dashboard.actions.status import Plan
+from dashboard.diagnosis.actions.writes import PlannedWrite
 from dashboard.diagnosis.objects.snapshot import Frozen, SecretSnapshot
-from dashboard.diagnosis.repairs.writes import PlannedWrite
 from dashboard.diagnosis.waiting import Unconfirmed
 from dashboard.models import Action
 

@@ -13,8 +13,8 @@ from django.utils.html import format_html
 from dashboard import actions, queries
 from dashboard.access.principal import Role, principal_of
 from dashboard.access.resending import form_key
-from dashboard.actions import outcomes
-from dashboard.actions.identity import accept_changed_identity
+from dashboard.actions.cluster_identity import accept_changed_identity
+from dashboard.actions.planning import outcomes
 from dashboard.admin.base import ClusterFilter, ReadOnlyAdmin, site
 from dashboard.models import Cluster, SealedSecret
 

@@ -16,10 +16,10 @@ from dashboard import actions, queries
 from dashboard.access.patterns import any_of
 from dashboard.access.principal import Principal, principal_of
 from dashboard.access.problems import problem
-from dashboard.actions import outcomes
-from dashboard.actions.reports import ActionReport, BulkPlan, BulkReport, Plan
+from dashboard.actions.planning import outcomes
+from dashboard.actions.status import ActionReport, BulkPlan, BulkReport, Plan
 from dashboard.api.schemas import OBJECT, Input, Page, Paging, Selection, Text
-from dashboard.diagnosis.repairs.writes import PlannedWrite
+from dashboard.diagnosis.actions.writes import PlannedWrite
 from dashboard.identity import fleet_id
 from dashboard.models import Action, AuditEntry, BulkAction, SealedSecret
 

@@ -3,8 +3,8 @@
 from django.db import transaction
 
 from dashboard.actions import request_action
-from dashboard.actions.outcomes import Accepted, NeedsConfirm, SwitchedOff
-from dashboard.actions.reports import Plan
+from dashboard.actions.planning.outcomes import Accepted, NeedsConfirm, SwitchedOff
+from dashboard.actions.status import Plan
 from dashboard.chat.lookup import find, full_name
 from dashboard.chat.request import SlashCommand
 from dashboard.models import AuditEntry, ChatReply, SealedSecret

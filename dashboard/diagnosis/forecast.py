@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from dashboard.diagnosis.actions.kinds.base import holds_sealed_values
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.owner_chains import top_workload
 from dashboard.diagnosis.evidence.unchecked import Unchecked
@@ -33,7 +34,6 @@ from dashboard.diagnosis.predict import (
     predict,
     with_immutability,
 )
-from dashboard.diagnosis.repairs.base import holds_sealed_values
 from dashboard.diagnosis.verdict import Verdict
 
 Change = Literal["create", "update", "none"]

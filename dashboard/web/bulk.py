@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 
 from dashboard import actions, queries
 from dashboard.access.principal import principal_of
-from dashboard.actions.outcomes import Accepted
+from dashboard.actions.planning.outcomes import Accepted
 from dashboard.web.links import list_url
 from dashboard.web.pages import Context, form_page
 from dashboard.web.plans import choices, confirmation, turned_down

@@ -7,9 +7,9 @@ from django.views.decorators.http import require_POST
 from dashboard import actions, queries
 from dashboard.access.principal import Role, principal_of
 from dashboard.access.resending import form_key
-from dashboard.actions.identity import accept_changed_identity
-from dashboard.actions.outcomes import Accepted, Forbidden
-from dashboard.actions.planning import role_for, switched_off
+from dashboard.actions.cluster_identity import accept_changed_identity
+from dashboard.actions.planning.outcomes import Accepted, Forbidden
+from dashboard.actions.planning.plans import role_for, switched_off
 from dashboard.web.gaps import blind_spots
 from dashboard.web.pages import Context, live_page
 

@@ -2,7 +2,7 @@ from django.http import HttpRequest
 
 from dashboard import queries
 from dashboard.access.principal import Role, principal_of
-from dashboard.actions.planning import ACTION_TYPES
+from dashboard.actions.planning.plans import ACTION_TYPES
 from dashboard.diagnosis.states import Severity
 from dashboard.models import Cluster
 from dashboard.notify import silences

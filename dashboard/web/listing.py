@@ -5,7 +5,7 @@ from django.http import HttpRequest
 
 from dashboard import queries
 from dashboard.access.principal import Role, principal_of
-from dashboard.actions.planning import ACTION_TYPES, role_for
+from dashboard.actions.planning.plans import ACTION_TYPES, role_for
 from dashboard.queries import states
 from dashboard.queries.filters import any_values
 from dashboard.web.controls import Column, Select

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_POST
 
 from dashboard import actions, queries
 from dashboard.access.principal import Principal, principal_of
-from dashboard.actions.outcomes import Forbidden
-from dashboard.actions.reports import ActionReport, BulkReport
+from dashboard.actions.planning.outcomes import Forbidden
+from dashboard.actions.status import ActionReport, BulkReport
 from dashboard.web.pages import PAGE_SIZE, Context, live_page
 
 _TROUBLE_FIRST = ("failed", "refused", "running", "queued", "succeeded", "cancelled")

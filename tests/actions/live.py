@@ -8,7 +8,7 @@ from django.apps import apps
 from django.db import connection
 from kubernetes.client import ApiClient
 
-from dashboard.actions import worker
+from dashboard.actions.execution import worker
 from dashboard.models import SealedSecret
 from tests.actions.helpers import ask
 from tests.support.scenarios import play

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from dashboard.actions import worker
+from dashboard.actions.execution import worker
 from dashboard.models import Action, AuditEntry, Refresh, SealedSecret
 from tests.actions.helpers import configure
 from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, api_path, store_estate

@@ -3,7 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from dashboard.actions import worker
+from dashboard.actions.execution import worker
 from dashboard.models import Refresh
 from tests.actions.helpers import configure
 from tests.support.sealboard.estate import HEALTHY, api_path

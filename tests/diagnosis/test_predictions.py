@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from dashboard.checks.survey import survey
 from dashboard.config import Config
+from dashboard.diagnosis.actions.kinds import REPAIRS
+from dashboard.diagnosis.actions.writes import annotation_patch, annotations_of
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.predict import is_owned
-from dashboard.diagnosis.repairs import REPAIRS
-from dashboard.diagnosis.repairs.writes import annotation_patch, annotations_of
 from dashboard.diagnosis.reports.verdict_report import item_report
 from dashboard.kube.sources import resolve_sources
 from tests.checks.test_check_live import settings

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from dashboard.diagnosis.actions.commands import Commands, value_file
+from dashboard.diagnosis.actions.kinds import Recreate, Repair, Resync
+from dashboard.diagnosis.actions.kinds.adopt import AdoptAsTheManifestAsks
+from dashboard.diagnosis.actions.kubectl import kubectl
+from dashboard.diagnosis.actions.writes import deletes_secret
 from dashboard.diagnosis.cluster.controllers import ControllerSummary
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.objects.delivery import PAUSES
 from dashboard.diagnosis.objects.kinds import kind_name
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause
 from dashboard.diagnosis.predict import VALID_KEY
-from dashboard.diagnosis.repairs import Recreate, Repair, Resync
-from dashboard.diagnosis.repairs.adopt import AdoptAsTheManifestAsks
-from dashboard.diagnosis.repairs.commands import Commands, value_file
-from dashboard.diagnosis.repairs.kubectl import kubectl
-from dashboard.diagnosis.repairs.writes import deletes_secret
 from dashboard.diagnosis.reports.text import MAX_LISTED, listed, note
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from dashboard.config import Config
+from dashboard.diagnosis.actions.writes import Annotations, annotation_patch
 from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.objects.snapshot import (
     SEALBOARD_MANAGER,
@@ -13,7 +14,6 @@ from dashboard.diagnosis.objects.snapshot import (
     SecretSnapshot,
     Snapshot,
 )
-from dashboard.diagnosis.repairs.writes import Annotations, annotation_patch
 from dashboard.kube.client.connection import METADATA_LIST, METADATA_ONLY, Connection, KubeError
 from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.redact import Redactor

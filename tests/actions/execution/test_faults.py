@@ -6,8 +6,9 @@ from unittest import mock
 import pytest
 from django.contrib.auth.models import User
 
-from dashboard.actions import action_report, worker
-from dashboard.actions.journal import Journal
+from dashboard.actions import action_report
+from dashboard.actions.execution import worker
+from dashboard.actions.execution.claimed_action import Journal
 from dashboard.config.schema import ClusterConfig
 from dashboard.kube.client.errors import refusal
 from dashboard.kube.client.writes import Writer

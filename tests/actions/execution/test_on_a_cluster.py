@@ -2,7 +2,8 @@
 
 import pytest
 
-from dashboard.actions import bulk_report, plan_bulk, request_bulk, worker
+from dashboard.actions import bulk_report, plan_bulk, request_bulk
+from dashboard.actions.execution import worker
 from dashboard.diagnosis.reports.verdict_report import item_report
 from dashboard.kube.client.connection import METADATA_LIST, METADATA_ONLY, TABLE
 from dashboard.models import BulkAction, SealedSecret

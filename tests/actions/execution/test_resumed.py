@@ -6,7 +6,8 @@ import pytest
 from django.db.models import F
 from msgspec.structs import replace
 
-from dashboard.actions import bulk_report, plan_bulk, request_bulk, worker
+from dashboard.actions import bulk_report, plan_bulk, request_bulk
+from dashboard.actions.execution import worker
 from dashboard.actions.progress import encode_progress, progress_of
 from dashboard.models import Action, BulkAction, Cluster, Refresh, SealedSecret
 from tests.actions.execution.test_faults import Killed, kill, states

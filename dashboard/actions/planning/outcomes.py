@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from dashboard.actions.reports import ActionReport, BulkPlan, BulkReport, Plan
+from dashboard.actions.status import ActionReport, BulkPlan, BulkReport, Plan
 
 PLAN_CHANGED = "Nothing was done, because the plan changed after you opened it. This is the current one."
 

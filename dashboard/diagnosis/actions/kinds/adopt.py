@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from dashboard.diagnosis.actions.kinds.base import Refusal
+from dashboard.diagnosis.actions.kinds.ownership import OwnershipChange
+from dashboard.diagnosis.actions.writes import PlannedWrite, flag_changes, patch_secret, patch_template
 from dashboard.diagnosis.cluster.controllers import Feature
 from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, SKIP_OWNER, SecretSnapshot
 from dashboard.diagnosis.predict import is_owned
-from dashboard.diagnosis.repairs.base import Refusal
-from dashboard.diagnosis.repairs.update import OwnershipChange
-from dashboard.diagnosis.repairs.writes import PlannedWrite, flag_changes, patch_secret, patch_template
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.verdict import Verdict

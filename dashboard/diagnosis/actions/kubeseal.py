@@ -3,9 +3,9 @@
 import re
 import shlex
 
+from dashboard.diagnosis.actions.kubectl import context_option, kubectl
 from dashboard.diagnosis.cluster.controllers import ControllerSummary, Proxy
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
-from dashboard.diagnosis.repairs.kubectl import context_option, kubectl
 
 _FORWARDED_PORT = 18080
 

@@ -9,15 +9,15 @@ from django.conf import settings
 
 from dashboard.access.principal import Principal, Role
 from dashboard.actions.costs import costs_of
-from dashboard.actions.reports import Cost, Plan, ValueLength
+from dashboard.actions.status import Cost, Plan, ValueLength
+from dashboard.diagnosis.actions.commands import Commands
+from dashboard.diagnosis.actions.kinds import REPAIRS
+from dashboard.diagnosis.actions.kinds.adopt import POLICIES
+from dashboard.diagnosis.actions.kinds.base import Refusal
+from dashboard.diagnosis.actions.writes import PlannedWrite, git_lines
 from dashboard.diagnosis.objects.delivery import PAUSES
 from dashboard.diagnosis.objects.kinds import kind_name
 from dashboard.diagnosis.objects.snapshot import SecretSnapshot
-from dashboard.diagnosis.repairs import REPAIRS
-from dashboard.diagnosis.repairs.adopt import POLICIES
-from dashboard.diagnosis.repairs.base import Refusal
-from dashboard.diagnosis.repairs.commands import Commands
-from dashboard.diagnosis.repairs.writes import PlannedWrite, git_lines
 from dashboard.diagnosis.reports.text import describe_failure, printable
 from dashboard.diagnosis.reports.viewer import CanSee, see_all
 from dashboard.diagnosis.verdict import Verdict

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
+from dashboard.diagnosis.actions.kinds.base import Refusal
+from dashboard.diagnosis.actions.kinds.ownership import OwnershipChange
+from dashboard.diagnosis.actions.writes import PlannedWrite, flag_changes, patch_template
 from dashboard.diagnosis.objects.snapshot import MANAGED, SKIP_OWNER, SecretSnapshot
 from dashboard.diagnosis.predict import is_owned
-from dashboard.diagnosis.repairs.base import Refusal
-from dashboard.diagnosis.repairs.update import OwnershipChange
-from dashboard.diagnosis.repairs.writes import PlannedWrite, flag_changes, patch_template
 
 
 class Release(OwnershipChange):

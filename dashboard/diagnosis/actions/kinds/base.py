@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from msgspec.structs import replace
 
+from dashboard.diagnosis.actions.writes import PlannedWrite, after_writes, deletes_secret
 from dashboard.diagnosis.cluster.controllers import Feature
 from dashboard.diagnosis.objects.kinds import kind_name
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Cause, Failure, SecretSnapshot
@@ -16,7 +17,6 @@ from dashboard.diagnosis.predict import (
     predict,
     with_immutability,
 )
-from dashboard.diagnosis.repairs.writes import PlannedWrite, after_writes, deletes_secret
 from dashboard.diagnosis.states import State
 
 if TYPE_CHECKING:

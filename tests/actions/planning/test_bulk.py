@@ -11,14 +11,14 @@ from dashboard.actions import (
     Refused,
     SwitchedOff,
     audit_log,
-    bulk,
     bulk_report,
     cancel_bulk,
     plan_bulk,
     request_bulk,
     visible_bulks,
-    worker,
 )
+from dashboard.actions.execution import worker
+from dashboard.actions.planning import bulk
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, Refresh, SealedSecret
 from tests.actions.helpers import ago, ask, configure, person
 from tests.support.sealboard.principals import principal

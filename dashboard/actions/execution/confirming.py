@@ -1,9 +1,9 @@
 """Follows the stored verdict until the controller has answered. A write that was accepted proves nothing."""
 
-from dashboard.actions.journal import Journal, StopError
+from dashboard.actions.execution.claimed_action import Journal, StopError
 from dashboard.diagnosis import waiting
+from dashboard.diagnosis.actions.kinds import REPAIRS
 from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP
-from dashboard.diagnosis.repairs import REPAIRS
 from dashboard.diagnosis.reports.text import describe_failure, listed, printable
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State

@@ -8,11 +8,10 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from dashboard.access.principal import Principal
-from dashboard.actions.outcomes import Accepted, BulkOutcome, Forbidden, Refused
-from dashboard.actions.planning import bad_request, digest_of, name_of, plan_action, role_for, switched_off
-from dashboard.actions.records import WORKER, Actor, attempt_entry, outcome_entry, visible_actions
-from dashboard.actions.reports import BulkPlan, BulkReport, Cost, CostGroup, Plan
-from dashboard.actions.requesting import (
+from dashboard.actions.audit import WORKER, Actor, attempt_entry, outcome_entry, visible_actions
+from dashboard.actions.planning.outcomes import Accepted, BulkOutcome, Forbidden, Refused
+from dashboard.actions.planning.plans import bad_request, digest_of, name_of, plan_action, role_for, switched_off
+from dashboard.actions.planning.requests import (
     AUDITED_AS,
     BAD_KEY,
     REUSED_KEY,
@@ -22,6 +21,7 @@ from dashboard.actions.requesting import (
     use_key,
     used_key,
 )
+from dashboard.actions.status import BulkPlan, BulkReport, Cost, CostGroup, Plan
 from dashboard.actions.waking import wake_on_commit
 from dashboard.diagnosis.reports.text import counted
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, SealedSecret

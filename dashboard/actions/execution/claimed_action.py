@@ -8,9 +8,9 @@ from django.db import transaction
 from django.utils import timezone
 from msgspec import structs
 
+from dashboard.actions.audit import outcome_entry
 from dashboard.actions.progress import Phase, decode_plan, encode_plan, encode_progress, progress_of
-from dashboard.actions.records import outcome_entry
-from dashboard.actions.reports import Plan
+from dashboard.actions.status import Plan
 from dashboard.config import Config
 from dashboard.diagnosis.predict import is_deleted_with
 from dashboard.models import Action, Refresh

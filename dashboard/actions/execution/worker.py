@@ -12,13 +12,13 @@ from django.db import Error as DatabaseError
 from django.db.models import Count
 from django.utils import timezone
 
-from dashboard.actions.bulk import cancel_queued, drop_waiting
 from dashboard.actions.clusters import Clusters
-from dashboard.actions.confirming import confirm
-from dashboard.actions.journal import Journal, StopError
-from dashboard.actions.planning import REFRESH
-from dashboard.actions.starting import UnreadError, plan_again, start
-from dashboard.actions.writing import write_plan
+from dashboard.actions.execution.claimed_action import Journal, StopError
+from dashboard.actions.execution.confirming import confirm
+from dashboard.actions.execution.reading import UnreadError, plan_again, start
+from dashboard.actions.execution.writing import write_plan
+from dashboard.actions.planning.bulk import cancel_queued, drop_waiting
+from dashboard.actions.planning.plans import REFRESH
 from dashboard.celery import ACTIONS, wake
 from dashboard.models import Action, BulkAction, Cluster
 from dashboard.models.job import ClaimLostError, Job

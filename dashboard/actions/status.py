@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
-from dashboard.diagnosis.repairs.writes import PlannedWrite
+from dashboard.diagnosis.actions.writes import PlannedWrite
 
 Policy = Literal["own", "keep", "merge"]
 

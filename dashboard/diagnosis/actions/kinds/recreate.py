@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
+from dashboard.diagnosis.actions.kinds.base import PREDICTED_CAUSES, Refusal, Repair
+from dashboard.diagnosis.actions.writes import PlannedWrite, delete_secret, flag_changes, patch_secret, patch_template
 from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, SKIP_OWNER, Cause, SecretSnapshot
 from dashboard.diagnosis.predict import TYPES_WITH_CHECKED_VALUES, has_effect, names_every_key
-from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES, Refusal, Repair
-from dashboard.diagnosis.repairs.writes import PlannedWrite, delete_secret, flag_changes, patch_secret, patch_template
 
 _UNCHANGEABLE = {Cause.IMMUTABLE, Cause.TYPE}
 

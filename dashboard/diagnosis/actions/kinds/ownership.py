@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from dashboard.diagnosis.actions.kinds.base import PREDICTED_CAUSES, Refusal, Repair
+from dashboard.diagnosis.actions.kinds.recreate import Recreate
 from dashboard.diagnosis.objects.snapshot import Cause
-from dashboard.diagnosis.repairs.base import PREDICTED_CAUSES, Refusal, Repair
-from dashboard.diagnosis.repairs.recreate import Recreate
 
 
 class OwnershipChange(Repair):

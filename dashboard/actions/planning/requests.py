@@ -5,11 +5,20 @@ from contextlib import suppress
 from django.db import IntegrityError, transaction
 
 from dashboard.access.principal import Principal
-from dashboard.actions.outcomes import Accepted, Forbidden, NeedsConfirm, Outcome, P, Planned, Refused, SwitchedOff
-from dashboard.actions.planning import Target, bad_request, plan_action, title_of
+from dashboard.actions.audit import action_report, attempt_entry
+from dashboard.actions.planning.outcomes import (
+    Accepted,
+    Forbidden,
+    NeedsConfirm,
+    Outcome,
+    P,
+    Planned,
+    Refused,
+    SwitchedOff,
+)
+from dashboard.actions.planning.plans import Target, bad_request, plan_action, title_of
 from dashboard.actions.progress import encode_plan
-from dashboard.actions.records import action_report, attempt_entry
-from dashboard.actions.reports import Plan
+from dashboard.actions.status import Plan
 from dashboard.actions.waking import wake_on_commit
 from dashboard.models import Action, BulkAction, Cluster
 from dashboard.models.action import IdempotencyKey

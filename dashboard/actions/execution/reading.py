@@ -8,9 +8,9 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from dashboard.access.principal import Principal, Via
-from dashboard.actions.journal import Journal, StopError
-from dashboard.actions.planning import REFRESH, make_plan, role_for, stale_refusal, switched_off
-from dashboard.actions.reports import Plan
+from dashboard.actions.execution.claimed_action import Journal, StopError
+from dashboard.actions.planning.plans import REFRESH, make_plan, role_for, stale_refusal, switched_off
+from dashboard.actions.status import Plan
 from dashboard.models import Action, SealedSecret
 
 TOO_LATE = "it waited so long for a worker that it would now come as a surprise; ask again"

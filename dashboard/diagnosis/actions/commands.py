@@ -10,6 +10,11 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from dashboard.diagnosis.actions.kinds.base import Refusal, Repair
+from dashboard.diagnosis.actions.kinds.ownership import OwnershipChange
+from dashboard.diagnosis.actions.kubectl import chained, kubectl, saved_as_backup
+from dashboard.diagnosis.actions.kubeseal import Kubeseal
+from dashboard.diagnosis.actions.writes import PlannedWrite, annotation_patch, annotations_of, deletes_secret
 from dashboard.diagnosis.cluster.controllers import ControllerSummary
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.objects.snapshot import (
@@ -20,16 +25,6 @@ from dashboard.diagnosis.objects.snapshot import (
     SealingScope,
 )
 from dashboard.diagnosis.predict import VALID_KEY
-from dashboard.diagnosis.repairs.base import Refusal, Repair
-from dashboard.diagnosis.repairs.kubectl import chained, kubectl, saved_as_backup
-from dashboard.diagnosis.repairs.kubeseal import Kubeseal
-from dashboard.diagnosis.repairs.update import OwnershipChange
-from dashboard.diagnosis.repairs.writes import (
-    PlannedWrite,
-    annotation_patch,
-    annotations_of,
-    deletes_secret,
-)
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.verdict import Verdict

@@ -1,5 +1,5 @@
-from dashboard.diagnosis.repairs.base import Repair
-from dashboard.diagnosis.repairs.writes import PlannedWrite, patch_template
+from dashboard.diagnosis.actions.kinds.base import Repair
+from dashboard.diagnosis.actions.writes import PlannedWrite, patch_template
 
 
 class Resync(Repair):

@@ -4,7 +4,8 @@ import pytest
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from dashboard.actions import action_report, audited_plan, starting, worker
+from dashboard.actions import action_report, audited_plan
+from dashboard.actions.execution import reading, worker
 from dashboard.actions.progress import progress_of
 from dashboard.models import Action, AuditEntry, Cluster, Grant, Refresh, SealedSecret
 from tests.actions.helpers import ago, ask, both, configure, on_sealed, on_secret, on_template, stored
@@ -134,7 +135,7 @@ def test_an_action_that_waited_for_hours_is_refused():
 @pytest.mark.parametrize("racing", [False, True])
 def test_a_second_action_on_an_object_waits_for_the_first(racing, monkeypatch):
     if racing:
-        monkeypatch.setattr(starting, "_others_running", lambda action: False)
+        monkeypatch.setattr(reading, "_others_running", lambda action: False)
     row = stored("healthy")
     first, second = turn(ask(row, "refresh")), turn(ask(row, "resync"))
     assert (first.status, second.status) == ("running", "queued")

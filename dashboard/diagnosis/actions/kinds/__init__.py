@@ -4,11 +4,11 @@ A repair is a list of writes, worked out from a verdict. What the controller mak
 A refusal says why a repair would fail or do harm, and names the way out.
 """
 
-from dashboard.diagnosis.repairs.adopt import Adopt
-from dashboard.diagnosis.repairs.base import Repair
-from dashboard.diagnosis.repairs.recreate import Recreate
-from dashboard.diagnosis.repairs.release import Release
-from dashboard.diagnosis.repairs.resync import Resync
+from dashboard.diagnosis.actions.kinds.adopt import Adopt
+from dashboard.diagnosis.actions.kinds.base import Repair
+from dashboard.diagnosis.actions.kinds.recreate import Recreate
+from dashboard.diagnosis.actions.kinds.release import Release
+from dashboard.diagnosis.actions.kinds.resync import Resync
 
 __all__ = ["REPAIRS", "Recreate", "Repair", "Resync"]
 

@@ -4,13 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dashboard.actions.clusters import Clusters
-from dashboard.actions.journal import Journal, StopError
-from dashboard.actions.planning import fingerprint
-from dashboard.actions.starting import TOO_LATE, check_still_allowed
-from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, NamespacedName, SealedSecretSnapshot, SecretSnapshot
-from dashboard.diagnosis.predict import foreign_data_writes, is_owned
-from dashboard.diagnosis.repairs import REPAIRS
-from dashboard.diagnosis.repairs.writes import (
+from dashboard.actions.execution.claimed_action import Journal, StopError
+from dashboard.actions.execution.reading import TOO_LATE, check_still_allowed
+from dashboard.actions.planning.plans import fingerprint
+from dashboard.diagnosis.actions.kinds import REPAIRS
+from dashboard.diagnosis.actions.writes import (
     PlannedWrite,
     WriteState,
     annotations_of,
@@ -19,6 +17,8 @@ from dashboard.diagnosis.repairs.writes import (
     marks_repair,
     patch_template,
 )
+from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, NamespacedName, SealedSecretSnapshot, SecretSnapshot
+from dashboard.diagnosis.predict import foreign_data_writes, is_owned
 from dashboard.diagnosis.reports.text import listed, printable
 from dashboard.kube.client.connection import KubeError
 from dashboard.kube.client.writes import Writer

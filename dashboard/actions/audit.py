@@ -9,9 +9,9 @@ from django.db.models import Q, QuerySet
 from django.http import Http404
 
 from dashboard.access.principal import Principal
-from dashboard.actions.planning import title_of
+from dashboard.actions.planning.plans import title_of
 from dashboard.actions.progress import decode_plan, encode_plan, progress_of
-from dashboard.actions.reports import ActionReport, Plan
+from dashboard.actions.status import ActionReport, Plan
 from dashboard.models import Action, AuditEntry
 
 MOST_SEARCH_WORDS = 10

@@ -12,10 +12,10 @@ from dashboard.actions import (
     Refused,
     SwitchedOff,
     request_action,
-    requesting,
     visible_actions,
-    worker,
 )
+from dashboard.actions.execution import worker
+from dashboard.actions.planning import requests
 from dashboard.celery import app
 from dashboard.models import Action, AuditEntry
 from tests.actions.helpers import ask, configure, on_sealed, person, plan, stored
@@ -166,8 +166,8 @@ def test_a_double_click_gives_the_same_action_though_the_first_has_changed_the_p
 def test_of_two_requests_that_miss_each_other_the_database_lets_one_through(monkeypatch):
     row, who = stored("healthy"), person()
     first = ask(row, "resync", who)
-    looks = iter([lambda *_: None, requesting._repeat])
-    monkeypatch.setattr(requesting, "_repeat", lambda *arguments: next(looks)(*arguments))
+    looks = iter([lambda *_: None, requests._repeat])
+    monkeypatch.setattr(requests, "_repeat", lambda *arguments: next(looks)(*arguments))
     assert request_action(who, row, "resync").action.id == first.pk
     assert Action.objects.count() == 1
 
