@@ -43,7 +43,7 @@ class Surveyed:
 
     def probe(self, fleet: Fleet, budget: float) -> None:
         """Asks the controller about what failed to decrypt, and diagnoses that again."""
-        if self.source.dump or not any(verdict.in_doubt for verdict in self.verdicts.values()):
+        if self.source.dump or not any(verdict.items_to_probe for verdict in self.verdicts.values()):
             return
         from dashboard.kube.controller.probing import probe_cluster
 

@@ -80,7 +80,7 @@ def _judge(facts: ObjectFacts) -> Verdict:
         has_other_writers=facts.has_other_writers,
         unsealed=facts.decrypts(),
         served_since=_served_since(facts),
-        in_doubt=facts.in_doubt,
+        items_to_probe=facts.items_to_probe,
         probes=facts.probes,
         graph=build_graph(facts, presence, findings, broken, consumers, delivered),
         consumers=consumers,

@@ -173,7 +173,7 @@ def _as_written(
     prediction: Prediction, now: UnsealEvidence, sealed: SealedSecretSnapshot, at: datetime
 ) -> SecretSnapshot:
     secret = prediction.written
-    own_keys = sealed.data_keys.union(*(write.keys for write in now.own_writes)).intersection(secret.keys or ())
+    own_keys = sealed.data_keys.union(*(write.keys for write in now.controller_entries)).intersection(secret.keys or ())
     write = ManagedFieldsEntry(manager=min(now.managers), time=at, keys=tuple(sorted(own_keys)), made_data=True)
     others = ManagedFieldsEntry(
         manager="others", time=secret.created_at, keys=tuple(sorted(set(secret.keys or ()) - own_keys))

@@ -30,14 +30,14 @@ class ProbeRequest(Frozen, kw_only=True):
 
 
 def wanted_probes(cache: ClusterCache, verdict: Verdict) -> list[ProbeRequest]:
-    if not verdict.in_doubt or cache.info.is_dump:
+    if not verdict.items_to_probe or cache.info.is_dump:
         return []
     sealed = verdict.sealed
     controller = cache.controller_for(sealed)
     if controller is None or controller.ready is False:
         return []
     answered = {probe.item for probe in cache.probes(sealed)}
-    items = [item for item in sealed.items if item.key in verdict.in_doubt][:MAX_ITEMS]
+    items = [item for item in sealed.items if item.key in verdict.items_to_probe][:MAX_ITEMS]
     return [
         ProbeRequest(controller=controller, item=item, candidates=candidates(cache, sealed, item))
         for item in items

@@ -38,7 +38,7 @@ class Verdict(Frozen, kw_only=True):
     has_other_writers: bool = False  # someone besides the controller has written the Secret's data
     unsealed: bool = False  # this generation's ciphertext is known to decrypt here
     served_since: datetime | None = None  # when the Secret got the old data that it serves instead of this generation's
-    in_doubt: tuple[str, ...] = ()  # items worth asking the controller about
+    items_to_probe: tuple[str, ...] = field(default=(), name="in_doubt")
     probes: tuple[Probe, ...] = ()
     graph: Graph = Graph()
     consumers: tuple[ConsumerSummary, ...] = ()
@@ -67,7 +67,7 @@ class Verdict(Frozen, kw_only=True):
         status = self.sealed.status
         match self.state:
             case State.FAILED | State.SYNCED if status and status.synced == (self.state is State.SYNCED):
-                return status.flipped_at
+                return status.transitioned_at
             case State.FAILED | State.SYNCED if self.outcome:
                 return self.outcome.at
             case State.PENDING:

@@ -64,7 +64,7 @@ def test_a_lost_key_is_told_to_everyone_and_names_only_their_own_objects():
     new_key = b.sealing_key("key-b", created=50)
     scene = b.Scene(*pair("db", "shop"), *pair("db", "team"), new_key)
     poll(scene, 100)
-    failure = replace(b.status(b.DECRYPT, when=200), flipped_at=b.at(200))
+    failure = replace(b.status(b.DECRYPT, when=200), transitioned_at=b.at(200))
     scene.remove(b.sealing_key()).put(b.controller(started=200))
     poll(scene.put(*(b.sealed(namespace=namespace, status=failure) for namespace in ("shop", "team"))))
 

@@ -31,7 +31,7 @@ def edits():
 
 
 def since_the_start(*failures):
-    return replace(b.status(*failures), flipped_at=b.at(0))
+    return replace(b.status(*failures), transitioned_at=b.at(0))
 
 
 def is_dated_now():

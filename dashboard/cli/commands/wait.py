@@ -173,7 +173,7 @@ def _advice(progress: Progress) -> str:
     verdict = progress.verdict
     if progress.answer.outcome is WaitOutcome.UNKNOWN:
         return "Grant `list` on Secrets in this namespace, or accept the controller's word with --status-only."
-    if verdict and verdict.in_doubt:
+    if verdict and verdict.items_to_probe:
         return f"`sealboard check {progress.key}` asks the controller what it was sealed for."
     if verdict and not verdict.handled and any(finding.code == "status-absent" for finding in verdict.findings):
         return "After `sealboard stamp`, the Secret itself proves its version on any controller."

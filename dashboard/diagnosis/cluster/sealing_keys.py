@@ -71,8 +71,8 @@ def undecrypted(cache: ClusterCache, controller: Controller) -> Iterator[Undecry
         evidence = UnsealEvidence(cache, sealed)
         if Cause.DECRYPT in evidence.causes and evidence.outcome:
             status = sealed.status
-            flipped_at = status.flipped_at if status and status.synced is False else None
-            since = flipped_at or evidence.outcome.at or NEVER
+            transitioned_at = status.transitioned_at if status and status.synced is False else None
+            since = transitioned_at or evidence.outcome.at or NEVER
             yield Undecrypted(sealed.key, sealed.created_at or NEVER, _sealed_at(sealed), since, evidence.owned)
 
 

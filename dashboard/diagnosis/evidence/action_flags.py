@@ -30,10 +30,10 @@ def pinned_flags(evidence: UnsealEvidence) -> tuple[dict[str, bool], int | None]
     """The template flags that actions set or dropped, and the generation that reversed any of them."""
     sealed, memory = evidence.sealed, evidence.memory
     if evidence.same_generation:
-        return memory.pinned, memory.undone_in
+        return memory.action_flags, memory.undone_in
     flags, by_action = ownership_flags(sealed), _made_by_action(sealed)
     # Once its authors change the manifest again, they have had their say.
-    pinned = {} if memory.undone_in and not by_action else dict(memory.pinned)
+    pinned = {} if memory.undone_in and not by_action else dict(memory.action_flags)
     if by_action and memory.generation:
         pinned |= {flag: flag in flags for flag in OWNERSHIP_FLAGS if (flag in flags) != (flag in memory.flags)}
     for write in sealed.managed_fields or ():

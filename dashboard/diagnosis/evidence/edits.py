@@ -48,7 +48,7 @@ class _Reading:
         self.log = _without_secret(remembered) if self.is_new else remembered
         self.edits, self.doubt = list(self.log.edits), self.log.doubt
         self.written_at, self.reverted = self.log.written_at, self.log.reverted
-        self.others = [entry for entry in secret.managed_fields or () if entry not in evidence.own_writes]
+        self.others = [entry for entry in secret.managed_fields or () if entry not in evidence.controller_entries]
 
     def result(self) -> tuple[EditLog, Doubt | None]:
         secret, log = self.secret, self.log
@@ -173,7 +173,10 @@ class _Reading:
 
     def _keys_taken_by(self, entry: ManagedFieldsEntry) -> set[str]:
         """Applying an equal value shares the key with its holder. Another value takes it away."""
-        holders = [*self.evidence.own_writes, *(other for other in self.others if other.is_merged and other != entry)]
+        holders = [
+            *self.evidence.controller_entries,
+            *(other for other in self.others if other.is_merged and other != entry),
+        ]
         return {*entry.keys} - {key for holder in holders for key in holder.keys} | {*entry.string_keys}
 
     def _is_ambiguous(self, entry: ManagedFieldsEntry) -> bool:

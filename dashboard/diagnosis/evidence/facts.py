@@ -72,8 +72,10 @@ class ObjectFacts(UnsealEvidence):
         self.pending = self.outcome is None and self._pending()
         self.undecrypted = self._undecrypted()
         self.probes = cache.probes(sealed)
-        self.in_doubt = self.undecrypted or self._scope_in_doubt()
-        self.answers: dict[str, Binding | None] = {p.item: p.sealed_for for p in self.probes if p.item in self.in_doubt}
+        self.items_to_probe = self.undecrypted or self._scope_in_doubt()
+        self.answers: dict[str, Binding | None] = {
+            p.item: p.sealed_for for p in self.probes if p.item in self.items_to_probe
+        }
 
     def remember(self) -> Memory:
         return Memory(
@@ -94,7 +96,7 @@ class ObjectFacts(UnsealEvidence):
             changes=self.changes,
             immutability=self.immutability,
             flags=ownership_flags(self.sealed),
-            pinned=self.pinned,
+            action_flags=self.pinned,
             undone_in=self.undone_in,
         )
 
@@ -140,7 +142,7 @@ class ObjectFacts(UnsealEvidence):
             found = {binding for binding in self.answers.values() if binding and binding != own_binding(self.sealed)}
             return {b: tuple(key for key, its in self.answers.items() if its == b) for b in sorted(found, key=repr)}
         noted = template_binding(self.sealed)
-        return {noted: self.in_doubt} if self.in_doubt and noted != own_binding(self.sealed) else {}
+        return {noted: self.items_to_probe} if self.items_to_probe and noted != own_binding(self.sealed) else {}
 
     def _wrote_this_spec(self) -> bool:
         return self.writable and self.spec_at is not None and (self.written_at or NEVER) > self.spec_at

@@ -115,7 +115,7 @@ def _other_keys(evidence: UnsealEvidence, secret: SecretSnapshot, watched: bool,
 
 def _written(evidence: UnsealEvidence, secret: SecretSnapshot) -> dict[str, datetime]:
     written: dict[str, datetime] = {}
-    held = {key for write in evidence.own_writes for key in write.keys}
+    held = {key for write in evidence.controller_entries for key in write.keys}
     for write in secret.managed_fields or ():
         for key in (*write.keys, *write.string_keys):
             # Whoever shares a key with the controller applied an equal value.
@@ -155,7 +155,7 @@ def _first_written(evidence: UnsealEvidence, key: str, at: datetime) -> datetime
     sealed_at = latest(write.time for write in writes if key in write.keys or (entry and write.keys))
     if sealed_at and any(sealed_at < (write.time or NEVER) <= at for write in writes):
         # Someone else changed another part of the spec since, as a resync does. That may have ended a failure.
-        at = min(at, max(sealed_at, (sealed.status and sealed.status.flipped_at) or NEVER))
+        at = min(at, max(sealed_at, (sealed.status and sealed.status.transitioned_at) or NEVER))
     return at
 
 

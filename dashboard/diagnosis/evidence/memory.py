@@ -96,5 +96,5 @@ class Memory(Frozen, kw_only=True):
     changes: dict[str, KeyChange] = {}
     immutability: Immutability = Immutability()
     flags: tuple[str, ...] = ()  # the template's annotations that decide ownership
-    pinned: dict[str, bool] = {}  # those that an action set or dropped
+    action_flags: dict[str, bool] = field(default={}, name="pinned")  # those that an action set or dropped
     undone_in: int | None = None  # the generation that reversed them

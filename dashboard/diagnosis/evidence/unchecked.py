@@ -69,7 +69,7 @@ def _of_controller(facts: ObjectFacts) -> Iterator[Unchecked]:
         yield _because("controller", DEPLOYMENT, gap) if gap else Unchecked(check="controller", reason="none was found")
     elif controller and not controller.version:
         yield Unchecked(check="controller", reason="its image does not tell its version")
-    if facts.in_doubt and not facts.answers:
+    if facts.items_to_probe and not facts.answers:
         gap = cache.probe_gap(facts.sealed.key)
         if gap is None:
             why = "a dump has no controller to ask" if cache.info.is_dump else "the controller has not been asked"

@@ -54,10 +54,10 @@ class UnsealEvidence:
         self.writable = self.owned or self.patching or (secret is not None and secret.flags.get(MANAGED, False))
         self.event_managers = {*self.memory.managers, *(event.manager for event in self.events if event.manager)}
         self.managers = self._managers()
-        self.own_writes = (
+        self.controller_entries = (
             [write for write in secret.managed_fields or () if self.is_controllers(write)] if secret else []
         )
-        self.written_at = latest(write.time for write in self.own_writes)
+        self.written_at = latest(write.time for write in self.controller_entries)
 
         # Generations with one spec are one to the controller, so the first of them stands for all.
         self.same_generation = self.memory.generation == sealed.generation or self._spec_is_unchanged()
@@ -196,7 +196,7 @@ class UnsealEvidence:
             return None
         failures = () if status.synced else status.failures
         return UnsealOutcome(
-            source="status", ok=status.synced, at=status.updated_at or status.flipped_at, failures=failures
+            source="status", ok=status.synced, at=status.updated_at or status.transitioned_at, failures=failures
         )
 
     def _was_retried(self, status: UnsealOutcome | None) -> bool:
@@ -252,7 +252,11 @@ class UnsealEvidence:
         if status and not self.status_writer and not (status.at and at and at >= (self.spec_at or NEVER)):
             return None
         # Another program can have the controller's name, and a label of its own would move this time.
-        if status and not status.ok and any({"labels", "annotations"} & {*each.fields} for each in self.own_writes):
+        if (
+            status
+            and not status.ok
+            and any({"labels", "annotations"} & {*each.fields} for each in self.controller_entries)
+        ):
             return None
         if not self.owned and at and at <= (self.sealed.created_at or NEVER):
             made_for_it = (self.secret.created_at or NEVER) >= (self.sealed.created_at or NEVER)
@@ -260,7 +264,7 @@ class UnsealEvidence:
                 return None  # the work of an earlier SealedSecret of this name
         if self._has_current_stamp(self.secret.managed_fields or ()):
             return UnsealOutcome(source="stamp", ok=True, at=at)
-        wrote_content = any(write.keys or "ownerReferences" in write.fields for write in self.own_writes)
+        wrote_content = any(write.keys or "ownerReferences" in write.fields for write in self.controller_entries)
         if at and wrote_content and self._is_current(at) and (self.generation == 1 or at != self.spec_at):
             return UnsealOutcome(source="write", ok=True, at=at)
         return None

@@ -168,7 +168,7 @@ class Status(Frozen, kw_only=True):
     observed_generation: int | None = None
     # The condition's lastUpdateTime and lastTransitionTime, moved to the API server's clock where that is known.
     updated_at: datetime | None = None
-    flipped_at: datetime | None = None
+    transitioned_at: datetime | None = field(default=None, name="flipped_at")
     failures: tuple[Failure, ...] = ()
 
 

@@ -97,7 +97,7 @@ class Prober(_Lookup):
             return
         reader = self._reader
         for key, verdict in self._recorder.failing.items():
-            controller = reader.cache.controller_for(verdict.sealed) if verdict.in_doubt else None
+            controller = reader.cache.controller_for(verdict.sealed) if verdict.items_to_probe else None
             if controller is None:
                 continue
             if gap := self._cannot_ask(controller):

@@ -172,7 +172,7 @@ class Recorder:
             self._cache.awaited.add(key)
         if verdict.delivery:
             self._delivered.add(key)
-        if verdict.state is State.FAILED or verdict.in_doubt:
+        if verdict.state is State.FAILED or verdict.items_to_probe:
             self.failing[key] = verdict
 
     def _forget(self, key: NamespacedName) -> None:

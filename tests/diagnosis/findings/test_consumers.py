@@ -98,7 +98,7 @@ def test_a_patch_of_the_spec_makes_stale_only_those_who_took_a_key_that_it_set()
 
 
 def test_a_resync_that_ended_a_failure_did_change_the_data():
-    assert outcome(*patched(flipped_at=at(100)), *deployment(env())) == "synced consumer-stale"
+    assert outcome(*patched(transitioned_at=at(100)), *deployment(env())) == "synced consumer-stale"
 
 
 def test_a_secret_that_the_controller_made_again_holds_what_it_held():

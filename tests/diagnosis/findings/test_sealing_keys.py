@@ -10,7 +10,7 @@ OLD, NEW = sealing_key(), sealing_key("key-b", created=100)
 
 def broken(name="db", when=500):
     """Sealed at the start, and failing since `when`."""
-    return [sealed(name=name, status=replace(status(DECRYPT, when=when), flipped_at=at(when))), secret(name=name)]
+    return [sealed(name=name, status=replace(status(DECRYPT, when=when), transitioned_at=at(when))), secret(name=name)]
 
 
 def restarted_without_the_old_key(*objects):

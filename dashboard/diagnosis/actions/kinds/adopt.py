@@ -73,7 +73,7 @@ class Adopt(_Adoption):
         yield from self._update_fails()
 
     def _git_skips_owner(self) -> bool:
-        return bool(self.sealed.template.flags.get(SKIP_OWNER)) and not self.verdict.memory.pinned.get(SKIP_OWNER)
+        return bool(self.sealed.template.flags.get(SKIP_OWNER)) and not self.verdict.memory.action_flags.get(SKIP_OWNER)
 
 
 class AdoptAsTheManifestAsks(_Adoption):

@@ -59,7 +59,7 @@ class ScopeMismatch(ObjectFinding, kw_only=True, tag="scope-mismatch"):
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        for binding, keys in facts.sealed_for.items() if facts.in_doubt else ():
+        for binding, keys in facts.sealed_for.items() if facts.items_to_probe else ():
             if binding.scope is not facts.sealed.scope:
                 failing = bool(facts.undecrypted)
                 confidence = certain_if(facts.answers)

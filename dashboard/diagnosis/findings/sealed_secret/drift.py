@@ -116,7 +116,7 @@ def _is_written_back(facts: ObjectFacts, edit: Edit) -> bool:
     if edit.manager in facts.edit_log.reverted:
         return delay <= (_AT_ONCE if is_person(edit.manager) else _SOON)
     # Without memory, these show that the unseal may have overwritten this writer's value.
-    adopted = not any(write.made_data or "type" in write.fields for write in facts.own_writes)
+    adopted = not any(write.made_data or "type" in write.fields for write in facts.controller_entries)
     resynced = facts.sealed.template.stamps.get(GENERATION_STAMP) == str(facts.generation)
     status = facts.status_outcome
     restarted = status is not None and status.at is not None and unsealed_at - status.at > _AT_ONCE
@@ -285,7 +285,7 @@ class KeyLeftBehind(ObjectFinding, kw_only=True, tag="key-left-behind"):
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         if facts.patching and facts.ok and not facts.sealed.deprecated_data:
-            written = {key for write in facts.own_writes for key in write.keys}
+            written = {key for write in facts.controller_entries for key in write.keys}
             if keys := written - facts.data_keys - facts.added_keys:
                 yield cls(keys=tuple(sorted(keys)))
 

@@ -168,7 +168,7 @@ def _status(raw: Raw, writes: tuple[ManagedFieldsEntry, ...]) -> Status | None:
         synced=synced,
         observed_generation=observed,
         updated_at=_corrected(updated, updated, error),
-        flipped_at=_corrected(moment(condition.get("lastTransitionTime")), updated, error),
+        transitioned_at=_corrected(moment(condition.get("lastTransitionTime")), updated, error),
         failures=parse_failures(condition.get("message")) if synced is False else (),
     )
 
