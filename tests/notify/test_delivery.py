@@ -168,7 +168,7 @@ def test_no_url_or_secret_reaches_the_database_or_the_log(alerts, queued, caplog
     queued(500)
     alerts.sweep()
     assert Delivery.objects.exclude(error="").count() == 3
-    assert "alert to webhook of route ops is tried again in 5 s, because it cannot be reached" in caplog.text
+    assert "alert to webhook of route ops will be tried again in 5 s, because it cannot be reached" in caplog.text
     with connection.cursor() as cursor:
         stored = []
         for table in connection.introspection.table_names():
