@@ -106,7 +106,7 @@ def _look(waits: list[Wait]) -> None:
         stale = cluster is None or cluster.is_stale()
         version = versions.get((wait.cluster.pk, wait.namespace, wait.name))
         if wait.version != (pk, stale, version):
-            rows = SealedSecret.objects.select_related("cluster", "evidence")
+            rows = SealedSecret.objects.select_related("cluster", "stored_verdict")
             row = rows.filter(pk=version[0]).first() if version else None
             wait.version, wait.latest = (pk, stale, version), Observation(pk, bool(error), stale, row)
             wait.changed.set()

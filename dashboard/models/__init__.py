@@ -5,7 +5,7 @@ from dashboard.models.audit import AuditEntry
 from dashboard.models.chat import ChatReply
 from dashboard.models.cluster import Application, Cluster, Refresh
 from dashboard.models.history import EventRecord, Transition
-from dashboard.models.sealed import Evidence, Finding, ItemDigest, SealedSecret
+from dashboard.models.sealed import ItemDigest, SealedSecret, StoredFinding, StoredVerdict
 
 __all__ = [
     "Action",
@@ -18,8 +18,6 @@ __all__ = [
     "Cluster",
     "Delivery",
     "EventRecord",
-    "Evidence",
-    "Finding",
     "Grant",
     "ItemDigest",
     "OidcIdentity",
@@ -29,6 +27,8 @@ __all__ = [
     "SignInAttempt",
     "SignInLink",
     "Silence",
+    "StoredFinding",
+    "StoredVerdict",
     "Token",
     "Transition",
 ]

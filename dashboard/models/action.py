@@ -88,7 +88,7 @@ class Action(RequestedJob):
 
     def current_row(self) -> SealedSecret | None:
         """Its object as it is stored now, even if that has been deleted from the cluster."""
-        rows = SealedSecret.including_deleted.select_related("cluster", "evidence")
+        rows = SealedSecret.including_deleted.select_related("cluster", "stored_verdict")
         return rows.filter(pk=self.sealed_secret_id or 0).first()
 
 

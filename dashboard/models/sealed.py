@@ -44,7 +44,6 @@ class SealedSecret(models.Model):
     state_since = models.DateTimeField(help_text="When its state, or the finding that is shown with it, began")
     changed_at = models.DateTimeField()
     deleted_at = models.DateTimeField(null=True, blank=True)
-    revision = models.PositiveBigIntegerField(db_default=0, help_text="Its cluster's, when the row last changed")
 
     objects = PresentManager()
     including_deleted = models.Manager["SealedSecret"]()
@@ -69,7 +68,6 @@ class SealedSecret(models.Model):
                 name="sealed_by_cause",
             ),
             models.Index(fields=["fleet_id"], name="sealed_by_manifest"),
-            models.Index(fields=["cluster", "revision"], name="sealed_by_revision"),
         )
 
     def __str__(self) -> str:
@@ -81,30 +79,36 @@ class SealedSecret(models.Model):
 
     @cached_property
     def verdict(self) -> Verdict:
-        """Lists that read this want `select_related("evidence")`."""
-        return self.evidence.verdict
+        """Lists that read this want `select_related("stored_verdict")`."""
+        return self.stored_verdict.verdict
 
 
-class Evidence(models.Model):
+class StoredVerdict(models.Model):
     """Kept apart so that the rows which are counted and sorted stay narrow."""
 
-    sealed_secret = models.OneToOneField(SealedSecret, models.CASCADE, primary_key=True, related_name="evidence")
+    sealed_secret = models.OneToOneField(SealedSecret, models.CASCADE, primary_key=True, related_name="stored_verdict")
     verdict_json = models.TextField()
 
+    class Meta:
+        db_table = "dashboard_evidence"
+
     def __str__(self) -> str:
-        return f"evidence {self.pk}"
+        return f"verdict {self.pk}"
 
     @property
     def verdict(self) -> Verdict:
         return _VERDICT.decode(self.verdict_json)
 
 
-class Finding(models.Model):
+class StoredFinding(models.Model):
     """Lets lists filter and count by code. The parameters are in the verdict."""
 
     sealed_secret = models.ForeignKey(SealedSecret, models.CASCADE, related_name="findings")
     code = models.CharField(max_length=40, db_index=True)
     severity = models.CharField(max_length=10, choices=SEVERITIES)
+
+    class Meta:
+        db_table = "dashboard_finding"
 
     def __str__(self) -> str:
         return self.code

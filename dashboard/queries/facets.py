@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, Q
 
 from dashboard.access.principal import Principal
-from dashboard.models import Finding
+from dashboard.models import StoredFinding
 from dashboard.queries import states
 from dashboard.queries.filters import Filters
 from dashboard.queries.scope import Rows, Scope
@@ -66,7 +66,7 @@ def _count(scope: Scope, rows: Rows, conditions: Conditions) -> Iterator[tuple[i
             yield cluster, ("state", state), for_state
         yield cluster, ("matching", None), min(for_cluster, for_state)  # a group is in or out as a whole
     owners = _without(rows, conditions, "finding").filter(pk=OuterRef("sealed_secret"))
-    findings = Finding.objects.filter(Exists(owners)).values_list("sealed_secret__cluster", "code")
+    findings = StoredFinding.objects.filter(Exists(owners)).values_list("sealed_secret__cluster", "code")
     for cluster, code, count in findings.annotate(Count("pk")):
         yield cluster, ("finding", code), count
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 from django.db.models import Q, QuerySet
 
 from dashboard.access.patterns import EVERYTHING, any_of
-from dashboard.models import Finding, SealedSecret
+from dashboard.models import SealedSecret, StoredFinding
 from dashboard.queries.causes import with_cause
 from dashboard.queries.scope import Scope
 from dashboard.queries.states import rows_in_state
@@ -60,7 +60,9 @@ class Filters:
             "cluster": Q(cluster__in=[pk for pk, cluster in scope.clusters.items() if cluster.slug in slugs]),
             "namespace": Q(namespace__in=any_values(self.namespace)),
             "state": any_of(rows_in_state(state, scope.stale) for state in any_values(self.state)),
-            "finding": Q(pk__in=Finding.objects.filter(code__in=any_values(self.finding)).values("sealed_secret")),
+            "finding": Q(
+                pk__in=StoredFinding.objects.filter(code__in=any_values(self.finding)).values("sealed_secret")
+            ),
             "severity": Q(severity__in=any_values(self.severity)),
             "q": search(self.q),
             "cause": with_cause(scope, self.cause) if self.cause else EVERYTHING,

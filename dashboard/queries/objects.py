@@ -18,7 +18,7 @@ def sealed_secrets(principal: Principal, filters: Filters = UNFILTERED) -> Query
     rows = filters.apply(scope)
     if filters.sort.removeprefix("-") == "cluster":  # leads SQLite to walk the clusters in order instead of sorting
         rows = rows.filter(cluster__slug__in=[cluster.slug for cluster in scope.clusters.values()])
-    return rows.order_by(*filters.ordering()).prefetch_related("cluster", "evidence")
+    return rows.order_by(*filters.ordering()).prefetch_related("cluster", "stored_verdict")
 
 
 def count_sealed_secrets(principal: Principal, filters: Filters) -> int:
@@ -38,7 +38,7 @@ def get_sealed_secret(
     rows = (SealedSecret.including_deleted if deleted else SealedSecret.objects).filter(
         cluster__slug=cluster, cluster__retired_at=None, cluster__alias_of=None, namespace=namespace, name=name
     )
-    row = rows.select_related("cluster", "evidence").first() if principal.can_see(cluster, namespace) else None
+    row = rows.select_related("cluster", "stored_verdict").first() if principal.can_see(cluster, namespace) else None
     if row is None:
         raise Http404("There is no such SealedSecret.")
     return row

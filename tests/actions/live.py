@@ -41,7 +41,7 @@ def sent_requests():
 
 
 def row_of(handle):
-    rows = SealedSecret.objects.select_related("cluster", "evidence")
+    rows = SealedSecret.objects.select_related("cluster", "stored_verdict")
     return eventually(lambda: rows.filter(namespace=handle.namespace, name=handle.name).first())
 
 

@@ -1,12 +1,10 @@
-"""The fleet page's order is kept and mended. It must equal one that is worked out from nothing."""
+"""The fleet page's order comes from SQL and is cached. It must equal the order that plain Python works out."""
 
 import random
 from collections import defaultdict
 from datetime import timedelta
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from msgspec import structs
 
@@ -15,7 +13,6 @@ from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.lease import Lease
 from dashboard.polling.storage.rows import RowWriter, as_json
-from dashboard.queries import ranking
 from tests.support.sealboard.principals import principal
 from tests.support.sealboard.stored import store_recordings
 
@@ -24,7 +21,7 @@ LIMITED = principal(clusters=["a", "c"], namespaces=["sh*"])
 NAMES = [NamespacedName(namespace, f"app-{number}") for namespace in ("shop", "team") for number in range(12)]
 
 
-class Estate:
+class ChangingFleet:
     def __init__(self, seed):
         self.random = random.Random(seed)
         seeds = store_recordings("healthy", "foreign-key", "value-edited", "pod-has-old-value", cluster="seeds")
@@ -65,27 +62,12 @@ def expected(who, differing):
     [(principal(), False), (principal(), True), (LIMITED, False), (LIMITED, True)],
     ids=["everything", "differences", "a limited grant", "differences within a limited grant"],
 )
-def test_every_page_is_right_after_any_changes(monkeypatch, who, differing):
-    monkeypatch.setattr(ranking, "MOST_CHANGES", 4)
-    monkeypatch.setattr(ranking, "FIRST_PLACES", 6)
-    estate = Estate(seed=1)
-    for _ in range(20):
-        estate.change(estate.random.randint(1, 3))
+def test_every_page_is_right_after_any_changes(who, differing):
+    fleet = ChangingFleet(seed=1)
+    for _ in range(6):
+        fleet.change(fleet.random.randint(1, 8))
         order = expected(who, differing)
         for offset in range(0, len(order) + 4, 3):
             page = queries.fleet(who, differing=differing, limit=3, offset=offset)
             assert [(row.namespace, row.name) for row in page.items] == order[offset : offset + 3]
             assert page.count == len(order)
-
-
-def test_only_many_changes_take_a_pass_over_every_manifest(monkeypatch):
-    monkeypatch.setattr(ranking, "MOST_CHANGES", 4)
-    estate = Estate(seed=2)
-
-    def passes(changes):
-        estate.change(changes)
-        with CaptureQueriesContext(connection) as made:
-            queries.fleet(principal())
-        return sum("GROUP BY" in query["sql"] and '"fleet_id" IN' not in query["sql"] for query in made)
-
-    assert [passes(0), passes(0), passes(3), passes(10)] == [1, 0, 0, 1]

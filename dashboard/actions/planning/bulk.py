@@ -131,7 +131,7 @@ def bulk_report(principal: Principal, bulk: BulkAction) -> BulkReport:
 
 
 def _plan(principal: Principal, rows: QuerySet[SealedSecret], type: str, policy: str) -> tuple[BulkPlan, Members]:
-    rows = rows.filter(principal.q()).prefetch_related(None).select_related(None).select_related("evidence")
+    rows = rows.filter(principal.q()).prefetch_related(None).select_related(None).select_related("stored_verdict")
     refusal = bad_request(type, policy)
     if not refusal and rows.count() > MOST_OBJECTS:
         refusal = f"one request takes at most {MOST_OBJECTS:,} objects; narrow the filter"

@@ -137,7 +137,9 @@ class AlertTracker:
         # or while the workload or operator's object that caused its alert cannot be read.
         blamed = alerts.filter(any_of(Q(conditions__contains=code) for code in NEIGHBOURS_FINDINGS))
         for row in (
-            rows.filter(pk__in=blamed.values("sealed_secret")).filter(urgency__lt=ALARMING).select_related("evidence")
+            rows.filter(pk__in=blamed.values("sealed_secret"))
+            .filter(urgency__lt=ALARMING)
+            .select_related("stored_verdict")
         ):
             if any(each.check in ("consumers", "operators") for each in row.verdict.unchecked):
                 waiting.add(row.pk)

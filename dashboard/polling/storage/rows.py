@@ -12,7 +12,7 @@ from dashboard.diagnosis.reports.verdict_report import secret_checked
 from dashboard.diagnosis.states import urgency
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id
-from dashboard.models import Cluster, EventRecord, Evidence, Finding, ItemDigest, SealedSecret, Transition
+from dashboard.models import Cluster, EventRecord, ItemDigest, SealedSecret, StoredFinding, StoredVerdict, Transition
 from dashboard.polling.dating import state_since
 from dashboard.polling.storage.timeline import VerdictChange, cluster_differences, record_transitions, worst_by_code
 
@@ -29,7 +29,6 @@ _CHANGING_COLUMNS = [
     "state_since",
     "changed_at",
     "deleted_at",
-    "revision",
 ]
 
 
@@ -48,7 +47,7 @@ class RowWriter:
         self.first_poll = cluster.listed_at is None
 
     def stored(self) -> Iterable[tuple[NamespacedName, str]]:
-        present = self._rows.filter(deleted_at=None).values_list("namespace", "name", "evidence__verdict_json")
+        present = self._rows.filter(deleted_at=None).values_list("namespace", "name", "stored_verdict__verdict_json")
         return (
             (NamespacedName(namespace, name), verdict_json) for namespace, name, verdict_json in present.iterator(500)
         )
@@ -57,9 +56,9 @@ class RowWriter:
         self, verdicts: Mapping[NamespacedName, tuple[Verdict, str]], now: datetime, skew: timedelta = timedelta()
     ) -> None:
         """Takes each verdict with its JSON, which the caller has already made to see whether it changed."""
-        earlier, revision = self._present(verdicts), self._revision()
+        earlier = self._present(verdicts)
         rows = {
-            key: self._row(verdict, state_since(verdict, earlier.get(key), now, skew), now, revision)
+            key: self._row(verdict, state_since(verdict, earlier.get(key), now, skew), now)
             for key, (verdict, _) in verdicts.items()
         }
         SealedSecret.including_deleted.bulk_create(
@@ -68,8 +67,8 @@ class RowWriter:
             unique_fields=["cluster", "namespace", "name"],
             update_fields=_CHANGING_COLUMNS,
         )
-        Evidence.objects.bulk_create(
-            (Evidence(sealed_secret_id=rows[key].pk, verdict_json=text) for key, (_, text) in verdicts.items()),
+        StoredVerdict.objects.bulk_create(
+            (StoredVerdict(sealed_secret_id=rows[key].pk, verdict_json=text) for key, (_, text) in verdicts.items()),
             update_conflicts=True,
             unique_fields=["sealed_secret"],
             update_fields=["verdict_json"],
@@ -88,8 +87,8 @@ class RowWriter:
         """Objects that the settings merely stopped covering leave no word of a deletion."""
         rows = self._present(keys).values()
         pks = [row.pk for row in rows]
-        self._rows.filter(pk__in=pks).update(deleted_at=now, changed_at=now, revision=self._revision())
-        Finding.objects.filter(sealed_secret__in=pks).delete()
+        self._rows.filter(pk__in=pks).update(deleted_at=now, changed_at=now)
+        StoredFinding.objects.filter(sealed_secret__in=pks).delete()
         ItemDigest.objects.filter(sealed_secret__in=pks).delete()
         Transition.objects.bulk_create(
             Transition(
@@ -115,14 +114,10 @@ class RowWriter:
 
     def _present(self, keys: Iterable[NamespacedName]) -> dict[NamespacedName, SealedSecret]:
         pks = [self._pks[key] for key in keys if key in self._pks]
-        rows = SealedSecret.including_deleted.filter(pk__in=pks).select_related("evidence")
+        rows = SealedSecret.including_deleted.filter(pk__in=pks).select_related("stored_verdict")
         return {row.key: row for row in rows if row.deleted_at is None}
 
-    def _revision(self) -> int:
-        """As this transaction has raised it."""
-        return Cluster.objects.values_list("revision", flat=True).get(pk=self._cluster.pk)
-
-    def _row(self, verdict: Verdict, since: datetime, now: datetime, revision: int) -> SealedSecret:
+    def _row(self, verdict: Verdict, since: datetime, now: datetime) -> SealedSecret:
         sealed, severity, key = verdict.sealed, verdict.severity, verdict.sealed.key
         key_names = ",".join(sorted(sealed.data_keys))
         return SealedSecret(
@@ -141,7 +136,6 @@ class RowWriter:
             keys_checksum=crc32(key_names.encode(errors="replace")),
             state_since=since,
             changed_at=now,
-            revision=revision,
         )
 
 
@@ -151,9 +145,9 @@ def _index_findings(changes: list[VerdictChange]) -> None:
         for pk, before, after in changes
         if worst_by_code(before.findings if before else ()) != worst_by_code(after.findings)
     ]
-    Finding.objects.filter(sealed_secret__in=[pk for pk, before, _ in differing if before]).delete()
-    Finding.objects.bulk_create(
-        Finding(sealed_secret_id=pk, code=code, severity=severity.value)
+    StoredFinding.objects.filter(sealed_secret__in=[pk for pk, before, _ in differing if before]).delete()
+    StoredFinding.objects.bulk_create(
+        StoredFinding(sealed_secret_id=pk, code=code, severity=severity.value)
         for pk, _, worst in differing
         for code, severity in worst.items()
     )

@@ -80,7 +80,7 @@ def judge_without_memory(cluster, namespace, sequences, secrets, counts):
 def caught_up(cluster, namespace, sequences):
     """The real Secrets and the verdicts on exactly those, once every clean object is synced."""
     secrets, sealed = (by_name(cluster.list(kind, namespace)) for kind in ("Secret", "SealedSecret"))
-    rows = SealedSecret.objects.filter(namespace=namespace).select_related("evidence")
+    rows = SealedSecret.objects.filter(namespace=namespace).select_related("stored_verdict")
     verdicts = {row.name: row.verdict for row in rows}
     for sequence in sequences:
         verdict, stored = verdicts.get(sequence.name), secrets.get(sequence.name)

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from dashboard.models import Cluster, EventRecord, Evidence, Finding, ItemDigest, SealedSecret, Transition
+from dashboard.models import Cluster, EventRecord, ItemDigest, SealedSecret, StoredFinding, StoredVerdict, Transition
 from dashboard.polling.retention import prune
 from dashboard.polling.storage.fleet import StoredFleet
 from tests.support.sealboard.stored import recorded_objects, store_objects, store_recordings
@@ -35,7 +35,7 @@ def test_each_change_of_state_is_kept_with_the_findings_that_came_and_went():
     healthy = recorded_objects("healthy")
     for objects in (healthy, without(healthy, "Secret"), healthy):
         store_objects(objects)
-        assert Finding.objects.filter(code="secret-missing").exists() == (objects is not healthy)
+        assert StoredFinding.objects.filter(code="secret-missing").exists() == (objects is not healthy)
     assert history() == [
         ("listed", "", "synced", [], []),
         ("changed", "synced", "drifted", ["secret-missing"], []),
@@ -79,7 +79,7 @@ def test_a_fault_that_is_older_than_the_first_poll_keeps_its_age(name, time):
 
 def test_verdicts_that_this_version_cannot_read_are_replaced_and_stop_no_poll():
     store_recordings("foreign-key")
-    Evidence.objects.update(verdict_json='{"state": "from a later version"}')
+    StoredVerdict.objects.update(verdict_json='{"state": "from a later version"}')
     Cluster.objects.update(verdict_json='{"findings": [{"code": "from-a-later-version"}]}')
     row = store_recordings("foreign-key").sealed_secrets.get()
     assert (
