@@ -20,7 +20,7 @@ from dashboard.access.principal import Principal, principal_of
 from dashboard.diagnosis.reports.verdict_report import cluster_findings
 from dashboard.diagnosis.states import State
 from dashboard.models import Action, Delivery, Token
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 Labels = TypeVar("Labels", bound=tuple[str, ...])

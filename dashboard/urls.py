@@ -5,7 +5,7 @@ from dashboard import admin, health, metrics
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("readyz", health.readyz, name="readyz"),
-    path("", include("dashboard.access.urls")),
+    path("", include("dashboard.access.sign_in.urls")),
     path("", include("dashboard.web.urls")),
     path("", include("dashboard.api.urls")),
     path("metrics", metrics.metrics, name="metrics"),

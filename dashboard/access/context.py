@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from dashboard.access.account import has_password
+from dashboard.access.sign_in.account import has_password
 from dashboard.models import Token
 
 

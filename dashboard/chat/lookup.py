@@ -9,7 +9,7 @@ from dashboard.diagnosis.reports.verdict_report import FindingReport, cluster_fi
 from dashboard.models import Cluster, SealedSecret
 from dashboard.notify.messages.links import page_url
 from dashboard.notify.messages.markup import Code, PageLink, Part, Text
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 MAX_CHOICES = 30
 MAX_LINES = 5

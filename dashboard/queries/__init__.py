@@ -8,7 +8,9 @@ from dashboard.queries.filters import SORTS, Filters
 from dashboard.queries.fleet import FleetCell, FleetPage, FleetRow, fleet, lineup
 from dashboard.queries.history import Entry, cluster_timeline, recent_changes, timeline, timeline_length
 from dashboard.queries.objects import count_sealed_secrets, get_sealed_secret, sealed_secrets
-from dashboard.queries.overview import (
+from dashboard.queries.reports import detail, graph, item
+from dashboard.queries.states import STATE_FILTERS
+from dashboard.queries.summaries import (
     ClusterReport,
     ClusterSummary,
     Summary,
@@ -16,9 +18,7 @@ from dashboard.queries.overview import (
     cluster_report,
     summary,
 )
-from dashboard.queries.reports import detail, graph, item
-from dashboard.queries.scope import clusters, get_cluster, one_reading, revision
-from dashboard.queries.states import STATE_FILTERS
+from dashboard.queries.visibility import clusters, get_cluster, one_reading, revision
 
 __all__ = [
     "SORTS",

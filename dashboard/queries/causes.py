@@ -12,7 +12,7 @@ from dashboard.diagnosis.reports.verdict_report import ItemReport
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import SealedSecret
 from dashboard.queries.reports import item
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 _WITHOUT_FINDING = {State.PENDING: "waiting for the controller", State.UNKNOWN: "the evidence cannot tell"}
 

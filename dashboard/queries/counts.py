@@ -10,7 +10,7 @@ from dashboard.diagnosis.reports.text import counted
 from dashboard.diagnosis.states import State
 from dashboard.models import SealedSecret
 from dashboard.queries import states
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 # The parts into which a total is divided, worst first: the value of the `state` filter, and its words.
 SEGMENTS = {

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from dashboard.access.patterns import matches, matching
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 
 class Coverage(NamedTuple):

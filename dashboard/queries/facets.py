@@ -12,7 +12,7 @@ from dashboard.access.principal import Principal
 from dashboard.models import StoredFinding
 from dashboard.queries import states
 from dashboard.queries.filters import Filters
-from dashboard.queries.scope import Rows, Scope
+from dashboard.queries.visibility import Rows, Scope
 
 Conditions = dict[str, Q]
 

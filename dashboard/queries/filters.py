@@ -7,8 +7,8 @@ from django.db.models import Q, QuerySet
 from dashboard.access.patterns import EVERYTHING, any_of
 from dashboard.models import SealedSecret, StoredFinding
 from dashboard.queries.causes import with_cause
-from dashboard.queries.scope import Scope
 from dashboard.queries.states import rows_in_state
+from dashboard.queries.visibility import Scope
 
 MAX_LENGTH = 1000
 MAX_WORDS = 10

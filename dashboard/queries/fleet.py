@@ -15,7 +15,7 @@ from dashboard.queries.caveats import caveats
 from dashboard.queries.coverage import Coverage, coverages
 from dashboard.queries.filters import Filters
 from dashboard.queries.ranking import rank
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from dashboard.diagnosis.reports.details import describe_event
 from dashboard.diagnosis.reports.text import listed, printable
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.models import Action, Cluster, EventRecord, SealedSecret, Transition
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 _OF_CONNECTION = Q(sealed_secret=None, kind__in=Transition.CONNECTION)
 

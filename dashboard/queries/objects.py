@@ -7,7 +7,7 @@ from django.http import Http404
 from dashboard.access.principal import Principal
 from dashboard.models import SealedSecret
 from dashboard.queries.filters import Filters
-from dashboard.queries.scope import Rows, Scope
+from dashboard.queries.visibility import Rows, Scope
 
 UNFILTERED = Filters()
 

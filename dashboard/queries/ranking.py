@@ -11,7 +11,7 @@ from dashboard.identity import fleet_id
 from dashboard.models import SealedSecret
 from dashboard.queries.coverage import Coverage, coverages
 from dashboard.queries.filters import Filters
-from dashboard.queries.scope import Rows, Scope
+from dashboard.queries.visibility import Rows, Scope
 
 Manifests = QuerySet[SealedSecret, Any]
 

@@ -11,15 +11,15 @@ from dashboard import actions, queries
 from dashboard.access.principal import principal_of
 from dashboard.actions.planning.outcomes import Accepted
 from dashboard.web.links import list_url
-from dashboard.web.pages import Context, form_page
-from dashboard.web.plans import choices, confirmation, turned_down
+from dashboard.web.rendering import Context, form_page
+from dashboard.web.views.plans import choices, confirmation, turned_down
 
 MAX_TICKED_ROWS = 1000
 LISTED = 100
 _ROW_IDS = re.compile(rf"[0-9]{{1,18}}(,[0-9]{{1,18}}){{0,{MAX_TICKED_ROWS - 1}}}")
 
 
-@form_page("web/bulk_plan.html", "list")
+@form_page("web/plans/bulk_plan.html", "list")
 def plan(request: HttpRequest) -> Context | HttpResponse:
     principal, filters = principal_of(request), queries.Filters.from_query(request.GET)
     action, ticked = request.GET.get("action", ""), request.GET.get("rows", "")

@@ -1,6 +1,7 @@
 from django.urls import path
 
-from dashboard.web import audit, bulk, cluster, detail, fleet, listing, overview, plans, progress, silences
+from dashboard.web import bulk
+from dashboard.web.views import actions, audit, cluster, detail, fleet, listing, overview, plans, silences
 
 app_name = "web"
 
@@ -15,10 +16,10 @@ urlpatterns = [
     path("clusters/<slug:cluster>/identity", cluster.identity, name="identity"),
     path(_OBJECT, detail.detail, name="detail"),
     path(f"{_OBJECT}/<slug:action>", plans.plan, name="plan"),
-    path("actions/<uuid:id>", progress.action, name="action"),
+    path("actions/<uuid:id>", actions.action, name="action"),
     path("bulk", bulk.plan, name="bulk-plan"),
-    path("bulk/<uuid:id>", progress.bulk, name="bulk"),
-    path("bulk/<uuid:id>/cancel", progress.cancel, name="cancel-bulk"),
+    path("bulk/<uuid:id>", actions.bulk, name="bulk"),
+    path("bulk/<uuid:id>/cancel", actions.cancel, name="cancel-bulk"),
     path("audit", audit.audit, name="audit"),
     path("audit/<int:id>", audit.entry, name="audit-entry"),
     path("silences", silences.listing, name="silences"),

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.web.fleet import ROOMY_CLUSTERS
+from dashboard.web.views.fleet import ROOMY_CLUSTERS
 from tests.support.sealboard.served import Served
 from tests.support.servers.browser import DESKTOP, PHONE, sign_in
 from tests.support.waiting import eventually

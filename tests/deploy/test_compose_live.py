@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 import pytest
 import requests
 
-from dashboard.access.throttle import PER_USERNAME_AND_ADDRESS
+from dashboard.access.sign_in.throttle import PER_USERNAME_AND_ADDRESS
 from dashboard.runtime.web import POOL
 from tests.deploy.tls_proxy import tls_proxy
 from tests.support.scenarios import play

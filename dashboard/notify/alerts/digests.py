@@ -12,7 +12,7 @@ from dashboard.notify.messages.links import page_url
 from dashboard.notify.messages.markup import inert
 from dashboard.notify.messages.payload import Digest, Group, Named, Status
 from dashboard.notify.messages.text import full_text
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 _ORDER: tuple[Status, ...] = ("firing", "flapping", "unknown", "recovered", "deleted")
 Announcements = dict[Alert, frozenset[str]]  # the alerts to announce, each with the codes that silences hold back

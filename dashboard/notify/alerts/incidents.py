@@ -14,7 +14,7 @@ from dashboard.notify.alerts.digests import Announcements, by_cause, digest_of
 from dashboard.notify.alerts.silencing import OLD_VALUE
 from dashboard.notify.alerts.tracking import ALARMING
 from dashboard.notify.messages.payload import Digest
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 MAX_AT_ONCE = 8  # further causes share the last incident, so that nobody is paged fifty times at once
 

@@ -23,7 +23,7 @@ from dashboard.notify.alerts.silencing import OLD_VALUE, held_back, silenced_fin
 from dashboard.notify.alerts.tracking import ALARMING, AlertTracker
 from dashboard.notify.channels import destinations
 from dashboard.notify.messages.payload import Digest
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 log = logging.getLogger(__name__)
 

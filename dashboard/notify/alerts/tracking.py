@@ -21,7 +21,7 @@ from dashboard.models import Alert, AlertRoute, Cluster, SealedSecret, Silence
 from dashboard.notify.alerts.recovery import has_ended
 from dashboard.notify.alerts.restart_grace import RestartGrace
 from dashboard.notify.alerts.silencing import NEIGHBOURS_FINDINGS, OLD_VALUE
-from dashboard.queries.scope import Scope
+from dashboard.queries.visibility import Scope
 
 ALARMING = urgency(State.SYNCED, Severity.ERROR)  # the least urgency that alerts; drifted and failed are above it
 _EXPLAIN_STALENESS = ("cluster-identity-changed", "cluster-left-out", "access-denied", "crd-missing")

@@ -1,0 +1,160 @@
+"""Clusters in the words that one principal may read."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+
+from msgspec import structs
+
+from dashboard.access.principal import Principal
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.cluster.coverage import KindGap
+from dashboard.diagnosis.findings.base import ClusterFinding
+from dashboard.diagnosis.reports.verdict_report import FindingReport, cluster_findings
+from dashboard.diagnosis.states import Severity
+from dashboard.diagnosis.verdict import ClusterVerdict
+from dashboard.models import Cluster, SealedSecret
+from dashboard.queries.caveats import caveats
+from dashboard.queries.counts import Counts, count_by_cluster
+from dashboard.queries.visibility import Scope
+
+# An error or a poll's progress is free text, which may name any namespace.
+_UNREADABLE = "Sealboard cannot read this cluster"
+_READING = "Reading the cluster"
+_HIDDEN = "(hidden)"
+
+
+@dataclass(frozen=True)
+class ClusterSummary:
+    name: str
+    kind: str
+    read_only: bool
+    stale: bool
+    stale_reason: str
+    error: str  # why it cannot be read. An outage shows here at once, and as `stale` when the last proof runs out
+    needs_attention: bool  # it has an error finding, or there is no current evidence of it
+    seen_at: datetime | None
+    listed_at: datetime | None
+    progress: str
+    counts: Counts
+    findings: list[FindingReport]
+    text: str
+
+    @property
+    def error_titles(self) -> list[str]:
+        return _error_titles(self.findings)
+
+
+@dataclass(frozen=True)
+class ClusterReport(ClusterSummary):
+    server: str
+    identity: str
+    changed_identity: str
+    poll_seconds: float | None
+    status_only: bool
+    secrets_field_selector: str
+    all_namespaces: bool  # otherwise Sealboard reads only `namespaces`
+    namespaces: list[str]
+    aliases: list[str]
+    controllers: list[Controller]
+    gaps: list[KindGap]
+
+
+@dataclass(frozen=True)
+class Summary:
+    counts: Counts
+    clusters: list[ClusterSummary]
+    text: str
+
+
+def summary(principal: Principal) -> Summary:
+    scope = Scope(principal)
+    counts = count_by_cluster(scope, scope.rows())
+    clusters = [_summarise(scope, cluster, counts[pk]) for pk, cluster in scope.clusters.items()]
+    total = Counts.sum(cluster.counts for cluster in clusters)
+    sentences = [str(total)]
+    if unread := [cluster.name for cluster in clusters if cluster.stale or cluster.error]:
+        sentences.append(f"No current evidence from {', '.join(unread)}")
+    if faulty := [f"{each.name} ({', '.join(each.error_titles)})" for each in clusters if each.error_titles]:
+        sentences.append(f"Cluster errors in {', '.join(faulty)}")
+    return Summary(total, clusters, ". ".join([*sentences, *caveats(scope.clusters.values())]))
+
+
+def cluster_report(principal: Principal, cluster: Cluster) -> ClusterReport:
+    scope = Scope(principal)
+    counts = count_by_cluster(scope, scope.rows().filter(cluster=cluster))[cluster.pk]
+    verdict, selector = cluster.verdict or ClusterVerdict(), cluster.info.secrets_field_selector
+    sees = partial(principal.can_see, cluster.slug)
+    return ClusterReport(
+        **vars(_summarise(scope, cluster, counts)),
+        server=cluster.server,
+        identity=cluster.identity,
+        changed_identity=cluster.changed_identity,
+        poll_seconds=cluster.poll_seconds,
+        status_only=cluster.info.status_only,
+        secrets_field_selector=selector if sees("") or "metadata." not in selector else _HIDDEN,
+        all_namespaces=not cluster.info.namespaces,
+        namespaces=list(filter(sees, cluster.info.namespaces)),
+        aliases=[slug for slug in cluster.aliases.values_list("slug", flat=True) if principal.rules_in(slug)],
+        controllers=[_controller(each, sees) for each in verdict.controllers],
+        gaps=[_gap(each, sees) for each in verdict.gaps if not each.namespace or sees(each.namespace)],
+    )
+
+
+def cluster_findings_about(principal: Principal, row: SealedSecret) -> list[FindingReport]:
+    """Those of its cluster's findings that bear on this object."""
+    bearing = [each for each in row.cluster.findings if isinstance(each, ClusterFinding) and each.affects(row.key)]
+    return cluster_findings(row.cluster.info, bearing, principal.can_see)
+
+
+def _controller(controller: Controller, sees: Callable[[str], bool]) -> Controller:
+    """Its health concerns everyone. Its flags may list other namespaces."""
+    if sees(""):
+        return controller
+    if sees(controller.namespace):
+        return structs.replace(controller, flags={})
+    health = {name: getattr(controller, name) for name in ("version", "ready", "started_at", "restarts", "certificate")}
+    return Controller(namespace=_HIDDEN, name=_HIDDEN, **health)
+
+
+def _gap(gap: KindGap, sees: Callable[[str], bool]) -> KindGap:
+    return gap if sees("") else structs.replace(gap, gap=structs.replace(gap.gap, detail=""))
+
+
+def _summarise(scope: Scope, cluster: Cluster, by_state: Counter[str]) -> ClusterSummary:
+    principal, stale = scope.principal, cluster.pk in scope.stale
+    error, findings = _error(principal, cluster), cluster_findings(cluster.info, cluster.findings, principal.can_see)
+    reason = (error or cluster.stale_reason) if stale else ""
+    needs_attention = stale or bool(error) or any(finding.severity is Severity.ERROR for finding in findings)
+    counts = Counts.of(by_state, cluster_is_troubled=needs_attention)
+    condition = f" (stale: {reason})" if stale else f" (cannot be read: {error})" if error else ""
+    sentences = [" ".join(f"{cluster.slug}{condition} has {counts}".split())]
+    if titles := _error_titles(findings):
+        sentences.append(f"Cluster errors: {', '.join(titles)}")
+    return ClusterSummary(
+        name=cluster.slug,
+        kind=cluster.kind,
+        read_only=cluster.read_only,
+        stale=stale,
+        stale_reason=reason,
+        error=error,
+        needs_attention=needs_attention,
+        seen_at=cluster.seen_at,
+        listed_at=cluster.listed_at,
+        progress=cluster.progress if principal.can_see(cluster.slug, "") else cluster.progress and _READING,
+        counts=counts,
+        findings=findings,
+        text=". ".join([*sentences, *caveats([cluster])]),
+    )
+
+
+def _error_titles(findings: list[FindingReport]) -> list[str]:
+    """Leaves out `cluster-unreachable`, because the same line already says that the cluster is stale."""
+    errors = (each for each in findings if each.severity is Severity.ERROR and each.code != "cluster-unreachable")
+    return list(dict.fromkeys(error.title for error in errors))
+
+
+def _error(principal: Principal, cluster: Cluster) -> str:
+    return cluster.error if principal.can_see(cluster.slug, "") else cluster.error and _UNREADABLE

@@ -1,0 +1,71 @@
+"""Actions under way, and how they ended."""
+
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Case, When
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from dashboard import actions, queries
+from dashboard.access.principal import Principal, principal_of
+from dashboard.actions.planning.outcomes import Forbidden
+from dashboard.actions.status import ActionReport, BulkReport
+from dashboard.web.rendering import PAGE_SIZE, Context, live_page
+
+_TROUBLE_FIRST = ("failed", "refused", "running", "queued", "succeeded", "cancelled")
+
+
+def _action(principal: Principal, id: UUID) -> ActionReport:
+    return actions.action_report(get_object_or_404(actions.visible_actions(principal), pk=id))
+
+
+def _bulk(principal: Principal, id: UUID) -> BulkReport:
+    return actions.bulk_report(principal, get_object_or_404(actions.visible_bulks(principal), pk=id))
+
+
+@live_page("web/actions/action.html", "audit", also_follows=_action)
+def action(request: HttpRequest, id: UUID) -> Context:
+    principal = principal_of(request)
+    report = _action(principal, id)
+    filters = queries.Filters(cluster=report.cluster, namespace=report.namespace)
+    row = queries.sealed_secrets(principal, filters).filter(name=report.name).first()
+    fell_short = report.finished and report.status != "succeeded"
+    return {
+        "action": report,
+        "item": row and queries.detail(principal, row),
+        "fell_short": fell_short,
+        "changed_template": any(
+            write.kind == "SealedSecret" and write.state not in ("skipped", "rejected") for write in report.writes
+        ),
+        "cluster_in_view": report.cluster,
+    }
+
+
+@live_page("web/actions/bulk.html", "audit", also_follows=_bulk)
+def bulk(request: HttpRequest, id: UUID) -> Context:
+    principal = principal_of(request)
+    report = _bulk(principal, id)
+    rank = Case(*(When(status=status, then=place) for place, status in enumerate(_TROUBLE_FIRST)))
+    members = actions.visible_actions(principal).filter(bulk=id).select_related("cluster").defer("plan_json")
+    return {
+        "bulk": report,
+        "segments": [
+            (status, report.counts.get(status, 0))
+            for status in ("succeeded", "failed", "refused", "cancelled", "running", "queued")
+        ],
+        "page": Paginator(members.order_by(rank, "namespace", "name", "pk"), PAGE_SIZE).get_page(
+            request.GET.get("page")
+        ),
+    }
+
+
+@require_POST
+def cancel(request: HttpRequest, id: UUID) -> HttpResponse:
+    principal = principal_of(request)
+    outcome = actions.cancel_bulk(principal, get_object_or_404(actions.visible_bulks(principal), pk=id))
+    if isinstance(outcome, Forbidden):
+        raise PermissionDenied(outcome.text)
+    return redirect("web:bulk", id)

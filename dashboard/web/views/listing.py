@@ -1,0 +1,64 @@
+from dataclasses import asdict, replace
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest
+
+from dashboard import queries
+from dashboard.access.principal import Role, principal_of
+from dashboard.actions.planning.plans import ACTION_TYPES, role_for
+from dashboard.queries import states
+from dashboard.queries.filters import any_values
+from dashboard.web.controls import Column, Select
+from dashboard.web.looks import LOOKS, Look
+from dashboard.web.rendering import PAGE_SIZE, Context, live_page
+
+# These are parts of other chips, so they are shown only while chosen.
+_FINER_STATES = (states.SYNCED_WARNING, states.SYNCED_CLEAN, states.STALE_SYNCED)
+
+
+@live_page("web/listing/page.html", "list")
+def listing(request: HttpRequest) -> Context:
+    principal, filters = principal_of(request), queries.Filters.from_query(request.GET)
+    facets = queries.facets(principal, filters)
+    page = Paginator(range(facets.matching), PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = queries.sealed_secrets(principal, filters)[(page.number - 1) * PAGE_SIZE : page.number * PAGE_SIZE]
+    sort = filters.sort if filters.sort.removeprefix("-") in queries.SORTS else "urgency"
+    chosen_states = any_values(filters.state) - {""}
+    return {
+        "searchable": True,
+        "cluster_in_view": filters.cluster,
+        "filters": filters,
+        "filter_fields": {name: value for name, value in asdict(filters).items() if value},
+        "is_filtered": replace(filters, sort="") != queries.Filters(),
+        "page": page,
+        "rows": [(row, queries.item(principal, row)) for row in rows],
+        "states": _state_chips(facets.state, chosen_states),
+        "chosen_states": chosen_states,
+        "has_unknown_state": filters.state and (not chosen_states or chosen_states.difference(states.STATE_FILTERS)),
+        "total": facets.total_of_states,
+        "selects": [
+            Select.of_facets("cluster", "All clusters", filters.cluster, facets.cluster),
+            Select.of_facets("namespace", "All namespaces", filters.namespace, facets.namespace),
+            Select.of_facets("finding", "Any finding", filters.finding, facets.finding),
+        ],
+        "columns": {
+            "state": Column.sorted_by("urgency", "State", sort, starts_descending=True),
+            "name": Column.sorted_by("name", "Name", sort),
+            "namespace": Column.sorted_by("namespace", "Namespace", sort),
+            "cluster": Column.sorted_by("cluster", "Cluster", sort),
+            "since": Column.sorted_by("since", "Since", sort, starts_descending=True),
+        },
+        "may_select": principal.can_anywhere(Role.OPERATOR),
+        "bulk_actions": [action for action in ACTION_TYPES if principal.can_anywhere(role_for(action))],
+    }
+
+
+def _state_chips(facets: list[queries.Facet], chosen: set[str]) -> list[tuple[queries.Facet, Look]]:
+    counts, looks = {facet.value: facet.count for facet in facets}, dict(LOOKS)
+    if not counts[states.SYNCED_CLEAN]:  # nothing behind the chip is green, so neither is the chip
+        looks["synced"] = looks["synced"]._replace(tone="idle")
+    return [
+        (facet, looks[facet.value])
+        for facet in facets
+        if facet.value in chosen or (facet.count and facet.value not in _FINER_STATES)
+    ]
