@@ -20,7 +20,7 @@ from dashboard.access.principal import Principal, principal_of
 from dashboard.diagnosis.reports.verdict_report import cluster_findings
 from dashboard.diagnosis.states import State
 from dashboard.models import Action, Delivery, Token
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 Labels = TypeVar("Labels", bound=tuple[str, ...])
@@ -30,16 +30,22 @@ Labels = TypeVar("Labels", bound=tuple[str, ...])
 @require_safe
 @gzip_page
 def metrics(request: HttpRequest) -> HttpResponse:
-    return HttpResponse(generate_latest(_Collector(Scope(principal_of(request)))), CONTENT_TYPE)
+    return HttpResponse(generate_latest(_Collector(Visibility(principal_of(request)))), CONTENT_TYPE)
 
 
 @dataclass(frozen=True)
 class _Collector:
-    scope: Scope
+    visible: Visibility
 
     def collect(self) -> Iterable[GaugeMetricFamily]:
-        scope = self.scope
-        return [*_clusters(scope), *_objects(scope), *_actions(scope), _deliveries(scope), _expiring_tokens(scope)]
+        visible = self.visible
+        return [
+            *_clusters(visible),
+            *_objects(visible),
+            *_actions(visible),
+            _deliveries(visible),
+            _expiring_tokens(visible),
+        ]
 
 
 def _gauge(name: str, labels: str, meaning: str, samples: Mapping[Labels, float]) -> GaugeMetricFamily:
@@ -49,11 +55,11 @@ def _gauge(name: str, labels: str, meaning: str, samples: Mapping[Labels, float]
     return family
 
 
-def _clusters(scope: Scope) -> Iterator[GaugeMetricFamily]:
-    now, clusters = timezone.now(), scope.clusters.values()
+def _clusters(visible: Visibility) -> Iterator[GaugeMetricFamily]:
+    now, clusters = timezone.now(), visible.clusters.values()
     facts = {(each.slug, each.kind, str(each.info.status_only).lower()): 1 for each in clusters}
     yield _gauge("cluster_info", "cluster kind status_only", "Always 1", facts)
-    stale = {(each.slug,): each.pk in scope.stale for each in clusters}
+    stale = {(each.slug,): each.pk in visible.stale for each in clusters}
     yield _gauge("cluster_stale", "cluster", "1 while it cannot be read, or is no longer read", stale)
     ages = {(each.slug,): max(0, (now - each.seen_at).total_seconds()) for each in clusters if each.seen_at}
     yield _gauge("poll_age_seconds", "cluster", "Since its verdicts were last known to be current", ages)
@@ -62,47 +68,49 @@ def _clusters(scope: Scope) -> Iterator[GaugeMetricFamily]:
     findings = Counter(
         (each.slug, finding.code, finding.severity)
         for each in clusters
-        for finding in cluster_findings(each.info, each.findings, scope.principal.can_see)
+        for finding in cluster_findings(each.info, each.findings, visible.principal.can_see)
     )
     yield _gauge("cluster_findings", "cluster finding severity", "Findings about the cluster itself", findings)
 
 
-def _objects(scope: Scope) -> Iterator[GaugeMetricFamily]:
+def _objects(visible: Visibility) -> Iterator[GaugeMetricFamily]:
     states: Counter[tuple[str, ...]] = Counter()
-    for pk, namespace, state, count in scope.rows().values_list("cluster", "namespace", "state").annotate(Count("pk")):
-        unproven = state == State.SYNCED and pk in scope.stale
-        states[scope.clusters[pk].slug, namespace, "stale" if unproven else state] += count
+    for pk, namespace, state, count in (
+        visible.rows().values_list("cluster", "namespace", "state").annotate(Count("pk"))
+    ):
+        unproven = state == State.SYNCED and pk in visible.stale
+        states[visible.clusters[pk].slug, namespace, "stale" if unproven else state] += count
     yield _gauge("sealedsecrets", "cluster namespace state", "In a stale cluster, synced counts as stale", states)
 
     counted = (
-        scope.rows()
+        visible.rows()
         .filter(findings__isnull=False)
         .values_list("cluster", "namespace", "findings__code", "findings__severity")
         .annotate(Count("pk", distinct=True))
     )
-    findings = {(scope.clusters[pk].slug, *labels): count for pk, *labels, count in counted}
+    findings = {(visible.clusters[pk].slug, *labels): count for pk, *labels, count in counted}
     yield _gauge("findings", "cluster namespace finding severity", "SealedSecrets that have the finding", findings)
 
 
-def _actions(scope: Scope) -> Iterator[GaugeMetricFamily]:
+def _actions(visible: Visibility) -> Iterator[GaugeMetricFamily]:
     """Gauges, since pruning would look like a counter's reset."""
     recent = Q(finished_at__gt=timezone.now() - timedelta(hours=1))
     counted = (
-        Action.objects.filter(scope.visible())
+        Action.objects.filter(visible.q())
         .order_by()
         .values_list("cluster", "type", "status")
         .annotate(kept=Count("pk"), recent=Count("pk", filter=recent))
     )
-    rows = {(scope.clusters[pk].slug, kind, status): counts for pk, kind, status, *counts in counted}
+    rows = {(visible.clusters[pk].slug, kind, status): counts for pk, kind, status, *counts in counted}
     labels = "cluster type status"
     yield _gauge("actions", labels, "Within the retention", {key: kept for key, (kept, _) in rows.items()})
     yield _gauge("recent_actions", labels, "Ended in the last hour", {key: new for key, (_, new) in rows.items()})
 
 
-def _deliveries(scope: Scope) -> GaugeMetricFamily:
+def _deliveries(visible: Visibility) -> GaugeMetricFamily:
     counts: dict[tuple[str, ...], int] = {}
     # A route belongs to no cluster or namespace, so it is shown only to those who see them all.
-    if settings.SEALBOARD.alerts.routes and scope.principal.can_see("", ""):
+    if settings.SEALBOARD.alerts.routes and visible.principal.can_see("", ""):
         recent = Q(finished_at__gt=timezone.now() - timedelta(hours=1))
         statuses = {
             "waiting": Count("pk", filter=Q(finished_at=None)),
@@ -115,9 +123,9 @@ def _deliveries(scope: Scope) -> GaugeMetricFamily:
     return _gauge("alert_deliveries", "route status", "Waiting now, or ended in the last hour", counts)
 
 
-def _expiring_tokens(scope: Scope) -> GaugeMetricFamily:
+def _expiring_tokens(visible: Visibility) -> GaugeMetricFamily:
     """No names, which are for admins. A token with limits learns only of its own end."""
     expiring = Token.objects.expiring()
-    if not scope.principal.can_see("", ""):
-        expiring = [token for token in expiring if Principal.for_token(token).key == scope.principal.key]
+    if not visible.principal.can_see("", ""):
+        expiring = [token for token in expiring if Principal.for_token(token).key == visible.principal.key]
     return _gauge("tokens_expiring", "", "API tokens that expire soon", {(): len(expiring)})

@@ -35,7 +35,7 @@ class RateLimit:
             return 0
 
 
-class Token(HttpBearer):
+class BearerAuth(HttpBearer):
     """The middleware has found the principal. This applies the limits, and puts the scheme in the OpenAPI document."""
 
     rate = RateLimit()
@@ -51,6 +51,9 @@ class Token(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> Principal:
         return self(request)
+
+
+BearerAuth.__name__ = "Token"  # django-ninja publishes the security scheme under this name
 
 
 class JsonParser(Parser):

@@ -120,7 +120,7 @@ def cluster(request: HttpRequest, cluster: str) -> dict[str, Any]:
 def sealed_secrets(request: HttpRequest, query: Query[ListQuery]) -> dict[str, Any]:
     """`state=synced` leaves out stale objects."""
     principal, filters = principal_of(request), queries.Filters.from_query(vars(query))
-    with queries.one_reading():
+    with queries.reading_clusters_once():
         rows = queries.sealed_secrets(principal, filters)[query.offset : query.offset + query.limit]
         count, known = queries.count_sealed_secrets(principal, filters), queries.clusters(principal)
     page = query.page(request, (queries.item(principal, row) for row in rows), count, "SealedSecret")

@@ -46,7 +46,7 @@ api = Api(
     urls_namespace="api",
     docs_url=None,
     openapi_url=None,
-    auth=limits.Token(),
+    auth=limits.BearerAuth(),
     renderer=Renderer(),
     parser=limits.JsonParser(),
 )

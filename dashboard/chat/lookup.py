@@ -9,7 +9,7 @@ from dashboard.diagnosis.reports.verdict_report import FindingReport, cluster_fi
 from dashboard.models import Cluster, SealedSecret
 from dashboard.notify.messages.links import page_url
 from dashboard.notify.messages.markup import Code, PageLink, Part, Text
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 MAX_CHOICES = 30
 MAX_LINES = 5
@@ -81,7 +81,7 @@ def _explain_absence(cluster: Cluster, finding: FindingReport) -> list[Part]:
 
 
 def _deleted(principal: Principal, fields: dict[str, str]) -> list[Part]:
-    rows = SealedSecret.including_deleted.filter(Scope(principal).visible(), deleted_at__isnull=False, **fields)
+    rows = SealedSecret.including_deleted.filter(Visibility(principal).q(), deleted_at__isnull=False, **fields)
     parts: list[Part] = []
     for row in rows.select_related("cluster").order_by("-deleted_at")[:MAX_LINES]:
         watched = row.cluster.info.namespaces

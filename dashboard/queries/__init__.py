@@ -18,7 +18,7 @@ from dashboard.queries.summaries import (
     cluster_report,
     summary,
 )
-from dashboard.queries.visibility import clusters, get_cluster, one_reading, revision
+from dashboard.queries.visibility import clusters, get_cluster, reading_clusters_once, revision
 
 __all__ = [
     "SORTS",
@@ -50,7 +50,7 @@ __all__ = [
     "graph",
     "item",
     "lineup",
-    "one_reading",
+    "reading_clusters_once",
     "recent_changes",
     "revision",
     "sealed_secrets",

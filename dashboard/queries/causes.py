@@ -12,7 +12,7 @@ from dashboard.diagnosis.reports.verdict_report import ItemReport
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import SealedSecret
 from dashboard.queries.reports import item
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 _WITHOUT_FINDING = {State.PENDING: "waiting for the controller", State.UNKNOWN: "the evidence cannot tell"}
 
@@ -30,9 +30,9 @@ class CauseGroup:
 
 def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
     """The worst first, then the largest."""
-    scope = Scope(principal)
+    visible = Visibility(principal)
     groups = list(
-        _troubled(scope)
+        _troubled(visible)
         .values("cluster", "cause", "state", "urgency")  # by urgency too, so that no error hides among warnings
         .annotate(count=Count("*"), since=Min("state_since"), example=Min("pk"))
         .order_by("-urgency", "-count", "example")[:limit]
@@ -43,7 +43,7 @@ def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
     found = []
     for group in groups:
         row, state = examples[group["example"]], State(group["state"])
-        row.cluster = scope.clusters[row.cluster_id]
+        row.cluster = visible.clusters[row.cluster_id]
         example = item(principal, row)
         root = next((finding for finding in example.findings if finding.severity != Severity.INFO), None)
         found.append(
@@ -60,16 +60,16 @@ def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
     return found
 
 
-def with_cause(scope: Scope, key: str) -> Q:
-    for cause, state, urgency in _troubled(scope).values_list("cause", "state", "urgency").distinct():
+def with_cause(visible: Visibility, key: str) -> Q:
+    for cause, state, urgency in _troubled(visible).values_list("cause", "state", "urgency").distinct():
         if _key(cause, state, urgency) == key:
             # The bound repeats the index's condition, without which SQLite would not use that index.
             return Q(cause=cause, state=state, urgency=urgency, urgency__gt=0)
     return NOTHING
 
 
-def _troubled(scope: Scope) -> QuerySet[SealedSecret]:
-    return scope.rows().filter(urgency__gt=0)
+def _troubled(visible: Visibility) -> QuerySet[SealedSecret]:
+    return visible.rows().filter(urgency__gt=0)
 
 
 def _key(cause: str, state: str, urgency: int) -> str:

@@ -10,7 +10,7 @@ from dashboard.diagnosis.reports.text import counted
 from dashboard.diagnosis.states import State
 from dashboard.models import SealedSecret
 from dashboard.queries import states
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 # The parts into which a total is divided, worst first: the value of the `state` filter, and its words.
 SEGMENTS = {
@@ -85,9 +85,9 @@ class Counts:
         return counted(self.total, "SealedSecret") + (f": {parts}" if parts else "")
 
 
-def count_by_cluster(scope: Scope, rows: QuerySet[SealedSecret]) -> defaultdict[int, Counter[str]]:
+def count_by_cluster(visible: Visibility, rows: QuerySet[SealedSecret]) -> defaultdict[int, Counter[str]]:
     """For each cluster, how many rows each value of the `state` filter matches."""
     found: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for cluster, *columns, count in rows.values_list("cluster", *states.COLUMNS).annotate(count=Count("*")):
-        found[cluster].update(dict.fromkeys(states.filters_matching(cluster in scope.stale, *columns), count))
+        found[cluster].update(dict.fromkeys(states.filters_matching(cluster in visible.stale, *columns), count))
     return found

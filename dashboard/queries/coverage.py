@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from dashboard.access.patterns import matches, matching
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 
 class Coverage(NamedTuple):
@@ -24,12 +24,12 @@ class Coverage(NamedTuple):
         return matching("namespace", self.granted) & matching("namespace", self.listed) & readable
 
 
-def coverages(scope: Scope) -> dict[int, Coverage]:
+def coverages(visible: Visibility) -> dict[int, Coverage]:
     """By cluster. One that is stale, or has not been read yet, is known to lack nothing."""
     found = {}
-    for pk, cluster in scope.clusters.items():
-        if pk not in scope.stale and cluster.listed_at:
+    for pk, cluster in visible.clusters.items():
+        if pk not in visible.stale and cluster.listed_at:
             gaps = cluster.verdict.gaps if cluster.verdict else ()
             unreadable = tuple(gap.namespace for gap in gaps if gap.kind == SEALED_SECRET and gap.namespace)
-            found[pk] = Coverage(scope.granted_namespaces(cluster), cluster.info.namespaces, unreadable)
+            found[pk] = Coverage(visible.granted_namespaces(cluster), cluster.info.namespaces, unreadable)
     return found

@@ -12,7 +12,7 @@ from dashboard.access.principal import Principal
 from dashboard.models import StoredFinding
 from dashboard.queries import states
 from dashboard.queries.filters import Filters
-from dashboard.queries.visibility import Rows, Scope
+from dashboard.queries.visibility import Rows, Visibility
 
 Conditions = dict[str, Q]
 
@@ -35,16 +35,16 @@ class Facets:
 
 def facets(principal: Principal, filters: Filters) -> Facets:
     """Each is counted under the other filters, so that choosing a value does not hide its alternatives."""
-    scope, unsorted = Scope(principal), replace(filters, sort="")
-    conditions = cache(partial(unsorted.conditions, scope))
+    visible, unsorted = Visibility(principal), replace(filters, sort="")
+    conditions = cache(partial(unsorted.conditions, visible))
     found: defaultdict[str, Counter[Any]] = defaultdict(Counter)
-    counts = scope.summed(("facets", unsorted), lambda rows: _count(scope, rows, conditions()))
+    counts = visible.summed(("facets", unsorted), lambda rows: _count(visible, rows, conditions()))
     for (facet, value), count in counts.items():
         found[facet][value] = count
     return Facets(
-        cluster=[Facet(cluster.slug, found["cluster"][pk]) for pk, cluster in scope.clusters.items()],
+        cluster=[Facet(cluster.slug, found["cluster"][pk]) for pk, cluster in visible.clusters.items()],
         # Not by cluster, which would make thousands of groups.
-        namespace=scope.kept(("namespaces", unsorted), lambda: _namespaces(scope.rows(), conditions())),
+        namespace=visible.kept(("namespaces", unsorted), lambda: _namespaces(visible.rows(), conditions())),
         state=[Facet(state, found["state"][state]) for state in states.STATE_FILTERS],
         finding=[Facet(*counted) for counted in sorted(found["finding"].items(), key=lambda each: (-each[1], each[0]))],
         total_of_states=found["any state"].total(),
@@ -52,7 +52,7 @@ def facets(principal: Principal, filters: Filters) -> Facets:
     )
 
 
-def _count(scope: Scope, rows: Rows, conditions: Conditions) -> Iterator[tuple[int, tuple[str, object], int]]:
+def _count(visible: Visibility, rows: Rows, conditions: Conditions) -> Iterator[tuple[int, tuple[str, object], int]]:
     # One pass serves two facets, each counted under the other's filter.
     groups = (
         _without(rows, conditions, "cluster", "state")
@@ -62,7 +62,7 @@ def _count(scope: Scope, rows: Rows, conditions: Conditions) -> Iterator[tuple[i
     for cluster, *columns, for_cluster, for_state in groups:
         yield cluster, ("cluster", cluster), for_cluster
         yield cluster, ("any state", None), for_state
-        for state in states.filters_matching(cluster in scope.stale, *columns):
+        for state in states.filters_matching(cluster in visible.stale, *columns):
             yield cluster, ("state", state), for_state
         yield cluster, ("matching", None), min(for_cluster, for_state)  # a group is in or out as a whole
     owners = _without(rows, conditions, "finding").filter(pk=OuterRef("sealed_secret"))

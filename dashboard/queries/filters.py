@@ -8,7 +8,7 @@ from dashboard.access.patterns import EVERYTHING, any_of
 from dashboard.models import SealedSecret, StoredFinding
 from dashboard.queries.causes import with_cause
 from dashboard.queries.states import rows_in_state
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 MAX_LENGTH = 1000
 MAX_WORDS = 10
@@ -50,22 +50,22 @@ class Filters:
             return order
         return tuple(field[1:] if field.startswith("-") else f"-{field}" for field in order)
 
-    def apply(self, scope: Scope) -> QuerySet[SealedSecret]:
-        return scope.rows().filter(Q(*self.conditions(scope).values()))
+    def apply(self, visible: Visibility) -> QuerySet[SealedSecret]:
+        return visible.rows().filter(Q(*self.conditions(visible).values()))
 
-    def conditions(self, scope: Scope) -> dict[str, Q]:
+    def conditions(self, visible: Visibility) -> dict[str, Q]:
         """One for each filter that is set."""
         slugs = any_values(self.cluster)
         conditions = {
-            "cluster": Q(cluster__in=[pk for pk, cluster in scope.clusters.items() if cluster.slug in slugs]),
+            "cluster": Q(cluster__in=[pk for pk, cluster in visible.clusters.items() if cluster.slug in slugs]),
             "namespace": Q(namespace__in=any_values(self.namespace)),
-            "state": any_of(rows_in_state(state, scope.stale) for state in any_values(self.state)),
+            "state": any_of(rows_in_state(state, visible.stale) for state in any_values(self.state)),
             "finding": Q(
                 pk__in=StoredFinding.objects.filter(code__in=any_values(self.finding)).values("sealed_secret")
             ),
             "severity": Q(severity__in=any_values(self.severity)),
             "q": search(self.q),
-            "cause": with_cause(scope, self.cause) if self.cause else EVERYTHING,
+            "cause": with_cause(visible, self.cause) if self.cause else EVERYTHING,
         }
         return {name: condition for name, condition in conditions.items() if getattr(self, name)}
 

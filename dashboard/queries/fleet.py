@@ -15,7 +15,7 @@ from dashboard.queries.caveats import caveats
 from dashboard.queries.coverage import Coverage, coverages
 from dashboard.queries.filters import Filters
 from dashboard.queries.ranking import rank
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,18 @@ def fleet(
     principal: Principal, q: str = "", namespace: str = "", differing: bool = False, limit: int = 50, offset: int = 0
 ) -> FleetPage:
     """First what differs in state or keys, then what is wrong wherever it is, then what some cluster lacks."""
-    scope = Scope(principal)
+    visible = Visibility(principal)
     filters = Filters(q=q, namespace=namespace)
     page = slice(offset, offset + limit)
-    ids, count = scope.kept(("fleet", filters, differing, page), partial(rank, scope, filters, differing, page))
-    return FleetPage([cluster.slug for cluster in scope.clusters.values()], _line_up(scope, ids), count)
+    ids, count = visible.kept(("fleet", filters, differing, page), partial(rank, visible, filters, differing, page))
+    return FleetPage([cluster.slug for cluster in visible.clusters.values()], _line_up(visible, ids), count)
 
 
 def lineup(principal: Principal, row: SealedSecret) -> FleetRow:
-    scope = Scope(principal)
-    return _row(scope, _Cells(scope), row.namespace, row.name, _copies(scope, [row.fleet_id])[row.namespace, row.name])
+    visible = Visibility(principal)
+    return _row(
+        visible, _Cells(visible), row.namespace, row.name, _copies(visible, [row.fleet_id])[row.namespace, row.name]
+    )
 
 
 class _Copy(NamedTuple):
@@ -77,17 +79,17 @@ class _Copy(NamedTuple):
     cause: str
 
 
-def _copies(scope: Scope, ids: list[UUID]) -> defaultdict[tuple[str, str], dict[int, _Copy]]:
+def _copies(visible: Visibility, ids: list[UUID]) -> defaultdict[tuple[str, str], dict[int, _Copy]]:
     """By namespace and name, then by cluster."""
     found: defaultdict[tuple[str, str], dict[int, _Copy]] = defaultdict(dict)
-    for row in scope.rows().filter(fleet_id__in=ids).values_list("cluster", *_Copy._fields):
+    for row in visible.rows().filter(fleet_id__in=ids).values_list("cluster", *_Copy._fields):
         found[row[1:3]][row[0]] = _Copy._make(row[1:])
     return found
 
 
-def _line_up(scope: Scope, ids: list[UUID]) -> list[FleetRow]:
-    cells = _Cells(scope)
-    rows = (_row(scope, cells, *key, copies) for key, copies in _copies(scope, ids).items())
+def _line_up(visible: Visibility, ids: list[UUID]) -> list[FleetRow]:
+    cells = _Cells(visible)
+    rows = (_row(visible, cells, *key, copies) for key, copies in _copies(visible, ids).items())
     by_id = {row.fleet_id: row for row in rows}
     return [by_id[manifest] for manifest in ids if manifest in by_id]  # one may have been deleted since it was ranked
 
@@ -95,19 +97,19 @@ def _line_up(scope: Scope, ids: list[UUID]) -> list[FleetRow]:
 class _Cells:
     """A page has thousands of cells, but few that are unlike the others."""
 
-    def __init__(self, scope: Scope) -> None:
-        self.present = cache(partial(_present, scope))
-        self.lacking = cache(partial(_lacking, scope, coverages(scope)))
+    def __init__(self, visible: Visibility) -> None:
+        self.present = cache(partial(_present, visible))
+        self.lacking = cache(partial(_lacking, visible, coverages(visible)))
 
 
-def _row(scope: Scope, cell: _Cells, namespace: str, name: str, copies: dict[int, _Copy]) -> FleetRow:
+def _row(visible: Visibility, cell: _Cells, namespace: str, name: str, copies: dict[int, _Copy]) -> FleetRow:
     key_names = Counter(copy.key_names for copy in copies.values())
     usual = max(key_names, key=lambda names: (key_names[names], len(names), names), default="")
     cells = [
         cell.present(pk, copy.state, copy.severity, copy.secret_checked, copy.cause, copy.key_names, usual)
         if (copy := copies.get(pk))
         else cell.lacking(pk, namespace)
-        for pk in scope.clusters
+        for pk in visible.clusters
     ]
     keys_differ = len(key_names) > 1
     states_differ = len({copy.urgency for copy in copies.values()}) > 1
@@ -115,7 +117,7 @@ def _row(scope: Scope, cell: _Cells, namespace: str, name: str, copies: dict[int
     tally = Counter(map(_in_words, cells))
     text = f"{namespace}/{name}: " + ", ".join(f"{word} in {count}" for word, count in tally.most_common())
     text += "; key names differ" if keys_differ else ""
-    text = ". ".join([text, *caveats([cluster for pk, cluster in scope.clusters.items() if pk in copies])])
+    text = ". ".join([text, *caveats([cluster for pk, cluster in visible.clusters.items() if pk in copies])])
     return FleetRow(fleet_id(namespace, name), namespace, name, differs, keys_differ, cells, text)
 
 
@@ -130,14 +132,21 @@ def _in_words(cell: FleetCell) -> str:
 
 
 def _present(
-    scope: Scope, pk: int, state: str, severity: str, secret_checked: bool, cause: str, key_names: str, usual_names: str
+    visible: Visibility,
+    pk: int,
+    state: str,
+    severity: str,
+    secret_checked: bool,
+    cause: str,
+    key_names: str,
+    usual_names: str,
 ) -> FleetCell:
     keys, usual = _keys(key_names), _keys(usual_names)
     code = cause.partition(":")[0]
     return FleetCell(
-        cluster=scope.clusters[pk].slug,
+        cluster=visible.clusters[pk].slug,
         presence="present",
-        stale=pk in scope.stale,
+        stale=pk in visible.stale,
         state=State(state),
         severity=Severity(severity) if severity else None,
         secret_checked=secret_checked,
@@ -148,9 +157,9 @@ def _present(
     )
 
 
-def _lacking(scope: Scope, covered: dict[int, Coverage], pk: int, namespace: str) -> FleetCell:
+def _lacking(visible: Visibility, covered: dict[int, Coverage], pk: int, namespace: str) -> FleetCell:
     is_absent = pk in covered and covered[pk].includes(namespace)
-    return FleetCell(scope.clusters[pk].slug, "absent" if is_absent else "unseen", pk in scope.stale)
+    return FleetCell(visible.clusters[pk].slug, "absent" if is_absent else "unseen", pk in visible.stale)
 
 
 def _keys(key_names: str) -> set[str]:

@@ -12,7 +12,7 @@ from dashboard.diagnosis.reports.details import describe_event
 from dashboard.diagnosis.reports.text import listed, printable
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.models import Action, Cluster, EventRecord, SealedSecret, Transition
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 _OF_CONNECTION = Q(sealed_secret=None, kind__in=Transition.CONNECTION)
 
@@ -39,17 +39,17 @@ def recent_changes(principal: Principal, limit: int = 20) -> list[Entry]:
 
     A cluster's findings have no namespace, so they take an unlimited grant. Its outages concern everyone.
     """
-    scope = Scope(principal)
+    visible = Visibility(principal)
     changes = (
         Transition.objects.filter(
-            scope.visible("sealed_secret__namespace") | (_OF_CONNECTION & Q(cluster__in=scope.clusters))
+            visible.q("sealed_secret__namespace") | (_OF_CONNECTION & Q(cluster__in=visible.clusters))
         )
         .exclude(kind=Transition.Kind.LISTED)
         .exclude(kind__in=Transition.EDITS, previous_state="")
         .select_related("sealed_secret")
     )
     return _newest_first(
-        _entry(principal, change, scope.clusters[change.cluster_id].slug, change.sealed_secret)
+        _entry(principal, change, visible.clusters[change.cluster_id].slug, change.sealed_secret)
         for change in changes[:limit]
     )
 

@@ -7,28 +7,28 @@ from django.http import Http404
 from dashboard.access.principal import Principal
 from dashboard.models import SealedSecret
 from dashboard.queries.filters import Filters
-from dashboard.queries.visibility import Rows, Scope
+from dashboard.queries.visibility import Rows, Visibility
 
 UNFILTERED = Filters()
 
 
 def sealed_secrets(principal: Principal, filters: Filters = UNFILTERED) -> QuerySet[SealedSecret]:
     """Evidence is fetched after the slice, so that the database sorts narrow rows."""
-    scope = Scope(principal)
-    rows = filters.apply(scope)
+    visible = Visibility(principal)
+    rows = filters.apply(visible)
     if filters.sort.removeprefix("-") == "cluster":  # leads SQLite to walk the clusters in order instead of sorting
-        rows = rows.filter(cluster__slug__in=[cluster.slug for cluster in scope.clusters.values()])
+        rows = rows.filter(cluster__slug__in=[cluster.slug for cluster in visible.clusters.values()])
     return rows.order_by(*filters.ordering()).prefetch_related("cluster", "stored_verdict")
 
 
 def count_sealed_secrets(principal: Principal, filters: Filters) -> int:
-    scope = Scope(principal)
+    visible = Visibility(principal)
 
     def count(rows: Rows) -> Iterator[tuple[int, None, int]]:
-        matching = rows.filter(*filters.conditions(scope).values())
+        matching = rows.filter(*filters.conditions(visible).values())
         return ((pk, None, number) for pk, number in matching.values_list("cluster").annotate(Count("pk")))
 
-    return scope.summed(("count", replace(filters, sort="")), count).total()
+    return visible.summed(("count", replace(filters, sort="")), count).total()
 
 
 def get_sealed_secret(

@@ -11,18 +11,18 @@ from dashboard.identity import fleet_id
 from dashboard.models import SealedSecret
 from dashboard.queries.coverage import Coverage, coverages
 from dashboard.queries.filters import Filters
-from dashboard.queries.visibility import Rows, Scope
+from dashboard.queries.visibility import Rows, Visibility
 
 Manifests = QuerySet[SealedSecret, Any]
 
 
-def rank(scope: Scope, filters: Filters, differing: bool, page: slice) -> tuple[list[UUID], int]:
+def rank(visible: Visibility, filters: Filters, differing: bool, page: slice) -> tuple[list[UUID], int]:
     """The manifests on one page, and how many there are on all."""
-    manifests = _in_order(scope, filters.apply(scope), differing)
+    manifests = _in_order(visible, filters.apply(visible), differing)
     return [fleet_id(namespace, name) for namespace, name, _ in manifests[page]], manifests.count()
 
 
-def _in_order(scope: Scope, rows: Rows, differing: bool) -> Manifests:
+def _in_order(visible: Visibility, rows: Rows, differing: bool) -> Manifests:
     alike = Q(worst=F("best"), first_keys=F("last_keys"))
     manifests = (
         rows.values_list("namespace", "name")
@@ -32,18 +32,18 @@ def _in_order(scope: Scope, rows: Rows, differing: bool) -> Manifests:
         .annotate(copies=Count("*"))
         .alias(
             differs=Case(When(alike, then=0), default=1),
-            everywhere=Case(When(copies=len(scope.clusters), then=1), default=0),
+            everywhere=Case(When(copies=len(visible.clusters), then=1), default=0),
         )
     )
     if differing:
-        manifests = manifests.alias(lacking=_lacking_somewhere(scope)).filter(Q(differs=1) | Q(lacking=1))
+        manifests = manifests.alias(lacking=_lacking_somewhere(visible)).filter(Q(differs=1) | Q(lacking=1))
     return manifests.order_by("-differs", "-worst", "everywhere", "namespace", "name")
 
 
-def _lacking_somewhere(scope: Scope) -> Case:
+def _lacking_somewhere(visible: Visibility) -> Case:
     """1 for a manifest that is missing from a cluster which covers its namespace."""
     alike: defaultdict[Coverage, list[int]] = defaultdict(list)
-    for pk, coverage in coverages(scope).items():
+    for pk, coverage in coverages(visible).items():
         alike[coverage].append(pk)
     cases = []
     for coverage, pks in alike.items():

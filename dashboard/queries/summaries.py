@@ -18,7 +18,7 @@ from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster, SealedSecret
 from dashboard.queries.caveats import caveats
 from dashboard.queries.counts import Counts, count_by_cluster
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 # An error or a poll's progress is free text, which may name any namespace.
 _UNREADABLE = "Sealboard cannot read this cluster"
@@ -70,25 +70,25 @@ class Summary:
 
 
 def summary(principal: Principal) -> Summary:
-    scope = Scope(principal)
-    counts = count_by_cluster(scope, scope.rows())
-    clusters = [_summarise(scope, cluster, counts[pk]) for pk, cluster in scope.clusters.items()]
+    visible = Visibility(principal)
+    counts = count_by_cluster(visible, visible.rows())
+    clusters = [_summarise(visible, cluster, counts[pk]) for pk, cluster in visible.clusters.items()]
     total = Counts.sum(cluster.counts for cluster in clusters)
     sentences = [str(total)]
     if unread := [cluster.name for cluster in clusters if cluster.stale or cluster.error]:
         sentences.append(f"No current evidence from {', '.join(unread)}")
     if faulty := [f"{each.name} ({', '.join(each.error_titles)})" for each in clusters if each.error_titles]:
         sentences.append(f"Cluster errors in {', '.join(faulty)}")
-    return Summary(total, clusters, ". ".join([*sentences, *caveats(scope.clusters.values())]))
+    return Summary(total, clusters, ". ".join([*sentences, *caveats(visible.clusters.values())]))
 
 
 def cluster_report(principal: Principal, cluster: Cluster) -> ClusterReport:
-    scope = Scope(principal)
-    counts = count_by_cluster(scope, scope.rows().filter(cluster=cluster))[cluster.pk]
+    visible = Visibility(principal)
+    counts = count_by_cluster(visible, visible.rows().filter(cluster=cluster))[cluster.pk]
     verdict, selector = cluster.verdict or ClusterVerdict(), cluster.info.secrets_field_selector
     sees = partial(principal.can_see, cluster.slug)
     return ClusterReport(
-        **vars(_summarise(scope, cluster, counts)),
+        **vars(_summarise(visible, cluster, counts)),
         server=cluster.server,
         identity=cluster.identity,
         changed_identity=cluster.changed_identity,
@@ -123,8 +123,8 @@ def _gap(gap: KindGap, sees: Callable[[str], bool]) -> KindGap:
     return gap if sees("") else structs.replace(gap, gap=structs.replace(gap.gap, detail=""))
 
 
-def _summarise(scope: Scope, cluster: Cluster, by_state: Counter[str]) -> ClusterSummary:
-    principal, stale = scope.principal, cluster.pk in scope.stale
+def _summarise(visible: Visibility, cluster: Cluster, by_state: Counter[str]) -> ClusterSummary:
+    principal, stale = visible.principal, cluster.pk in visible.stale
     error, findings = _error(principal, cluster), cluster_findings(cluster.info, cluster.findings, principal.can_see)
     reason = (error or cluster.stale_reason) if stale else ""
     needs_attention = stale or bool(error) or any(finding.severity is Severity.ERROR for finding in findings)

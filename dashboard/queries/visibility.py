@@ -24,7 +24,7 @@ Rows = QuerySet[SealedSecret]
 _shared_reading: ContextVar[Callable[[], list[Cluster]] | None] = ContextVar("kept_reading", default=None)
 
 
-class Scope:
+class Visibility:
     """Reads the clusters once, so that no query joins them and all agree on which are stale."""
 
     def __init__(self, principal: Principal) -> None:
@@ -33,7 +33,7 @@ class Scope:
         now = timezone.now()
         self.stale = {pk for pk, cluster in self.clusters.items() if cluster.is_stale(now)}
 
-    def visible(self, namespace: str = "namespace") -> Q:
+    def q(self, namespace: str = "namespace") -> Q:
         """For any model with a `cluster`."""
         return any_of(_in_clusters(pks) & matching(namespace, patterns) for patterns, pks in self._by_limit.items())
 
@@ -75,7 +75,7 @@ class Scope:
 
     @cached_property
     def _rows(self) -> Rows:
-        return SealedSecret.objects.filter(self.visible())
+        return SealedSecret.objects.filter(self.q())
 
     @cached_property
     def _by_limit(self) -> dict[tuple[str, ...], list[int]]:
@@ -101,7 +101,7 @@ def clusters(principal: Principal) -> list[Cluster]:
 
 
 @contextmanager
-def one_reading() -> Iterator[None]:
+def reading_clusters_once() -> Iterator[None]:
     """The queries inside share one read of the clusters. Only for a short piece of work that writes nothing."""
     token = _shared_reading.set(cache(_read_clusters))
     try:

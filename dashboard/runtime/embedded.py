@@ -12,7 +12,7 @@ from collections.abc import Callable
 from celery.beat import Service
 
 from dashboard import liveness, tasks
-from dashboard.access.sign_in.views import create_link
+from dashboard.access.sign_in.links import create_link
 from dashboard.celery import QUEUES, app, wake
 from dashboard.config import Config
 from dashboard.errors import UsageError

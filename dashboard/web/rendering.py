@@ -34,7 +34,7 @@ def live_page(
         @require_safe
         @vary_on_headers("HX-Request")
         @wraps(function)
-        @queries.one_reading()
+        @queries.reading_clusters_once()
         def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
             # Taken first, so that a change made while the page is drawn shows at the next poll.
             principal, now = principal_of(request), int(time.time())

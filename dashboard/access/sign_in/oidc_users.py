@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib.auth.models import Group, User
 from django.db import transaction
 
-from dashboard.access.sign_in.views import LINK_USER
+from dashboard.access.sign_in.links import LINK_USER
 from dashboard.models import AuditEntry, OidcIdentity
 
 

@@ -105,7 +105,7 @@ def _revoke(args: Namespace, config: Config) -> None:
 
 
 def _link(args: Namespace, config: Config) -> None:
-    from dashboard.access.sign_in.views import create_link
+    from dashboard.access.sign_in.links import create_link
 
     print((config.public_url.rstrip("/") or f"http://{config.bind}") + create_link())
 

@@ -12,7 +12,7 @@ from dashboard.notify.messages.links import page_url
 from dashboard.notify.messages.markup import inert
 from dashboard.notify.messages.payload import Digest, Group, Named, Status
 from dashboard.notify.messages.text import full_text
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 _ORDER: tuple[Status, ...] = ("firing", "flapping", "unknown", "recovered", "deleted")
 Announcements = dict[Alert, frozenset[str]]  # the alerts to announce, each with the codes that silences hold back
@@ -21,11 +21,11 @@ MAX_OBJECTS = 1000  # in a group
 MAX_FINDINGS = 10
 
 
-def digest_of(unannounced: Announcements, scope: Scope, now: datetime) -> Digest:
+def digest_of(unannounced: Announcements, visible: Visibility, now: datetime) -> Digest:
     causes = by_cause(unannounced)
-    groups = [_group(alerts, unannounced[alerts[0]], scope, now) for alerts in causes[:MAX_GROUPS]]
+    groups = [_group(alerts, unannounced[alerts[0]], visible, now) for alerts in causes[:MAX_GROUPS]]
     counts = Counter(_status(alert) for alerts in causes for alert in alerts)
-    title = inert(groups[0].title if len(groups) == 1 else _overall_title(unannounced, counts, scope))
+    title = inert(groups[0].title if len(groups) == 1 else _overall_title(unannounced, counts, visible))
     return Digest(title, full_text(title, groups, len(unannounced)), now, len(unannounced), dict(counts), groups)
 
 
@@ -59,24 +59,24 @@ def _rank(alerts: list[Alert]) -> tuple[int, bool, int, int]:
     return _ORDER.index(_status(alerts[0])), row is not None, -row.urgency if row else 0, -len(alerts)
 
 
-def _overall_title(unannounced: Announcements, counts: Counter[Status], scope: Scope) -> str:
-    clusters = {scope.clusters[alert.cluster_id].slug for alert in unannounced}
+def _overall_title(unannounced: Announcements, counts: Counter[Status], visible: Visibility) -> str:
+    clusters = {visible.clusters[alert.cluster_id].slug for alert in unannounced}
     where = clusters.pop() if len(clusters) == 1 else f"{len(clusters)} clusters"
     title = f"{where}: " + ", ".join(f"{count} {status}" for status, count in counts.items())
     recovered = [alert.sealed_secret for alert in unannounced if alert.sealed_secret and _status(alert) == "recovered"]
     return title if all(row.secret_checked for row in recovered) else f"{title} (not every Secret was checked)"
 
 
-def _group(alerts: list[Alert], held: frozenset[str], scope: Scope, now: datetime) -> Group:
+def _group(alerts: list[Alert], held: frozenset[str], visible: Visibility, now: datetime) -> Group:
     rows = sorted((alert.sealed_secret for alert in alerts if alert.sealed_secret), key=lambda row: row.key)
-    return _of_objects(alerts[0], held, rows, scope) if rows else _of_cluster(alerts, scope, now)
+    return _of_objects(alerts[0], held, rows, visible) if rows else _of_cluster(alerts, visible, now)
 
 
-def _of_cluster(alerts: list[Alert], scope: Scope, now: datetime) -> Group:
+def _of_cluster(alerts: list[Alert], visible: Visibility, now: datetime) -> Group:
     first = alerts[0]
-    cluster, status = scope.clusters[first.cluster_id], _status(first)
+    cluster, status = visible.clusters[first.cluster_id], _status(first)
     subjects = {(alert.code, alert.namespace, alert.name) for alert in alerts}
-    findings = [each for each in findings_to_alert(cluster, scope.principal, now) if subject_of(each) in subjects]
+    findings = [each for each in findings_to_alert(cluster, visible.principal, now) if subject_of(each) in subjects]
     secrets = [Named(namespace, name) for _, namespace, name in sorted(subjects) if name]
     what = FINDING_TITLES.get(first.code, first.code)
     title = {"firing": what, "flapping": f"{what}, on and off"}.get(status, f"recovered from: {what}")
@@ -95,11 +95,11 @@ def _of_cluster(alerts: list[Alert], scope: Scope, now: datetime) -> Group:
     )
 
 
-def _of_objects(alert: Alert, held: frozenset[str], rows: list[SealedSecret], scope: Scope) -> Group:
+def _of_objects(alert: Alert, held: frozenset[str], rows: list[SealedSecret], visible: Visibility) -> Group:
     first, status = rows[0], _status(alert)
-    cluster = first.cluster = scope.clusters[alert.cluster_id]
+    cluster = first.cluster = visible.clusters[alert.cluster_id]
     troubled = status in ("firing", "flapping") and not first.deleted_at
-    findings = queries.item(scope.principal, first).findings if troubled else []
+    findings = queries.item(visible.principal, first).findings if troubled else []
     # Unannounced findings come first. The sort is stable, so otherwise the root cause does.
     findings = sorted(
         (each for each in findings if each.severity != Severity.INFO and each.code not in held),

@@ -14,12 +14,12 @@ from dashboard.notify.alerts.digests import Announcements, by_cause, digest_of
 from dashboard.notify.alerts.silencing import OLD_VALUE
 from dashboard.notify.alerts.tracking import ALARMING
 from dashboard.notify.messages.payload import Digest
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 MAX_AT_ONCE = 8  # further causes share the last incident, so that nobody is paged fifty times at once
 
 
-def opened(unannounced: Announcements, scope: Scope, now: datetime) -> Iterator[tuple[str, Digest]]:
+def opened(unannounced: Announcements, visible: Visibility, now: datetime) -> Iterator[tuple[str, Digest]]:
     """Yields each new incident's key and message. It adds the key to the alerts, which the caller must save."""
     causes = by_cause({alert: held for alert, held in unannounced.items() if _needs_an_incident(alert, held)})
     rest = [alert for alerts in causes[MAX_AT_ONCE - 1 :] for alert in alerts]
@@ -27,14 +27,16 @@ def opened(unannounced: Announcements, scope: Scope, now: datetime) -> Iterator[
         key = uuid.uuid4().hex
         for alert in alerts:
             alert.incidents = f"{alert.incidents} {key}".strip()
-        yield key, digest_of({alert: unannounced[alert] for alert in alerts}, scope, now)
+        yield key, digest_of({alert: unannounced[alert] for alert in alerts}, visible, now)
 
 
-def resolved(route: AlertRoute, scope: Scope, now: datetime) -> list[tuple[str, Digest]]:
+def resolved(route: AlertRoute, visible: Visibility, now: datetime) -> list[tuple[str, Digest]]:
     """Takes recovered alerts out of their incidents, and returns those left empty. An `unknown` object stays in."""
     is_well = Q(sealed_secret__state=State.SYNCED, sealed_secret__urgency__lt=ALARMING)
     in_incidents = route.alerts.exclude(incidents="")
-    over = in_incidents.filter(conditions="", announced_conditions="", flapping=False).exclude(cluster__in=scope.stale)
+    over = in_incidents.filter(conditions="", announced_conditions="", flapping=False).exclude(
+        cluster__in=visible.stale
+    )
     recovered = list(
         over.filter(Q(sealed_secret=None) | Q(sealed_secret__deleted_at__isnull=False) | is_well).select_related(
             "sealed_secret"
@@ -49,7 +51,9 @@ def resolved(route: AlertRoute, scope: Scope, now: datetime) -> list[tuple[str, 
         alert.incidents = ""
     Alert.objects.save_all(recovered)
     still_open = {key for keys in in_incidents.values_list("incidents", flat=True).distinct() for key in keys.split()}
-    return [(key, digest_of(unannounced, scope, now)) for key, unannounced in leaving.items() if key not in still_open]
+    return [
+        (key, digest_of(unannounced, visible, now)) for key, unannounced in leaving.items() if key not in still_open
+    ]
 
 
 def _needs_an_incident(alert: Alert, held: frozenset[str]) -> bool:

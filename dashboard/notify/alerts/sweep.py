@@ -23,7 +23,7 @@ from dashboard.notify.alerts.silencing import OLD_VALUE, held_back, silenced_fin
 from dashboard.notify.alerts.tracking import ALARMING, AlertTracker
 from dashboard.notify.channels import destinations
 from dashboard.notify.messages.payload import Digest
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 log = logging.getLogger(__name__)
 
@@ -47,27 +47,27 @@ def queue_alerts() -> None:
 
 
 def _sweep(route: AlertRoute, config: RouteConfig) -> None:
-    scope = Scope(Principal(route.name, "api", (Rule(Role.VIEWER, config.clusters, config.namespaces),)))
+    visible = Visibility(Principal(route.name, "api", (Rule(Role.VIEWER, config.clusters, config.namespaces),)))
     now, seen = timezone.now(), route.seen
     silences: defaultdict[int, list[Silence]] = defaultdict(list)
     for silence in Silence.objects.active():
         silences[silence.cluster_id].append(silence)
     # 1. Update the alerts from the stored verdicts.
-    AlertTracker(route, scope, silences, now).run()
+    AlertTracker(route, visible, silences, now).run()
     channels = destinations(route.name)
     # 2. Queue the alerts that have waited long enough.
-    if unannounced := _ready_alerts(route, scope, silences, now):
+    if unannounced := _ready_alerts(route, visible, silences, now):
         for_incidents = [name for name, channel in channels.items() if channel.opens_incidents]
         if others := [name for name in channels if name not in for_incidents]:
-            _queue(route, others, digest_of(unannounced, scope, now))
-        for key, digest in incidents.opened(unannounced, scope, now) if for_incidents else ():
+            _queue(route, others, digest_of(unannounced, visible, now))
+        for key, digest in incidents.opened(unannounced, visible, now) if for_incidents else ():
             _queue(route, for_incidents, digest, key)
         for alert, held in unannounced.items():
             alert.mark_announced(held)
         Alert.objects.save_all(unannounced)
         route.sent_at = now
     # 3. Resolve the incidents whose objects have all recovered.
-    for key, digest in incidents.resolved(route, scope, now):
+    for key, digest in incidents.resolved(route, visible, now):
         _queue(route, [name for name, channel in channels.items() if channel.resolves_incidents], digest, key)
     if unannounced or route.seen != seen:
         route.save()
@@ -81,7 +81,7 @@ def _queue(route: AlertRoute, to: Iterable[str], digest: Digest, incident: str =
 
 
 def _ready_alerts(
-    route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]], now: datetime
+    route: AlertRoute, visible: Visibility, silences: Mapping[int, list[Silence]], now: datetime
 ) -> Announcements:
     """A batch is ready when no alert has joined it for `group_wait`, or its oldest has waited `group_limit`."""
     config = settings.SEALBOARD.alerts
@@ -91,7 +91,7 @@ def _ready_alerts(
         return {}
     ready = {
         each.pk: each.held
-        for batch in _batches(route, scope, silences)
+        for batch in _batches(route, visible, silences)
         if max(each.at for each in batch) <= quiet_since or min(each.at for each in batch) <= held_since
         for each in batch
     }
@@ -99,7 +99,7 @@ def _ready_alerts(
     return {alert: ready[pk] for pk, alert in sorted(alerts.items()) if _still_holds(alert)}
 
 
-def _batches(route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]]) -> Iterable[list[_Waiting]]:
+def _batches(route: AlertRoute, visible: Visibility, silences: Mapping[int, list[Silence]]) -> Iterable[list[_Waiting]]:
     """Unannounced alerts by cluster, state and code. It loads no models: thousands may wait here under a silence."""
     unannounced = (
         route.alerts.filter(unannounced_since__isnull=False)
@@ -116,7 +116,7 @@ def _batches(route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silenc
         if row.conditions or row.flapping:
             held = _held_codes(row, silences.get(row.cluster, ()))
         else:  # the fault was announced, so no silence holds back its recovery
-            held = None if row.cluster in scope.stale else frozenset()
+            held = None if row.cluster in visible.stale else frozenset()
         if held is not None and row.unannounced_since:
             batches[row.cluster, row.state, row.code].append(_Waiting(row.pk, row.unannounced_since, held))
     return batches.values()

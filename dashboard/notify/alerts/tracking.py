@@ -21,7 +21,7 @@ from dashboard.models import Alert, AlertRoute, Cluster, SealedSecret, Silence
 from dashboard.notify.alerts.recovery import has_ended
 from dashboard.notify.alerts.restart_grace import RestartGrace
 from dashboard.notify.alerts.silencing import NEIGHBOURS_FINDINGS, OLD_VALUE
-from dashboard.queries.visibility import Scope
+from dashboard.queries.visibility import Visibility
 
 ALARMING = urgency(State.SYNCED, Severity.ERROR)  # the least urgency that alerts; drifted and failed are above it
 _EXPLAIN_STALENESS = ("cluster-identity-changed", "cluster-left-out", "access-denied", "crd-missing")
@@ -65,27 +65,29 @@ def _is_alarming(report: FindingReport) -> bool:
 
 
 class AlertTracker:
-    def __init__(self, route: AlertRoute, scope: Scope, silences: Mapping[int, list[Silence]], now: datetime) -> None:
+    def __init__(
+        self, route: AlertRoute, visible: Visibility, silences: Mapping[int, list[Silence]], now: datetime
+    ) -> None:
         config = settings.SEALBOARD.alerts
-        self.route, self.scope, self.silences, self.now = route, scope, silences, now
+        self.route, self.visible, self.silences, self.now = route, visible, silences, now
         self.group_wait = timedelta(seconds=config.group_wait)
         self.wants_cluster_findings = config.routes[route.name].cluster_findings
         self.flap_window = timedelta(seconds=config.flap_window)
         self.overdue = Q(state=State.PENDING, state_since__lte=now - timedelta(seconds=config.pending_after))
-        self.clusters = [cluster for cluster in scope.clusters.values() if cluster.kind == Cluster.Kind.LIVE]
+        self.clusters = [cluster for cluster in visible.clusters.values() if cluster.kind == Cluster.Kind.LIVE]
 
     def run(self) -> None:
         """Skips the clusters that have not changed since `route.seen`. The caller must save that field."""
-        limits = repr((self.scope.principal.rules, self.wants_cluster_findings, [each.pk for each in self.clusters]))
+        limits = repr((self.visible.principal.rules, self.wants_cluster_findings, [each.pk for each in self.clusters]))
         if self.route.seen.get("limits") != limits:
             self._delete_uncovered_alerts()
             self.route.seen = {}
-        overdue = dict(self.scope.rows().filter(self.overdue).values_list("cluster").annotate(Count("pk")))
+        overdue = dict(self.visible.rows().filter(self.overdue).values_list("cluster").annotate(Count("pk")))
         restart = RestartGrace(self.route.seen.get("restarts", {}), self.now)
         seen = {"limits": limits, "restarts": restart.waits}
         for cluster in self.clusters:
-            stale = cluster.pk in self.scope.stale
-            found = findings_to_alert(cluster, self.scope.principal, self.now)
+            stale = cluster.pk in self.visible.stale
+            found = findings_to_alert(cluster, self.visible.principal, self.now)
             if stale and found and restart.covers(cluster):
                 continue
             reports = [report for report in found if report.secret or self.wants_cluster_findings]
@@ -104,8 +106,8 @@ class AlertTracker:
 
     def _delete_uncovered_alerts(self) -> None:
         """Deletes the alerts that the route no longer covers. Kept, they would be announced as recovered."""
-        of_objects = Q(sealed_secret__isnull=False) & self.scope.visible("sealed_secret__namespace")
-        covered = of_objects | (~Q(name="") & self.scope.visible())
+        of_objects = Q(sealed_secret__isnull=False) & self.visible.q("sealed_secret__namespace")
+        covered = of_objects | (~Q(name="") & self.visible.q())
         if self.wants_cluster_findings:
             covered |= Q(sealed_secret=None, name="")
         self.route.alerts.exclude(Q(cluster__in=self.clusters) & covered).delete()
@@ -120,7 +122,7 @@ class AlertTracker:
         self._record(cluster, alerts, _FINDING, faults, lambda subject: stale or not has_ended(cluster, *subject))
 
     def _observe_objects(self, cluster: Cluster) -> None:
-        rows = self.scope.rows().filter(cluster=cluster)
+        rows = self.visible.rows().filter(cluster=cluster)
         alerts = self.route.alerts.filter(cluster=cluster, sealed_secret__isnull=False)
         announced = rows.filter(pk__in=alerts.exclude(announced_conditions="").values("sealed_secret"))
         with_old_values = announced.filter(state=State.SYNCED, findings__code=OLD_VALUE)

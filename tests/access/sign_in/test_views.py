@@ -8,7 +8,7 @@ from django.test import Client
 from django.utils import timezone
 
 from dashboard.access.sign_in import throttle
-from dashboard.access.sign_in.views import create_link
+from dashboard.access.sign_in.links import create_link
 from dashboard.errors import UsageError
 from dashboard.models import SignInAttempt, SignInLink
 from tests.support.sealboard.principals import browser_client, make_user
