@@ -17,9 +17,10 @@ from msgspec.structs import replace
 
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.controllers import Certificate
+from dashboard.diagnosis.objects.kinds import watched_kinds
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.files.documents import Found, kind_of
-from dashboard.files.dumps.contents import ControllerNotes, Coverage, diagnosed_kinds
+from dashboard.files.dumps.contents import ControllerNotes, Coverage
 from dashboard.files.dumps.kubectl import Export
 from dashboard.files.dumps.native import encode_dump
 from dashboard.files.dumps.reading import EXAMPLES
@@ -177,7 +178,7 @@ def build(cluster: str) -> bytes:
             context=cluster,
             taken_at=TAKEN_AT,
             is_partial=False,
-            coverage=tuple(Coverage(kind=kind) for kind in diagnosed_kinds(config)),
+            coverage=tuple(Coverage(kind=kind) for kind in watched_kinds(config)),
             controllers=(ControllerNotes(key=CONTROLLER, certificate=certificate),),
         )
     )

@@ -11,7 +11,7 @@ from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
 from dashboard.diagnosis.objects.bindings import Probe
-from dashboard.diagnosis.objects.kinds import DEPLOYMENT, POD, REPLICA_SET
+from dashboard.diagnosis.objects.kinds import DEPLOYMENT, POD, REPLICA_SET, WATCHED_KINDS
 from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import (
     EVENT,
@@ -31,7 +31,6 @@ from dashboard.diagnosis.objects.snapshot import (
     Template,
 )
 from dashboard.diagnosis.objects.workloads import (
-    NEIGHBOUR_KINDS,
     Container,
     ControllerSpec,
     PodSnapshot,
@@ -47,7 +46,7 @@ KEYS = ("password", "username")
 LATER = 600
 DECRYPT = Failure(cause=Cause.DECRYPT, keys=KEYS)
 NOT_MANAGED = Failure(cause=Cause.NOT_MANAGED)
-_KINDS = (SEALED_SECRET, SECRET, EVENT, *(kind.kind for kind in NEIGHBOUR_KINDS))
+_KINDS = [entry.kind for entry in WATCHED_KINDS if not entry.operator]
 
 
 def at(seconds):

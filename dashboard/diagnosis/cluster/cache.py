@@ -18,17 +18,14 @@ from dashboard.diagnosis.cluster.coverage import ClusterInfo, Coverage, Gap, Sec
 from dashboard.diagnosis.cluster.discovery import discover
 from dashboard.diagnosis.cluster.indexes import Index, IndexedObjects, subjects
 from dashboard.diagnosis.objects.bindings import Probe
-from dashboard.diagnosis.objects.delivery import ArgoApplication, FluxKustomization, FluxSource
-from dashboard.diagnosis.objects.kinds import (
+from dashboard.diagnosis.objects.delivery import (
     APPLICATION,
-    CRD,
-    CRD_NAME,
     KUSTOMIZATION,
-    NAMESPACE,
-    SERVICE,
-    SERVICE_ACCOUNT,
+    ArgoApplication,
+    FluxKustomization,
+    FluxSource,
 )
-from dashboard.diagnosis.objects.operators import operators
+from dashboard.diagnosis.objects.kinds import CRD, CRD_NAME, NAMESPACE, SERVICE, SERVICE_ACCOUNT, watched_kinds
 from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
     SECRET,
@@ -41,7 +38,6 @@ from dashboard.diagnosis.objects.snapshot import (
     Snapshot,
 )
 from dashboard.diagnosis.objects.workloads import (
-    NEIGHBOUR_KINDS,
     CrdSnapshot,
     PodSnapshot,
     Requirer,
@@ -61,8 +57,8 @@ class ClusterCache:
         self.config = config
         self.coverage = Coverage(info)
         self.secret_filter = SecretFilter(info.secrets_field_selector)
-        self.operator_kinds = tuple(operator.kind for operator in operators(config))
-        self.watched_kinds = {*self.operator_kinds, *(kind.kind for kind in NEIGHBOUR_KINDS)}
+        self.watched_kinds = watched_kinds(config)
+        self.operator_kinds = tuple(kind for kind, entry in self.watched_kinds.items() if entry.operator)
         self.managers: set[str] = set()  # the field managers that controllers have been seen to write as
         self.has_status = False  # some SealedSecret here has had one
         self.behind: set[NamespacedName] = set()  # observedGeneration is not the generation

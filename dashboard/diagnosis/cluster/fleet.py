@@ -5,8 +5,7 @@ from typing import Protocol
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.unseal import UnsealEvidence
-from dashboard.diagnosis.objects.delivery import ArgoApplication
-from dashboard.diagnosis.objects.kinds import APPLICATION
+from dashboard.diagnosis.objects.delivery import APPLICATION, ArgoApplication
 from dashboard.diagnosis.objects.snapshot import Frozen
 
 __all__ = ["APPLICATION", "NO_FLEET", "ArgoApplication", "Fleet", "ItemUse", "fleet_of"]

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.fleet import Fleet
 from dashboard.diagnosis.objects.delivery import (
+    KUSTOMIZATION,
     TOOL_KINDS,
     ArgoApplication,
     DeliveredBy,
@@ -14,7 +15,6 @@ from dashboard.diagnosis.objects.delivery import (
     Pause,
     SourceLocation,
 )
-from dashboard.diagnosis.objects.kinds import KUSTOMIZATION
 from dashboard.diagnosis.objects.label_selectors import selects
 from dashboard.diagnosis.objects.snapshot import NamespacedName, SealedSecretSnapshot, TrackingMetadata
 

@@ -7,10 +7,13 @@ from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.memory import DoubtCause
 from dashboard.diagnosis.findings.sealed_secret.drift import known_keys
-from dashboard.diagnosis.objects.kinds import DEPLOYMENT, INGRESS, POD, SERVICE_ACCOUNT, WORKLOADS, kind_name
+from dashboard.diagnosis.objects.kinds import (
+    CONSUMER_KINDS,
+    DEPLOYMENT,
+    kind_name,
+)
 from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Frozen
 
-_CONSUMER_KINDS = (POD, *WORKLOADS, SERVICE_ACCOUNT, INGRESS)
 _USE_DUMP = "`sealboard dump` includes it safely"
 _DOUBTS = {
     DoubtCause.RESET: "the Secret's managedFields were reset",
@@ -43,7 +46,7 @@ def unchecked(facts: ObjectFacts) -> Iterator[Unchecked]:
         )
     elif not facts.outcome and not facts.pending:
         yield Unchecked(check="generation", reason="no status, event or current stamp tells of this generation")
-    if found := cache.coverage.first_gap(_CONSUMER_KINDS, namespace):
+    if found := cache.coverage.first_gap(CONSUMER_KINDS, namespace):
         yield _because("consumers", found.kind, found.gap)
     if (found := cache.coverage.first_gap(cache.operator_kinds, namespace)) and found.gap.reason in ("denied", "error"):
         yield _because("operators", found.kind, found.gap)

@@ -2,8 +2,10 @@
 
 from typing import Literal
 
-from dashboard.diagnosis.objects.kinds import APPLICATION, KUSTOMIZATION
 from dashboard.diagnosis.objects.snapshot import Frozen, Snapshot
+
+APPLICATION = "Application.argoproj.io"
+KUSTOMIZATION = "Kustomization.kustomize.toolkit.fluxcd.io"
 
 
 class SourceLocation(Frozen, kw_only=True):

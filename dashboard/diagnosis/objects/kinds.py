@@ -1,5 +1,36 @@
-"""What people call kinds, and the operators behind them."""
+"""The registry of the kinds that Sealboard reads from a cluster.
 
+Listing, watching, redaction, dumps, coverage and the kinds' names for people all derive from it, and tests/deploy
+compares the chart's RBAC with it. A kind is written as kubectl takes it: "Secret", "Deployment.apps".
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from dashboard.config.operators import Creates, Operator, Reads
+from dashboard.config.schema import Config
+from dashboard.diagnosis.objects.delivery import (
+    APPLICATION,
+    KUSTOMIZATION,
+    ArgoApplication,
+    FluxKustomization,
+    FluxSource,
+)
+from dashboard.diagnosis.objects.operators import OperatorObject
+from dashboard.diagnosis.objects.snapshot import (
+    EVENT,
+    SEALED_SECRET,
+    SECRET,
+    EventSnapshot,
+    SealedSecretSnapshot,
+    SecretSnapshot,
+    Snapshot,
+)
+from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, PodSnapshot, ServiceSnapshot, Via, Workload
+
+# A kind needs a constant only if other code names it.
 POD = "Pod"
 DEPLOYMENT = "Deployment.apps"
 STATEFUL_SET = "StatefulSet.apps"
@@ -12,32 +43,231 @@ SERVICE_ACCOUNT = "ServiceAccount"
 INGRESS = "Ingress.networking.k8s.io"
 NAMESPACE = "Namespace"
 CRD = "CustomResourceDefinition.apiextensions.k8s.io"
-APPLICATION = "Application.argoproj.io"
-KUSTOMIZATION = "Kustomization.kustomize.toolkit.fluxcd.io"
 GIT_REPOSITORY = "GitRepository.source.toolkit.fluxcd.io"
-OCI_REPOSITORY = "OCIRepository.source.toolkit.fluxcd.io"
-BUCKET = "Bucket.source.toolkit.fluxcd.io"
-
 CRD_NAME = "sealedsecrets.bitnami.com"
-WORKLOADS = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB)
-FLUX_SOURCES = (GIT_REPOSITORY, OCI_REPOSITORY, BUCKET)
 
-_RABBITMQ_CLUSTER = "RabbitmqCluster.rabbitmq.com"
-_BUILT_IN_GROUPS = ("", "apps", "batch", "networking.k8s.io", "apiextensions.k8s.io")
-_SELF_EXPLANATORY = (
-    "SealedSecret.bitnami.com",
-    "ExternalSecret.external-secrets.io",
-    "HelmRelease.helm.toolkit.fluxcd.io",
-    _RABBITMQ_CLUSTER,
-    APPLICATION,
-    KUSTOMIZATION,
+Form = Literal["whole", "metadata", "table"]  # how much of each object the API server is asked to send
+
+
+class WatchedKind(Struct, frozen=True):
+    kind: str
+    plural: str
+    # The type that its objects are redacted to. It selects the redactor in kube/redact/redactor.py, and how the
+    # cluster's cache indexes them. A plain Snapshot keeps only metadata.
+    snapshot: type[Snapshot]
+    needed_for: str  # what cannot be checked if the kind is not readable; the cluster's page shows this
+    version: str = ""  # if empty, discovery finds it, and the kind is watched only where the cluster serves it
+    namespaced: bool = True
+    form: Form = "whole"
+    field_selector: str = ""
+    # Where it is listed when the settings name namespaces: only in those, also in the controller's, or in all.
+    listed_in: Literal["named", "named-and-controller", "all"] = "named"
+    product: str = ""  # shown before a kind that is ambiguous alone, as in "RabbitMQ User"
+    uses: dict[str, Via] = {}  # for a plain Consumer: each field path that holds a Secret's name, and how it is used
+    operator: Operator | None = None  # for an OperatorObject: the Secrets that it reads and creates
+    operator_name: str = ""  # what findings call the operator
+
+    @property
+    def group(self) -> str:
+        return self.kind.partition(".")[2]
+
+
+def _operator_kind(operator: Operator, operator_name: str = "", product: str = "") -> WatchedKind:
+    """An entry for a kind that only names Secrets. It needs no redactor of its own."""
+    return WatchedKind(
+        operator.kind,
+        operator.plural,
+        OperatorObject,
+        OPERATORS_NEEDED_FOR,
+        namespaced=operator.namespaced,
+        product=product,
+        operator=operator,
+        operator_name=operator_name,
+    )
+
+
+def _rabbitmq_topology(kind: str, plural: str, *paths: str, creates: Sequence[Creates] = ()) -> WatchedKind:
+    labels, cluster = {"rabbitmq.com/topology-operator": "true"}, "spec.rabbitmqClusterReference"
+    connection = Reads(path=f"{cluster}.connectionSecret.name", namespace=f"{cluster}.namespace", labels=labels)
+    reads = (*(Reads(path=path, labels=labels) for path in paths), connection)
+    operator = Operator(kind=f"{kind}.rabbitmq.com", plural=plural, reads=reads, creates=tuple(creates))
+    return _operator_kind(operator, "the RabbitMQ topology operator", "RabbitMQ")
+
+
+OPERATORS_NEEDED_FOR = "Name clashes with that operator, and its use of a Secret"
+_USERS = "Which of them use a Secret, and whether they ask for a key that it lacks"
+_ORIGIN = "The repository and revision that a SealedSecret comes from"
+_IMPORTED = "spec.importCredentialsSecret.name"
+
+# The most important come first: they are listed, and their gaps are reported, in this order.
+WATCHED_KINDS = (
+    WatchedKind(SEALED_SECRET, "sealedsecrets", SealedSecretSnapshot, "Everything", "v1alpha1"),
+    WatchedKind(
+        SECRET,
+        "secrets",
+        SecretSnapshot,
+        "Missing, edited and foreign Secrets, stamps and keys; the ages of sealing keys",
+        "v1",
+        form="table",
+        listed_in="named-and-controller",
+    ),
+    WatchedKind(
+        EVENT,
+        "events",
+        EventSnapshot,
+        "The controller's latest error, and any verdict from one that writes no status",
+        "v1",
+        field_selector="involvedObject.kind=SealedSecret",
+    ),
+    WatchedKind(
+        POD,
+        "pods",
+        PodSnapshot,
+        "Containers that still run with an old value; the controller's restarts",
+        "v1",
+        listed_in="named-and-controller",
+    ),
+    WatchedKind(
+        DEPLOYMENT,
+        "deployments",
+        Workload,
+        f"The controller's version, flags and readiness. {_USERS}",
+        "v1",
+        listed_in="named-and-controller",
+    ),
+    WatchedKind(STATEFUL_SET, "statefulsets", Workload, _USERS, "v1"),
+    WatchedKind(DAEMON_SET, "daemonsets", Workload, _USERS, "v1"),
+    WatchedKind(JOB, "jobs", Workload, _USERS, "v1"),
+    WatchedKind(CRON_JOB, "cronjobs", Workload, _USERS, "v1"),
+    WatchedKind(REPLICA_SET, "replicasets", Snapshot, "Rolling Pods up to their Deployment", "v1", form="metadata"),
+    WatchedKind(
+        SERVICE,
+        "services",
+        ServiceSnapshot,
+        "Reaching the controller, for its certificate and for probes",
+        "v1",
+        listed_in="named-and-controller",
+    ),
+    WatchedKind(
+        SERVICE_ACCOUNT,
+        "serviceaccounts",
+        Consumer,
+        "Use as a pull secret",
+        "v1",
+        uses={"secrets.name": "secrets", "imagePullSecrets.name": "imagePullSecrets"},
+    ),
+    WatchedKind(INGRESS, "ingresses", Consumer, "Use for TLS", "v1", uses={"spec.tls.secretName": "tls"}),
+    WatchedKind(
+        NAMESPACE, "namespaces", Snapshot, "Namespaces that are being deleted", "v1", namespaced=False, form="metadata"
+    ),
+    WatchedKind(
+        CRD,
+        "customresourcedefinitions",
+        CrdSnapshot,
+        "Whether the CRD is outdated",
+        "v1",
+        namespaced=False,
+        field_selector=f"metadata.name={CRD_NAME}",
+    ),
+    # Argo CD's and Flux's objects are usually in the tool's own namespace, not beside what they deliver.
+    WatchedKind(APPLICATION, "applications", ArgoApplication, _ORIGIN, listed_in="all"),
+    WatchedKind(KUSTOMIZATION, "kustomizations", FluxKustomization, _ORIGIN, listed_in="all"),
+    WatchedKind(GIT_REPOSITORY, "gitrepositories", FluxSource, _ORIGIN, listed_in="all", product="Flux"),
+    WatchedKind(
+        "OCIRepository.source.toolkit.fluxcd.io",
+        "ocirepositories",
+        FluxSource,
+        _ORIGIN,
+        listed_in="all",
+        product="Flux",
+    ),
+    WatchedKind("Bucket.source.toolkit.fluxcd.io", "buckets", FluxSource, _ORIGIN, listed_in="all", product="Flux"),
+    _rabbitmq_topology(
+        "User", "users", _IMPORTED, creates=[Creates(name="{name}-user-credentials", unless={_IMPORTED: ()})]
+    ),
+    _rabbitmq_topology("Federation", "federations", "spec.uriSecret.name"),
+    _rabbitmq_topology("Shovel", "shovels", "spec.uriSecret.name"),
+    _rabbitmq_topology("SchemaReplication", "schemareplications", "spec.upstreamSecret.name"),
+    _rabbitmq_topology("Binding", "bindings"),
+    _rabbitmq_topology("Exchange", "exchanges"),
+    _rabbitmq_topology("OperatorPolicy", "operatorpolicies"),
+    _rabbitmq_topology("Permission", "permissions"),
+    _rabbitmq_topology("Policy", "policies"),
+    _rabbitmq_topology("Queue", "queues"),
+    _rabbitmq_topology("SuperStream", "superstreams"),
+    _rabbitmq_topology("TopicPermission", "topicpermissions"),
+    _rabbitmq_topology("Vhost", "vhosts"),
+    _operator_kind(
+        Operator(
+            kind="RabbitmqCluster.rabbitmq.com",
+            plural="rabbitmqclusters",
+            reads=(
+                Reads(path="spec.tls.secretName"),
+                Reads(path="spec.tls.caSecretName"),
+                Reads(path="spec.imagePullSecrets.name"),
+                Reads(path="spec.secretBackend.externalSecret.name"),
+            ),
+            creates=(
+                Creates(
+                    name="{name}-default-user",
+                    unless={
+                        "spec.secretBackend.vault.defaultUserPath": (),
+                        "spec.secretBackend.externalSecret.name": (),
+                    },
+                ),
+                Creates(name="{name}-erlang-cookie"),
+            ),
+        ),
+        operator_name="the RabbitMQ cluster operator",
+    ),
+    _operator_kind(
+        Operator(
+            kind="Certificate.cert-manager.io",
+            plural="certificates",
+            reads=(
+                Reads(path="spec.keystores.jks.passwordSecretRef.name"),
+                Reads(path="spec.keystores.pkcs12.passwordSecretRef.name"),
+            ),
+            creates=(Creates(path="spec.secretName"),),
+        ),
+        operator_name="cert-manager",
+        product="cert-manager",
+    ),
+    _operator_kind(
+        Operator(
+            kind="ExternalSecret.external-secrets.io",
+            plural="externalsecrets",
+            reads=(Reads(path="spec.target.template.templateFrom.secret.name"),),
+            creates=(
+                Creates(
+                    path="spec.target.name",
+                    name="{name}",
+                    unless={"spec.target.creationPolicy": ("None",), "spec.target.manifest.kind": ()},
+                    shared_if={"spec.target.creationPolicy": ("Merge", "CreateOrMerge")},
+                ),
+            ),
+        ),
+        operator_name="the External Secrets Operator",
+    ),
 )
-_PRODUCTS = {"rabbitmq.com": "RabbitMQ", "cert-manager.io": "cert-manager", "helm.sh": "Helm"}
-_OPERATORS = {
-    "rabbitmq.com": "the RabbitMQ topology operator",
-    "cert-manager.io": "cert-manager",
-    "external-secrets.io": "the External Secrets Operator",
+BY_KIND = {entry.kind: entry for entry in WATCHED_KINDS}
+WORKLOADS = tuple(entry.kind for entry in WATCHED_KINDS if entry.snapshot is Workload)
+FLUX_SOURCES = tuple(entry.kind for entry in WATCHED_KINDS if entry.snapshot is FluxSource)
+CONSUMER_KINDS = tuple(entry.kind for entry in WATCHED_KINDS if issubclass(entry.snapshot, Consumer))
+
+# The `product` for a whole API group, or for one kind. Helm's kinds are not watched, but ownership chains show them.
+_PRODUCTS = {
+    **{entry.group: entry.product for entry in WATCHED_KINDS if entry.product or entry.version == "v1"},
+    **{entry.kind: entry.product for entry in WATCHED_KINDS},
+    "helm.sh": "Helm",
+    "HelmRelease.helm.toolkit.fluxcd.io": "",
 }
+
+
+def watched_kinds(config: Config) -> dict[str, WatchedKind]:
+    """The registry plus the settings' `[[operators]]`, each of which replaces a built-in operator of the same kind."""
+    configured = (each for each in config.operators if each.kind not in BY_KIND or BY_KIND[each.kind].operator)
+    return BY_KIND | {operator.kind: _operator_kind(operator) for operator in configured}
 
 
 def short_kind(kind: str) -> str:
@@ -45,15 +275,13 @@ def short_kind(kind: str) -> str:
 
 
 def kind_name(kind: str) -> str:
-    """Says whose kind it is, because a bare `User` or `Policy` reads as something else."""
+    """The name that people see. A kind of an unknown API group is shown with that group before it."""
     short, _, group = kind.partition(".")
-    if group in _BUILT_IN_GROUPS or kind in _SELF_EXPLANATORY:
-        return short
-    return f"{_PRODUCTS.get(group, group)} {short}"
+    return f"{_PRODUCTS.get(kind, _PRODUCTS.get(group, group))} {short}".lstrip()
 
 
 def operator_name(kind: str) -> str:
-    if kind == _RABBITMQ_CLUSTER:
-        return "the RabbitMQ cluster operator"
+    """What findings call the operator of this kind. A kind that is not registered takes the name of its API group's."""
     group = kind.partition(".")[2]
-    return _OPERATORS.get(group, f"the {group} operator")
+    entries = [BY_KIND[kind]] if kind in BY_KIND else [entry for entry in WATCHED_KINDS if entry.group == group]
+    return next((entry.operator_name for entry in entries if entry.operator_name), f"the {group} operator")

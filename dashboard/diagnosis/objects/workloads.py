@@ -1,27 +1,8 @@
 """Redacted objects around a SealedSecret: what delivers it, what unseals it and what uses its Secret."""
 
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from dashboard.diagnosis.objects.kinds import (
-    APPLICATION,
-    BUCKET,
-    CRD,
-    CRON_JOB,
-    DAEMON_SET,
-    DEPLOYMENT,
-    GIT_REPOSITORY,
-    INGRESS,
-    JOB,
-    KUSTOMIZATION,
-    NAMESPACE,
-    OCI_REPOSITORY,
-    POD,
-    REPLICA_SET,
-    SERVICE,
-    SERVICE_ACCOUNT,
-    STATEFUL_SET,
-)
 from dashboard.diagnosis.objects.snapshot import Frozen, Snapshot
 
 # The only flags of the controller that are kept, from its command, its arguments or SEALED_SECRETS_* variables.
@@ -37,34 +18,6 @@ CONTROLLER_FLAGS = (
     "watch-for-secrets",
 )
 
-
-class WatchedKind(NamedTuple):
-    kind: str
-    plural: str
-    namespaced: bool = True
-    metadata_only: bool = False
-
-
-# What diagnosis reads beside SealedSecrets, Secrets, Events and the operators' kinds. Of CRD, only CRD_NAME.
-NEIGHBOUR_KINDS = (
-    WatchedKind(POD, "pods"),
-    WatchedKind(DEPLOYMENT, "deployments"),
-    WatchedKind(STATEFUL_SET, "statefulsets"),
-    WatchedKind(DAEMON_SET, "daemonsets"),
-    WatchedKind(REPLICA_SET, "replicasets", metadata_only=True),
-    WatchedKind(JOB, "jobs"),
-    WatchedKind(CRON_JOB, "cronjobs"),
-    WatchedKind(SERVICE, "services"),
-    WatchedKind(SERVICE_ACCOUNT, "serviceaccounts"),
-    WatchedKind(INGRESS, "ingresses"),
-    WatchedKind(NAMESPACE, "namespaces", namespaced=False, metadata_only=True),
-    WatchedKind(CRD, "customresourcedefinitions", namespaced=False),
-    WatchedKind(APPLICATION, "applications"),
-    WatchedKind(KUSTOMIZATION, "kustomizations"),
-    WatchedKind(GIT_REPOSITORY, "gitrepositories"),
-    WatchedKind(OCI_REPOSITORY, "ocirepositories"),
-    WatchedKind(BUCKET, "buckets"),
-)
 
 Via = Literal["env", "envFrom", "volume", "subPath", "imagePullSecrets", "secrets", "tls"]
 

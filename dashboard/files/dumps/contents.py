@@ -9,10 +9,8 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Certificate
 from dashboard.diagnosis.cluster.coverage import ClusterInfo, Gap
 from dashboard.diagnosis.objects.bindings import Probe
-from dashboard.diagnosis.objects.kinds import APPLICATION, FLUX_SOURCES, KUSTOMIZATION, SERVICE
-from dashboard.diagnosis.objects.operators import operators
+from dashboard.diagnosis.objects.kinds import SERVICE
 from dashboard.diagnosis.objects.snapshot import (
-    EVENT,
     SEALED_SECRET,
     SECRET,
     Frozen,
@@ -20,10 +18,9 @@ from dashboard.diagnosis.objects.snapshot import (
     SecretSnapshot,
     Snapshot,
 )
-from dashboard.diagnosis.objects.workloads import NEIGHBOUR_KINDS, PodSnapshot, Workload
+from dashboard.diagnosis.objects.workloads import PodSnapshot, Workload
 
 _NOT_IN_DUMP = Gap(reason="not-in-dump")
-_DELIVERY_KINDS = (APPLICATION, KUSTOMIZATION, *FLUX_SOURCES)
 
 
 class Coverage(Frozen, kw_only=True):
@@ -66,11 +63,6 @@ class Contents(Frozen, kw_only=True):
     owners: tuple[Snapshot, ...] = ()  # those that are not among the objects
     missing_owners: dict[str, Gap | None] = field(default_factory=dict)  # by uid; None for one that is gone
     objects: tuple[Snapshot, ...] = ()
-
-
-def diagnosed_kinds(config: Config) -> tuple[str, ...]:
-    others = [kind.kind for kind in NEIGHBOUR_KINDS] + [operator.kind for operator in operators(config)]
-    return tuple(dict.fromkeys((SEALED_SECRET, SECRET, EVENT, *others)))
 
 
 def contents_of(cache: ClusterCache) -> Contents:
@@ -182,12 +174,14 @@ def _fill(cache: ClusterCache, contents: Contents, namespaces: tuple[str, ...]) 
     # SealedSecrets go last, so that nothing else has any to go over.
     for each in sorted(contents.objects, key=lambda each: each.kind == SEALED_SECRET):
         hidden = each.kind == SECRET and cache.info.status_only
-        if not hidden and (not namespaces or _concerns(each, namespaces, homes)):
+        entry = cache.watched_kinds.get(each.kind)
+        is_listed_everywhere = not namespaces or (entry is not None and entry.listed_in == "all")
+        if not hidden and (is_listed_everywhere or _concerns(each, namespaces, homes)):
             cache.put(each)
 
 
 def _concerns(each: Snapshot, namespaces: tuple[str, ...], controller_homes: set[str]) -> bool:
-    if each.namespace in ("", *namespaces) or each.kind in _DELIVERY_KINDS:
+    if each.namespace in ("", *namespaces):
         return True
     if isinstance(each, Workload | PodSnapshot):
         return each.controller is not None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects.kinds import NAMESPACE
+from dashboard.diagnosis.objects.kinds import NAMESPACE, watched_kinds
 from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
     SECRET,
@@ -19,7 +19,7 @@ from dashboard.diagnosis.objects.snapshot import (
 from dashboard.diagnosis.objects.workloads import PodSnapshot
 from dashboard.errors import UsageError
 from dashboard.files.documents import Found
-from dashboard.files.dumps.contents import Contents, Coverage, diagnosed_kinds
+from dashboard.files.dumps.contents import Contents, Coverage
 from dashboard.kube.redact import Redactor
 
 _KUBE_SYSTEM = NamespacedName("", "kube-system")
@@ -30,7 +30,7 @@ class Export:
 
     def __init__(self, config: Config) -> None:
         self._redactor = Redactor(config)
-        self._kinds = diagnosed_kinds(config)
+        self._kinds = watched_kinds(config)
         self._objects: defaultdict[str, dict[NamespacedName, Snapshot]] = defaultdict(dict)
         self._has_empty_list = False
 

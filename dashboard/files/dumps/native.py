@@ -7,31 +7,13 @@ import msgspec
 from msgspec import structs
 
 from dashboard.config.selectors import parse_field_selector
-from dashboard.diagnosis.objects.delivery import ArgoApplication, FluxKustomization, FluxSource
 from dashboard.diagnosis.objects.kinds import (
-    APPLICATION,
-    CRD,
-    FLUX_SOURCES,
-    INGRESS,
-    KUSTOMIZATION,
-    NAMESPACE,
-    POD,
-    REPLICA_SET,
-    SERVICE,
-    SERVICE_ACCOUNT,
-    WORKLOADS,
+    BY_KIND,
 )
 from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import (
-    EVENT,
-    SEALED_SECRET,
-    SECRET,
-    EventSnapshot,
-    SealedSecretSnapshot,
-    SecretSnapshot,
     Snapshot,
 )
-from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, PodSnapshot, ServiceSnapshot, Workload
 from dashboard.errors import UsageError
 from dashboard.files.dumps.contents import Contents
 from dashboard.kube.redact.fields import Raw
@@ -39,20 +21,6 @@ from dashboard.kube.redact.fields import Raw
 API_VERSION = "sealboard/v1"
 KIND = "Dump.sealboard"
 
-_TYPES: dict[str, type[Snapshot]] = {
-    SEALED_SECRET: SealedSecretSnapshot,
-    SECRET: SecretSnapshot,
-    EVENT: EventSnapshot,
-    **dict.fromkeys(WORKLOADS, Workload),
-    **dict.fromkeys(FLUX_SOURCES, FluxSource),
-    **dict.fromkeys((SERVICE_ACCOUNT, INGRESS), Consumer),
-    **dict.fromkeys((NAMESPACE, REPLICA_SET), Snapshot),
-    POD: PodSnapshot,
-    SERVICE: ServiceSnapshot,
-    CRD: CrdSnapshot,
-    APPLICATION: ArgoApplication,
-    KUSTOMIZATION: FluxKustomization,
-}
 # A time that redaction would not have let through: without a zone, or near the ends of the calendar.
 _ODD_TIME = re.compile(rb'(?:_at|"time|"not_before|"not_after)":"(?:[09]\d{3}-[^"]{15,30}|\d{4}-[-\d]{5}T[\d:.]+)"')
 
@@ -76,9 +44,7 @@ def decode_dump(raw: Raw, place: str) -> Contents:
         raise UsageError(f"{place}: this dump's format is not {API_VERSION}; a newer Sealboard may read it")
     try:
         contents = msgspec.convert(raw, Contents)
-        objects = tuple(
-            msgspec.convert(entry, _TYPES.get(entry["kind"], OperatorObject)) for entry in raw.get("objects", ())
-        )
+        objects = tuple(msgspec.convert(entry, _snapshot_type(entry["kind"])) for entry in raw.get("objects", ()))
         contents = structs.replace(contents, objects=objects)
         parse_field_selector(contents.secrets_field_selector)
         if not _ODD_TIME.search(msgspec.json.encode(contents)):
@@ -86,3 +52,8 @@ def decode_dump(raw: Raw, place: str) -> Contents:
     except (msgspec.ValidationError, ValueError):  # their text can quote the file
         pass
     raise UsageError(f"{place}: this dump was changed after `sealboard dump` wrote it, and cannot be read")
+
+
+def _snapshot_type(kind: str) -> type[Snapshot]:
+    """A kind that is not registered came from `[[operators]]` in the settings of whoever made the dump."""
+    return BY_KIND[kind].snapshot if kind in BY_KIND else OperatorObject

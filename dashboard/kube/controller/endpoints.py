@@ -13,12 +13,13 @@ from cryptography.hazmat.primitives import hashes
 
 from dashboard.config.schema import Intervals
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
+from dashboard.diagnosis.objects.kinds import BY_KIND, SERVICE
 from dashboard.kube.client.connection import Connection
 from dashboard.kube.client.errors import KubeError, network_fault, refusal
 from dashboard.kube.redact.fields import at, mappings, name
 from dashboard.kube.watch.resources import Resource
 
-SERVICES = Resource(kind="Service", plural="services", version="v1")
+SERVICES = Resource.of(BY_KIND[SERVICE])
 TIMEOUT = 5  # private clusters often block the proxy with a hang of 30 s
 MAX_REPLY_BYTES = 1 << 16
 TRIES_WHEN_LIMITED = 3

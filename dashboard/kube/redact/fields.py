@@ -23,6 +23,15 @@ def at(raw: Raw, *path: str) -> Raw:
     return raw
 
 
+def values_at(raw: Raw, path: str) -> list[Any]:
+    """Every value at a dotted path. A list on the way is followed into each of its entries."""
+    found: list[Any] = [raw]
+    for step in path.split("."):
+        children = [parent.get(step) for parent in found if isinstance(parent, Mapping)]
+        found = [value for child in children for value in (child if isinstance(child, list) else [child])]
+    return found
+
+
 def sequence(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 

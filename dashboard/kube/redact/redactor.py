@@ -3,36 +3,27 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from dashboard.config.operators import Operator
 from dashboard.config.schema import Config
-from dashboard.diagnosis.objects.kinds import (
-    APPLICATION,
-    CRD,
-    FLUX_SOURCES,
-    INGRESS,
-    KUSTOMIZATION,
-    POD,
-    SERVICE,
-    SERVICE_ACCOUNT,
-    WORKLOADS,
+from dashboard.diagnosis.objects.delivery import (
+    ArgoApplication,
+    FluxKustomization,
+    FluxSource,
 )
-from dashboard.diagnosis.objects.operators import (
-    OperatorObject,
-    operator_links,
-    operator_ready,
-    operators,
-    required_labels,
+from dashboard.diagnosis.objects.kinds import (
+    WatchedKind,
+    watched_kinds,
 )
 from dashboard.diagnosis.objects.snapshot import (
     BUILT_IN_STAMPS,
-    EVENT,
     SEALED_SECRET,
     SECRET,
+    EventSnapshot,
     SealedSecretSnapshot,
     SecretSnapshot,
     Snapshot,
 )
-from dashboard.kube.redact import argocd, controller, flux, workloads
+from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, PodSnapshot, ServiceSnapshot, Workload
+from dashboard.kube.redact import argocd, controller, flux, operators, workloads
 from dashboard.kube.redact.fields import Raw, mapping, name, number
 from dashboard.kube.redact.metadata import common_fields
 from dashboard.kube.redact.sealed_secret import sealed
@@ -40,34 +31,45 @@ from dashboard.kube.redact.sealed_secret import sealed
 log = logging.getLogger(__name__)
 
 
+# Takes the fields that every Snapshot has, and the raw object. Returns None for an object that no check needs.
+_Redact = Callable[[dict[str, Any], Raw], Snapshot | None]
+
+
 class Redactor:
     def __init__(self, config: Config) -> None:
+        kinds = watched_kinds(config)
+        reads = [read for entry in kinds.values() if entry.operator for read in entry.operator.reads]
         stamps = tuple(dict.fromkeys((*BUILT_IN_STAMPS, *config.stamps)))
-        self._kept = sealed.Kept(stamps, tuple(sorted(required_labels(config))))
-        self._readers: dict[str, Callable[[dict[str, Any], Raw], Snapshot | None]] = {
-            **{operator.kind: partial(_operator_object, operator) for operator in operators(config)},
-            **dict.fromkeys(WORKLOADS, workloads.workload),
-            **dict.fromkeys(FLUX_SOURCES, flux.flux_source),
-            SEALED_SECRET: partial(sealed.sealed_secret, kept=self._kept),
-            SECRET: partial(sealed.whole_secret, kept=self._kept),
-            EVENT: sealed.event,
-            POD: workloads.pod,
-            SERVICE_ACCOUNT: workloads.service_account,
-            INGRESS: workloads.ingress,
-            SERVICE: controller.service,
-            CRD: controller.definition,
-            APPLICATION: argocd.application,
-            KUSTOMIZATION: flux.kustomization,
+        self._kept = sealed.Kept(stamps, tuple(sorted({label for read in reads for label in read.labels})))
+        self._redactors = {kind: self._redactor_for(entry) for kind, entry in kinds.items()}
+
+    def _redactor_for(self, entry: WatchedKind) -> _Redact:
+        """Each snapshot type that the registry of kinds names has one function here."""
+        if entry.operator:
+            return partial(operators.operator_object, operator=entry.operator)
+        by_type: dict[type[Snapshot], _Redact] = {
+            Snapshot: _metadata_only,
+            SealedSecretSnapshot: partial(sealed.sealed_secret, kept=self._kept),
+            SecretSnapshot: partial(sealed.whole_secret, kept=self._kept),
+            EventSnapshot: sealed.event,
+            Consumer: partial(workloads.consumer, paths=entry.uses),
+            Workload: workloads.workload,
+            PodSnapshot: workloads.pod,
+            ServiceSnapshot: controller.service,
+            CrdSnapshot: controller.definition,
+            ArgoApplication: argocd.application,
+            FluxKustomization: flux.kustomization,
+            FluxSource: flux.flux_source,
         }
+        return by_type[entry.snapshot]
 
     def redact(self, kind: str, raw: Raw) -> Snapshot | None:
         """None when the object is irrelevant. Of a kind that diagnosis does not know, only the metadata is kept."""
         common = common_fields(kind, mapping(raw.get("metadata")))
         if not common["name"]:
             return None
-        read = self._readers.get(kind)
         try:
-            return read(common, raw) if read else Snapshot(**common)
+            return self._redactors.get(kind, _metadata_only)(common, raw)
         except Exception as error:  # one odd object must not stop a cluster; the error's text could quote it
             log.warning("Could not read %s %s/%s: %s", kind, common["namespace"], common["name"], type(error).__name__)
         if kind in (SEALED_SECRET, SECRET):
@@ -86,5 +88,5 @@ class Redactor:
         return sealed.secret(common, metadata, self._kept, type_=name(type) or None, key_count=number(key_count))
 
 
-def _operator_object(operator: Operator, common: dict[str, Any], raw: Raw) -> OperatorObject:
-    return OperatorObject(**common, links=operator_links(operator, raw), ready=operator_ready(raw))
+def _metadata_only(common: dict[str, Any], raw: Raw) -> Snapshot:
+    return Snapshot(**common)

@@ -1,6 +1,6 @@
 """Whatever uses a Secret: only the references are kept, never a literal value, a command or an argument."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dashboard.diagnosis.objects.kinds import CRON_JOB, DAEMON_SET, JOB
 from dashboard.diagnosis.objects.workloads import Consumer, Container, PodSnapshot, SecretUse, Via, Workload
 from dashboard.kube.redact.controller import controller_in
-from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name, number
+from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name, number, values_at
 
 _NOT_STARTED = {"ContainerCreating", "PodInitializing", "CreateContainerConfigError"}
 _CANNOT_PULL = {"ErrImagePull", "ImagePullBackOff"}
@@ -108,24 +108,18 @@ def _container(status: Raw, *states: str) -> Container:
     )
 
 
-def service_account(common: dict[str, Any], raw: Raw) -> Consumer:
-    uses = (*_listed(raw.get("secrets"), "secrets"), *_listed(raw.get("imagePullSecrets"), "imagePullSecrets"))
-    return Consumer(**common, uses=uses)
+def consumer(common: dict[str, Any], raw: Raw, paths: Mapping[str, Via]) -> Consumer:
+    return Consumer(**common, uses=tuple(use for path, via in paths.items() for use in _uses_at(raw, path, via)))
 
 
-def ingress(common: dict[str, Any], raw: Raw) -> Consumer:
-    return Consumer(**common, uses=tuple(_listed(at(raw, "spec").get("tls"), "tls", "secretName")))
-
-
-def _listed(references: object, via: Via, field: str = "name") -> list[SecretUse]:
-    secrets = dict.fromkeys(name(reference.get(field)) for reference in mappings(references))
-    return [SecretUse(secret=secret, via=via) for secret in secrets if secret]
+def _uses_at(raw: Raw, path: str, via: Via) -> list[SecretUse]:
+    return [SecretUse(secret=secret, via=via) for secret in dict.fromkeys(map(name, values_at(raw, path))) if secret]
 
 
 def _pod_uses(spec: Raw) -> tuple[SecretUse, ...]:
     volumes = mappings(spec.get("volumes"))
     uses = [use for volume in volumes for use in _volume_uses(volume, spec)]
-    uses += _listed(spec.get("imagePullSecrets"), "imagePullSecrets")
+    uses += _uses_at(spec, "imagePullSecrets.name", "imagePullSecrets")
     for group in ("initContainers", "containers", "ephemeralContainers"):
         for container in mappings(spec.get(group)):
             uses += _container_uses(container, volumes)

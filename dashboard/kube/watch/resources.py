@@ -1,31 +1,16 @@
 """What is read from a cluster: which kinds, where, and in which form."""
 
-from typing import Literal
+from typing import Self
 from urllib.parse import quote
 
 from msgspec import Struct, structs
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects.kinds import (
-    APPLICATION,
-    CRD,
-    CRD_NAME,
-    DEPLOYMENT,
-    FLUX_SOURCES,
-    KUSTOMIZATION,
-    POD,
-    SERVICE,
-)
-from dashboard.diagnosis.objects.operators import operators
-from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET
-from dashboard.diagnosis.objects.workloads import NEIGHBOUR_KINDS, WatchedKind
+from dashboard.diagnosis.objects.kinds import BY_KIND, Form, WatchedKind, watched_kinds
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET
 from dashboard.kube.sources import Source
 
-USUAL_CONTROLLER_NAMESPACES = ("kube-system", "sealed-secrets")
-_BUILT_IN_GROUPS = ("", "apps", "batch", "networking.k8s.io", "apiextensions.k8s.io")
-_CONTROLLER_KINDS = (DEPLOYMENT, POD, SERVICE)
-# These usually stand in their own tool's namespace, not beside what they deliver.
-_DELIVERY_KINDS = (APPLICATION, KUSTOMIZATION, *FLUX_SOURCES)
+USUAL_CONTROLLER_NAMESPACES = {"kube-system", "sealed-secrets"}
 
 
 class Resource(Struct, frozen=True, kw_only=True):
@@ -33,7 +18,13 @@ class Resource(Struct, frozen=True, kw_only=True):
     plural: str
     version: str = ""  # empty until discovery has found it
     namespaced: bool = True
-    form: Literal["whole", "metadata", "table"] = "whole"
+    form: Form = "whole"
+
+    @classmethod
+    def of(cls, entry: WatchedKind) -> Self:
+        return cls(
+            kind=entry.kind, plural=entry.plural, version=entry.version, namespaced=entry.namespaced, form=entry.form
+        )
 
     @property
     def group(self) -> str:
@@ -56,9 +47,8 @@ class Resource(Struct, frozen=True, kw_only=True):
         )
 
 
-SEALED_SECRETS = Resource(kind=SEALED_SECRET, plural="sealedsecrets", version="v1alpha1")
-SECRETS = Resource(kind=SECRET, plural="secrets", version="v1", form="table")
-EVENTS = Resource(kind=EVENT, plural="events", version="v1")
+SEALED_SECRETS = Resource.of(BY_KIND[SEALED_SECRET])
+SECRETS = Resource.of(BY_KIND[SECRET])
 
 
 class Listing(Struct, frozen=True):
@@ -94,48 +84,24 @@ class Listing(Struct, frozen=True):
 
 
 def plan_listings(source: Source, config: Config) -> list[Listing]:
-    namespaces: tuple[str | None, ...] = source.namespaces or (None,)
-    listings = [Listing(SEALED_SECRETS, namespace) for namespace in namespaces]
-    if not source.status_only:
+    """Every list and watch that reading this source takes, in the order of the registry of kinds."""
+    homes = {controller.namespace for controller in source.controllers} or USUAL_CONTROLLER_NAMESPACES
+    homes = homes.difference(source.namespaces) if source.namespaces else set()
+    listings, guesses = [], []
+    for entry in watched_kinds(config).values():
+        listing = Listing(Resource.of(entry), field_selector=entry.field_selector)
+        namespaces = source.namespaces if entry.namespaced and entry.listed_in != "all" else ()
+        beside_controller = entry.listed_in == "named-and-controller"
+        if entry.kind == SECRET:
+            if source.status_only:
+                continue
+            # The controller's namespace is listed whole. No selector finds every sealing key, because one may be
+            # known only by the controller's --key-prefix.
+            listing = structs.replace(listing, field_selector=source.secrets_field_selector)
+            namespaces, beside_controller = source.secret_namespaces or namespaces, not source.secret_namespaces
+        # Without its cache, an API server with an older etcd reads every Secret that the selector hides, then drops it.
         listings += [
-            # Or an API server with an older etcd reads every Secret that the selector hides, only to drop it.
-            Listing(SECRETS, namespace, source.secrets_field_selector, cached=True)
-            for namespace in source.secret_namespaces or namespaces
+            structs.replace(listing, namespace=each, cached=entry.kind == SECRET) for each in namespaces or [None]
         ]
-    listings += [Listing(EVENTS, namespace, "involvedObject.kind=SealedSecret") for namespace in namespaces]
-    for resource in _neighbours(config):
-        selector = f"metadata.name={CRD_NAME}" if resource.kind == CRD else ""
-        everywhere = not resource.namespaced or resource.kind in _DELIVERY_KINDS
-        listings += [Listing(resource, namespace, selector) for namespace in ((None,) if everywhere else namespaces)]
-    return listings + _controller_listings(source, config)
-
-
-def _controller_listings(source: Source, config: Config) -> list[Listing]:
-    """With a list of namespaces, the controller is usually outside them."""
-    if not source.namespaces:
-        return []
-    homes = [controller.namespace for controller in source.controllers] or USUAL_CONTROLLER_NAMESPACES
-    resources = [resource for resource in _neighbours(config) if resource.kind in _CONTROLLER_KINDS]
-    listings = []
-    for home in sorted(set(homes) - set(source.namespaces)):
-        listings += [Listing(resource, home, guess=True) for resource in resources]
-        if not source.status_only and not source.secret_namespaces:
-            # No selector finds every sealing key, since one may be known only by the controller's --key-prefix.
-            listings.append(Listing(SECRETS, home, source.secrets_field_selector, guess=True))
-    return listings
-
-
-def _neighbours(config: Config) -> list[Resource]:
-    kinds = {kind.kind: kind for kind in NEIGHBOUR_KINDS}
-    for operator in operators(config):
-        kinds.setdefault(operator.kind, WatchedKind(operator.kind, operator.plural, operator.namespaced))
-    return [
-        Resource(
-            kind=kind.kind,
-            plural=kind.plural,
-            version="v1" if kind.kind.partition(".")[2] in _BUILT_IN_GROUPS else "",
-            namespaced=kind.namespaced,
-            form="metadata" if kind.metadata_only else "whole",
-        )
-        for kind in kinds.values()
-    ]
+        guesses += [structs.replace(listing, namespace=home, guess=True) for home in sorted(homes) if beside_controller]
+    return listings + guesses

@@ -8,7 +8,7 @@ from functools import partial
 
 from django.utils import timezone
 
-from dashboard.diagnosis.objects.kinds import APPLICATION
+from dashboard.diagnosis.objects.delivery import APPLICATION
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.objects.workloads import PodSnapshot
 from dashboard.kube.client.errors import KubeError

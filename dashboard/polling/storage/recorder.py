@@ -12,7 +12,7 @@ from django.utils import timezone
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
 from dashboard.diagnosis.evidence.memory import Memory
-from dashboard.diagnosis.objects.kinds import APPLICATION
+from dashboard.diagnosis.objects.delivery import APPLICATION
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.states import State
 from dashboard.diagnosis.verdict import Verdict

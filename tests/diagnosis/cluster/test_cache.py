@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
-from dashboard.diagnosis.objects.delivery import ArgoApplication
-from dashboard.diagnosis.objects.kinds import APPLICATION, CRD, CRD_NAME, NAMESPACE, POD, SERVICE_ACCOUNT
+from dashboard.diagnosis.objects.delivery import APPLICATION, ArgoApplication
+from dashboard.diagnosis.objects.kinds import CRD, CRD_NAME, NAMESPACE, POD, SERVICE_ACCOUNT
 from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, NamespacedName, TrackingMetadata
 from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, SecretUse

@@ -4,16 +4,15 @@ import pytest
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.fleet import fleet_of
-from dashboard.diagnosis.objects.delivery import ArgoApplication, FluxKustomization, FluxSource, SourceLocation
-from dashboard.diagnosis.objects.kinds import (
+from dashboard.diagnosis.objects.delivery import (
     APPLICATION,
-    CRON_JOB,
-    GIT_REPOSITORY,
-    INGRESS,
-    JOB,
     KUSTOMIZATION,
-    SERVICE_ACCOUNT,
+    ArgoApplication,
+    FluxKustomization,
+    FluxSource,
+    SourceLocation,
 )
+from dashboard.diagnosis.objects.kinds import CRON_JOB, GIT_REPOSITORY, INGRESS, JOB, SERVICE_ACCOUNT
 from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import TrackingMetadata
 from dashboard.diagnosis.objects.workloads import Consumer, SecretUse

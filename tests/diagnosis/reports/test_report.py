@@ -10,8 +10,7 @@ import pytest
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import fleet_of
 from dashboard.diagnosis.objects.bindings import Binding
-from dashboard.diagnosis.objects.delivery import ArgoApplication, SourceLocation
-from dashboard.diagnosis.objects.kinds import APPLICATION
+from dashboard.diagnosis.objects.delivery import APPLICATION, ArgoApplication, SourceLocation
 from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure, SealingScope, TrackingMetadata
 from dashboard.diagnosis.reports.verdict_report import cluster_findings, detail_report, graph_report

@@ -2,9 +2,9 @@ import msgspec
 import pytest
 
 from dashboard.diagnosis.cluster.coverage import Gap, KindGap
-from dashboard.diagnosis.objects.kinds import APPLICATION, CRON_JOB, JOB
+from dashboard.diagnosis.objects.delivery import APPLICATION
+from dashboard.diagnosis.objects.kinds import CRON_JOB, JOB, WATCHED_KINDS
 from dashboard.diagnosis.objects.snapshot import SECRET
-from dashboard.diagnosis.objects.workloads import NEIGHBOUR_KINDS
 from dashboard.models import Action, AuditEntry, Cluster
 from dashboard.web.gaps import blind_spots
 from tests.support.sealboard.principals import browser_client
@@ -54,7 +54,9 @@ def test_every_kind_that_is_read_has_a_cost_of_its_own():
     def cost(kind):
         return blind_spots([KindGap(kind=kind, gap=DENIED)])[0].cost
 
-    assert [each.kind for each in NEIGHBOUR_KINDS if cost(each.kind) == cost("User.rabbitmq.com")] == []
+    assert [
+        each.kind for each in WATCHED_KINDS if not each.operator and cost(each.kind) == cost("User.rabbitmq.com")
+    ] == []
 
 
 def test_an_operator_refreshes_it_and_follows_the_progress():

@@ -4,9 +4,11 @@ import pytest
 from pydantic import ValidationError
 
 from dashboard.config import Config
-from dashboard.diagnosis.objects.operators import OperatorSecretRef, operator_links, operators
+from dashboard.diagnosis.objects.kinds import watched_kinds
+from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.reports.verdict_report import detail_report
 from dashboard.kube.redact import Redactor
+from dashboard.kube.redact.operators import operator_links
 from tests.diagnosis.builders import CONFIG, Scene, operator_object, sealed, secret
 from tests.support.paths import ROOT
 
@@ -15,7 +17,7 @@ IMPORTS = {"importCredentialsSecret": {"name": "creds"}}
 
 
 def links(kind, spec, config=CONFIG, **more):
-    (operator,) = (each for each in operators(config) if each.kind.startswith(f"{kind}."))
+    (operator,) = (each.operator for each in watched_kinds(config).values() if each.kind.startswith(f"{kind}."))
     found = operator_links(operator, {"metadata": {"name": "app"}, "spec": spec, **more})
     return [f"{'shares' if link.shared else link.relation} {link.secret}" for link in found]
 

@@ -1,0 +1,58 @@
+"""What every entry in the registry of kinds gets without further code."""
+
+import json
+
+import pytest
+
+from dashboard.config import Config
+from dashboard.diagnosis.objects.kinds import CRD_NAME, WATCHED_KINDS, kind_name, operator_name
+from dashboard.diagnosis.objects.snapshot import NamespacedName
+from dashboard.files.dumps import read_dump
+from dashboard.files.dumps.contents import contents_of
+from dashboard.files.dumps.native import encode_dump
+
+
+@pytest.mark.parametrize("entry", WATCHED_KINDS, ids=lambda entry: entry.kind)
+def test_a_registered_kind_is_redacted_to_its_type_and_survives_a_dump(entry, tmp_path):
+    key = NamespacedName("shop" if entry.namespaced else "", CRD_NAME)
+    raw = {
+        "apiVersion": f"{entry.group}/{entry.version or 'v1'}".lstrip("/"),
+        "kind": entry.kind.partition(".")[0],
+        "metadata": {**key._asdict(), "annotations": {"note": "CANARY"}},
+        "data": {"password": "CANARY"},
+        # Without these, a Pod or an event would be dropped as irrelevant.
+        "spec": {"imagePullSecrets": [{"name": "db"}], "password": "CANARY"},
+        "involvedObject": {"kind": "SealedSecret", "name": "db"},
+        "reason": "Unsealed",
+    }
+    (tmp_path / "export.json").write_text(json.dumps(raw))
+    exported = read_dump(str(tmp_path / "export.json"), "prod", Config())
+    assert type(exported.get(entry.kind, key)) is entry.snapshot
+    assert exported.coverage.gap(entry.kind, key.namespace) is None
+
+    dump = encode_dump(contents_of(exported))
+    assert b"CANARY" not in dump
+    (tmp_path / "dump.json").write_bytes(dump)
+    assert read_dump(str(tmp_path / "dump.json"), "prod", Config()).get(entry.kind, key) == exported.get(
+        entry.kind, key
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown"),
+    [
+        ("Deployment.apps", "Deployment"),
+        ("ConfigMap", "ConfigMap"),
+        ("RabbitmqCluster.rabbitmq.com", "RabbitmqCluster"),
+        ("User.rabbitmq.com", "RabbitMQ User"),
+        ("Issuer.cert-manager.io", "cert-manager Issuer"),
+        ("Rollout.argoproj.io", "argoproj.io Rollout"),
+    ],
+)
+def test_an_ambiguous_kind_is_shown_with_its_product_or_group(kind, shown):
+    assert kind_name(kind) == shown
+
+
+def test_an_operator_without_a_name_is_called_after_its_group():
+    assert operator_name("ClusterExternalSecret.external-secrets.io") == "the External Secrets Operator"
+    assert operator_name("Database.db.example.com") == "the db.example.com operator"
