@@ -35,7 +35,7 @@ class Dashboard:
         self._signed_in = {"token": "", "headers": {"Cookie": "; ".join(each.partition(";")[0] for each in cookies)}}
 
     def route_times(self, after_a_change):
-        """Each route's p95, slowest first. A change before each request outdates what is kept."""
+        """Each route's p95, slowest first. A change before each request makes it miss the cache."""
         failing = self._path(FAILING_EVERY - 1)
         cluster, last = next(iter(self.instance.views)), self.fleet.size - 50
         pages = [
@@ -64,7 +64,7 @@ class Dashboard:
         return dict(sorted(times.items(), key=lambda item: -item[1]))
 
     def new_search_times(self):
-        """The p95 of searches that match everything and that nothing is kept for, since each is spaced differently."""
+        """The p95 of searches that match everything and miss the cache, because each is spaced differently."""
         searches = [f"?q=app{'+' * spaces}-" for spaces in range(1, REQUESTS_PER_ROUTE + 2)]
         return {page: self._p95([page + search for search in searches]) for page in ("/fleet", "/sealedsecrets")}
 

@@ -16,7 +16,7 @@ from tests.support.sealboard.commands import sealboard
 from tests.support.servers.processes import Server, scratch_folder
 from tests.support.servers.programs import program
 from tests.support.shell import Shell
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, next_second
 
 pytestmark = pytest.mark.live
 
@@ -50,6 +50,25 @@ def paste_every_remedy(api, folder):
     assert api.get("Secret", "checkout", "db")["data"]["password"] == encoded({"a": "CANARY-typed"})["a"]
 
 
+def follow_the_tutorial(api, export):
+    """Pastes the third terminal's commands. The step in the browser has its own tests."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    edit, check, show, copy, explain, reseal = (block for block in blocks if not re.search(r"\bmake\b|^export", block))
+
+    def paste(block):
+        script = f'{export}\nsealboard() {{ "$0" -m dashboard "$@"; }}\n{block}'
+        return subprocess.run(["sh", "-ec", script, sys.executable], capture_output=True, text=True, timeout=120)
+
+    next_second()
+    assert paste(edit).returncode == 0
+    assert paste(show).stdout == "hotfix"
+    steps = ((check, 1, "drifted"), (copy, 1, "failed"), (explain, 1, "accounts/db"), (reseal, 0, "synced"))
+    for block, code, says in steps:
+        done = paste(block)
+        assert (done.returncode, says in done.stdout) == (code, True), done
+    assert api.get("Secret", "checkout", "db")["data"] == encoded({"password": "new-password"})
+
+
 def test_the_commands_that_the_lab_prints_do_what_they_say_and_ctrl_c_cleans_up():
     program("kube-apiserver")
     log, folder = scratch_folder("lab") / "output", scratch_folder("my lab")
@@ -76,6 +95,7 @@ def test_the_commands_that_the_lab_prints_do_what_they_say_and_ctrl_c_cleans_up(
         eventually(lambda: checkout_synced() == "False")
         paste(reseal)
         eventually(lambda: checkout_synced() == "True")
+        follow_the_tutorial(api, export)
 
         second = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
         assert (second.returncode, "already running" in second.stderr) == (1, True)
