@@ -16,8 +16,8 @@ from dashboard.api import waiting
 from dashboard.api.urls import api
 from dashboard.models import Action, AuditEntry, Grant, SealedSecret, Token
 from dashboard.notify import silences
-from tests.support.sealboard.estate import HEALTHY, store_estate
 from tests.support.sealboard.principals import browser_client, make_token, make_user, principal, token_client
+from tests.support.sealboard.two_clusters import HEALTHY, store_two_clusters
 
 CALLERS = {
     "anonymous": None,
@@ -171,7 +171,7 @@ def admin_site(ids):
 
 @pytest.fixture
 def ids(db):
-    prod, _ = store_estate()
+    prod, _ = store_two_clusters()
     rows = SealedSecret.objects.filter(cluster=prod, namespace=HEALTHY)
     bulk = actions.request_bulk(principal(), rows, "refresh").action
     silence = silences.create(principal(), until=timezone.now() + timedelta(hours=1), **SILENCE)

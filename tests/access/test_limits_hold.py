@@ -5,7 +5,9 @@ from django.urls import reverse
 
 from dashboard import actions
 from dashboard.models import AuditEntry, Cluster, SealedSecret
-from tests.support.sealboard.estate import (
+from tests.support.sealboard.principals import browser_client, principal
+from tests.support.sealboard.stored import make_stale, recorded_objects, store_recordings
+from tests.support.sealboard.two_clusters import (
     DRIFTED,
     FAILED,
     HEALTHY,
@@ -14,10 +16,8 @@ from tests.support.sealboard.estate import (
     PROMOTED,
     WARNED,
     api_path,
-    store_estate,
+    store_two_clusters,
 )
-from tests.support.sealboard.principals import browser_client, principal
-from tests.support.sealboard.stored import make_stale, recorded_objects, store_recordings
 
 pytestmark = pytest.mark.django_db
 
@@ -42,7 +42,7 @@ def everything_shown(client, prod):
 
 @pytest.mark.parametrize("stale", [False, True])
 def test_nothing_names_a_namespace_or_cluster_outside_the_grant(stale):
-    prod, _ = store_estate()
+    prod, _ = store_two_clusters()
     store_recordings(*IN_PROD[1:], cluster="prod")  # leaves a recent change
     actions.request_bulk(principal(), SealedSecret.objects.all(), "refresh")
     if stale:
@@ -62,7 +62,7 @@ def test_nothing_names_a_namespace_or_cluster_outside_the_grant(stale):
 
 
 def test_what_is_out_of_sight_answers_like_what_does_not_exist():
-    store_estate()
+    store_two_clusters()
     client = browser_client("viewer", ["prod"], [PROMOTED])
     assert client.get(api_path(FAILED)).json() == client.get(api_path("nowhere")).json()
     assert client.get("/api/v1/clusters/staging").json() == client.get("/api/v1/clusters/nowhere").json()

@@ -9,9 +9,9 @@ from django.contrib.auth.models import Group, User
 from django.utils import timezone
 
 from dashboard.models import Action, BulkAction, Grant, SealedSecret, Silence, Token
-from tests.support.sealboard.estate import HEALTHY, store_estate
 from tests.support.sealboard.principals import browser_client
 from tests.support.sealboard.served import Served
+from tests.support.sealboard.two_clusters import HEALTHY, store_two_clusters
 
 GRANT = {"role": 1, "clusters": "*", "namespaces": "shop"}
 ROW = {"grants-TOTAL_FORMS": 1, "grants-INITIAL_FORMS": 0} | {f"grants-0-{k}": v for k, v in GRANT.items()}
@@ -25,7 +25,7 @@ def fresh_copy(page):
 
 
 def forms():
-    prod, _ = store_estate()
+    prod, _ = store_two_clusters()
     row, group = SealedSecret.objects.get(cluster=prod, namespace=HEALTHY).pk, Group.objects.create(name="sre").pk
     return [
         ("/admin/dashboard/token/add/", TOKEN, Token),
@@ -71,7 +71,7 @@ def test_a_copy_that_was_refused_or_is_filled_in_differently_is_no_repeat(db):
     client = browser_client()
     form = SILENCE | fresh_copy(client.get("/"))
     assert client.post("/silences/new", form).status_code == 422
-    store_estate()
+    store_two_clusters()
     client.post("/silences/new", form)
     client.post("/silences/new", form | {"name": "db"})
     assert Silence.objects.count() == 2

@@ -6,9 +6,9 @@ from django.test import Client
 
 from dashboard.models import Action, AuditEntry, Cluster, SealedSecret, Token
 from tests.actions.helpers import on_secret, stored
-from tests.support.sealboard.estate import DRIFTED, HEALTHY, store_estate
 from tests.support.sealboard.principals import browser_client, make_user
 from tests.support.sealboard.stored import make_stale
+from tests.support.sealboard.two_clusters import DRIFTED, HEALTHY, store_two_clusters
 
 pytestmark = pytest.mark.django_db
 ROWS, CLUSTERS = "/admin/dashboard/sealedsecret/", "/admin/dashboard/cluster/"
@@ -32,7 +32,7 @@ def confirm(client, page, asked):
 
 @pytest.mark.parametrize(("namespaces", "visible"), [("*", 8), (HEALTHY, 2)])
 def test_a_new_token_is_shown_once_and_works_within_its_grant(namespaces, visible):
-    store_estate()
+    store_two_clusters()
     client = browser_client(name="root")
     shown = client.post(
         "/admin/dashboard/token/add/", {"name": "ci", "lifetime": 90} | one_grant(role=1, namespaces=namespaces)
@@ -82,7 +82,7 @@ def test_the_staff_flag_opens_nothing(client):
 
 
 def test_a_stale_row_is_not_shown_or_filtered_as_synced():
-    for cluster in store_estate():
+    for cluster in store_two_clusters():
         make_stale(cluster)
     client = browser_client("viewer")
     assert "stale (last seen synced)" in client.get(ROWS).text
@@ -91,7 +91,7 @@ def test_a_stale_row_is_not_shown_or_filtered_as_synced():
 
 def test_a_resync_that_loses_an_edit_is_confirmed_first(settings):
     settings.SEALBOARD = settings.SEALBOARD.model_copy(update={"allow_actions": ("resync",)})
-    store_estate()
+    store_two_clusters()
     client = browser_client("operator", name="olga")
     asked = act(client, ROWS, "resync", SealedSecret.objects.get(namespace=DRIFTED))
     assert "can lose or change data" in asked.text
@@ -116,7 +116,7 @@ def test_a_confirmation_of_a_plan_that_has_changed_since_does_nothing_and_says_s
 
 
 def test_an_action_reaches_only_rows_within_the_role_and_only_when_switched_on():
-    prod, _ = store_estate()
+    prod, _ = store_two_clusters()
     rows = SealedSecret.objects.all()
     act(browser_client("viewer"), ROWS, "refresh", *rows)
     assert "--allow-actions" in act(browser_client("admin"), ROWS, "resync", *rows).text
@@ -139,7 +139,7 @@ def test_an_action_reaches_only_rows_within_the_role_and_only_when_switched_on()
 def test_a_changed_identity_is_accepted_only_as_shown_by_an_admin_of_the_cluster(
     namespaces, meanwhile, outcome, identity
 ):
-    prod, _ = store_estate()
+    prod, _ = store_two_clusters()
     client, clusters = browser_client("admin", ["prod"], namespaces), Cluster.objects.filter(pk=prod.pk)
     clusters.update(changed_identity="rebuilt")
     asked = act(client, CLUSTERS, "accept", prod)

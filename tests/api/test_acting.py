@@ -6,9 +6,9 @@ from django.utils import timezone
 from dashboard.actions.execution import worker
 from dashboard.models import Action, AuditEntry, Refresh, SealedSecret
 from tests.actions.helpers import configure
-from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, api_path, store_estate
 from tests.support.sealboard.principals import token_client
 from tests.support.sealboard.stored import store_recordings
+from tests.support.sealboard.two_clusters import DRIFTED, FAILED, HEALTHY, api_path, store_two_clusters
 
 pytestmark = pytest.mark.django_db
 BULK = "/api/v1/bulk-actions"
@@ -16,7 +16,7 @@ BULK = "/api/v1/bulk-actions"
 
 @pytest.fixture
 def bot(settings):
-    store_estate()
+    store_two_clusters()
     settings.SEALBOARD = settings.SEALBOARD.model_copy(update={"allow_actions": ("refresh", "resync")})
     return token_client("admin", name="ci")
 

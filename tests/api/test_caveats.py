@@ -6,9 +6,9 @@ from django.utils import timezone
 from dashboard.actions.execution import worker
 from dashboard.models import Refresh
 from tests.actions.helpers import configure
-from tests.support.sealboard.estate import HEALTHY, api_path
 from tests.support.sealboard.principals import browser_client, token_client
 from tests.support.sealboard.stored import change_info, store_recordings
+from tests.support.sealboard.two_clusters import HEALTHY, api_path
 
 pytestmark = pytest.mark.django_db
 LINES = {

@@ -3,8 +3,8 @@
 import pytest
 
 from dashboard.api import waiting
-from tests.support.sealboard.estate import HEALTHY, store_estate
 from tests.support.sealboard.principals import token_client
+from tests.support.sealboard.two_clusters import HEALTHY, store_two_clusters
 
 pytestmark = pytest.mark.django_db
 
@@ -17,7 +17,7 @@ def operations(client):
 @pytest.mark.parametrize(("namespaces", "forbidden"), [((), {}), ((HEALTHY,), {"request_cluster_action": 403})])
 def test_every_example_works(monkeypatch, namespaces, forbidden):
     monkeypatch.setattr(waiting, "FIRST_READ", 0)
-    store_estate()
+    store_two_clusters()
     client, statuses = token_client("operator", namespaces=namespaces), {}
     for method, path, operation in operations(client):
         if "{id}" in path:  # it comes from an earlier answer
@@ -33,6 +33,6 @@ def test_every_example_works(monkeypatch, namespaces, forbidden):
 
 
 def test_an_example_names_nothing_that_its_reader_may_not_see():
-    store_estate()
+    store_two_clusters()
     assert HEALTHY in str(operations(token_client("viewer", namespaces=[HEALTHY])))
     assert HEALTHY not in str(operations(token_client("viewer", namespaces=["elsewhere"])))

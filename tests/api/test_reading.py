@@ -5,16 +5,16 @@ import pytest
 
 from dashboard import queries
 from dashboard.models import SealedSecret
-from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, PROMOTED, api_path, store_estate
 from tests.support.sealboard.principals import principal, token_client
 from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects
+from tests.support.sealboard.two_clusters import DRIFTED, FAILED, HEALTHY, PROMOTED, api_path, store_two_clusters
 
 pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture(autouse=True)
 def prod(db):
-    return store_estate()[0]
+    return store_two_clusters()[0]
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from dashboard.api import waiting
 from dashboard.models import Refresh
-from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, api_path
 from tests.support.sealboard.principals import token_client
 from tests.support.sealboard.stored import change_info, make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.two_clusters import DRIFTED, FAILED, HEALTHY, api_path
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -13,9 +13,18 @@ from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.storage.rows import as_json
 from dashboard.queries import Counts, Filters
-from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, IN_PROD, MOVED, PROMOTED, WARNED, store_estate
 from tests.support.sealboard.principals import principal
 from tests.support.sealboard.stored import make_stale, store_recordings
+from tests.support.sealboard.two_clusters import (
+    DRIFTED,
+    FAILED,
+    HEALTHY,
+    IN_PROD,
+    MOVED,
+    PROMOTED,
+    WARNED,
+    store_two_clusters,
+)
 
 pytestmark = pytest.mark.django_db
 ADMIN = principal()
@@ -23,7 +32,7 @@ ADMIN = principal()
 
 @pytest.fixture(autouse=True)
 def prod(db):
-    return store_estate()[0]
+    return store_two_clusters()[0]
 
 
 def listed(who=ADMIN, **filters):

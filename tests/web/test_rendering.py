@@ -15,9 +15,9 @@ from dashboard.models import Action, AuditEntry, BulkAction, Cluster, Grant, Sea
 from dashboard.notify import silences
 from dashboard.web.rendering import REDRAW_SECONDS, VERSION
 from tests.support.paths import RECORDINGS
-from tests.support.sealboard.estate import DRIFTED, store_estate
 from tests.support.sealboard.principals import browser_client, make_user
 from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.two_clusters import DRIFTED, store_two_clusters
 from tests.web.copies import many, renamed
 from tests.web.reading import Page, detail_path
 
@@ -78,7 +78,7 @@ def poll(client, address, response):
 
 
 def test_each_page_takes_a_fixed_number_of_queries_however_much_it_shows(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     small = {name: queries_of(admin, address) for name, address in use_every_feature().items()}
     store_objects(recorded_objects("healthy") + many("value-edited", 30) + many("foreign-key", 30, "other"))
     for number in range(7):
@@ -90,7 +90,7 @@ def test_each_page_takes_a_fixed_number_of_queries_however_much_it_shows(admin, 
 
 
 def test_one_address_serves_the_page_or_its_fragment(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     for address in use_every_feature().values():
         page, fragment = Page(admin.get(address)), Page(admin.get(address, headers=HTMX))
         assert fragment.root[0].text == page.root.find(".//title").text
@@ -98,7 +98,7 @@ def test_one_address_serves_the_page_or_its_fragment(admin, actions_on):
 
 
 def test_a_poll_of_an_unchanged_page_draws_nothing(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     for name, address in use_every_feature().items():
         first = admin.get(address)
         assert poll(admin, address, first).status_code == 204, name
@@ -153,7 +153,7 @@ def test_a_name_that_no_address_can_hold_spoils_no_page(admin):
 
 
 def test_no_page_needs_more_than_the_content_security_policy_allows(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     for address in use_every_feature().values():
         response = admin.get(address)
         assert "unsafe" not in response["Content-Security-Policy"]
@@ -180,7 +180,7 @@ def test_a_mangled_address_still_gets_a_page(admin, query):
 
 
 def test_the_example_fleet_is_marked_on_every_page(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     addresses = use_every_feature()
     assert Page(admin.get("/")).find("example-caveat") is None
     Cluster.objects.update(kind=Cluster.Kind.EXAMPLE)

@@ -62,7 +62,7 @@ def follow_the_tutorial(api, export):
     next_second()
     assert paste(edit).returncode == 0
     assert paste(show).stdout == "hotfix"
-    steps = ((check, 1, "drifted"), (copy, 1, "failed"), (explain, 1, "accounts/db"), (reseal, 0, "synced"))
+    steps = ((check, 1, "drifted"), (copy, 1, "failed"), (explain, 1, "accounts/db"), (reseal, 0, "is unsealed"))
     for block, code, says in steps:
         done = paste(block)
         assert (done.returncode, says in done.stdout) == (code, True), done

@@ -4,9 +4,9 @@ import pytest
 
 from dashboard.models import Action, AuditEntry, BulkAction, SealedSecret
 from dashboard.web.rendering import VERSION
-from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, store_estate
 from tests.support.sealboard.principals import browser_client, token_client
 from tests.support.sealboard.stored import store_objects, store_recordings
+from tests.support.sealboard.two_clusters import DRIFTED, FAILED, HEALTHY, store_two_clusters
 from tests.web.copies import renamed
 from tests.web.reading import Page, detail_path, words
 
@@ -18,7 +18,7 @@ def confirm(client, address):
 
 
 def test_a_plan_shows_its_diff_its_costs_and_a_backup_and_asks_for_nothing_yet(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     page = Page(admin.get(RESYNC))
     assert [words(line) for line in page.find("writes").iter("ins")] == [
         'sealboard/generation: "2"',
@@ -32,7 +32,7 @@ def test_a_plan_shows_its_diff_its_costs_and_a_backup_and_asks_for_nothing_yet(a
 
 
 def test_an_action_that_is_off_shows_the_commands_and_how_to_switch_it_on(admin):
-    store_estate()
+    store_two_clusters()
     page = Page(admin.get(RESYNC))
     assert "--allow-actions resync" in page.text("switched-off")
     assert f"-n {DRIFTED} patch" in page.text("by-hand")
@@ -41,7 +41,7 @@ def test_an_action_that_is_off_shows_the_commands_and_how_to_switch_it_on(admin)
 
 
 def test_a_viewer_reads_the_plan_but_cannot_ask_for_it(actions_on):
-    store_estate()
+    store_two_clusters()
     viewer = browser_client("viewer")
     assert "takes the operator role" in Page(viewer.get(RESYNC)).text("not-permitted")
     assert viewer.post(RESYNC).status_code == 403
@@ -67,7 +67,7 @@ def test_an_adoption_has_no_plan_until_a_policy_is_chosen(admin, actions_on, que
 
 
 def test_a_double_click_asks_once(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     form = Page(admin.get(RESYNC)).fields("confirm")
     assert admin.post(RESYNC, form).url == admin.post(RESYNC, form).url == f"/actions/{Action.objects.get().pk}"
 
@@ -86,7 +86,7 @@ def test_a_plan_holds_still_and_is_not_carried_out_once_it_has_changed(admin, ac
 
 
 def test_a_request_needs_the_forms_token(actions_on):
-    store_estate()
+    store_two_clusters()
     client = browser_client("admin", enforce_csrf_checks=True)
     form = Page(client.get(RESYNC)).fields("confirm")
     assert b"The form has expired" in client.post(RESYNC, form | {"csrfmiddlewaretoken": ""}).content
@@ -94,7 +94,7 @@ def test_a_request_needs_the_forms_token(actions_on):
 
 
 def test_an_actions_page_follows_it_though_no_verdict_changes(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     address = confirm(admin, RESYNC).url
     queued = admin.get(address)
     Action.objects.update(status="running", result="Waiting for the controller.")
@@ -104,14 +104,14 @@ def test_an_actions_page_follows_it_though_no_verdict_changes(admin, actions_on)
 
 
 def test_a_bulk_action_takes_the_ticked_rows_whatever_the_filter(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     ticked = SealedSecret.objects.filter(cluster__slug="prod", namespace__in=[DRIFTED, HEALTHY])
     confirm(admin, f"/bulk?action=resync&state=failed&rows={','.join(str(row.pk) for row in ticked)}")
     assert {action.sealed_secret for action in Action.objects.all()} == set(ticked)
 
 
 def test_a_bulk_action_takes_everything_that_matches_and_can_be_cancelled(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     address = confirm(admin, "/bulk?action=resync&state=failed&everything=1").url
     assert "0 of 3 done" in Page(admin.get(address)).text("progress")
     assert browser_client("viewer").post(f"{address}/cancel").status_code == 403
@@ -123,7 +123,7 @@ def test_a_bulk_action_takes_everything_that_matches_and_can_be_cancelled(admin,
 
 
 def test_the_audit_log_names_who_cancelled_and_shows_each_write_s_state_everywhere(actions_on):
-    store_estate()
+    store_two_clusters()
     asker, canceller = browser_client("admin", name="ada"), browser_client("admin", name="bob")
     canceller.post(confirm(asker, "/bulk?action=resync&state=failed&everything=1").url + "/cancel")
 
@@ -148,12 +148,12 @@ def test_what_comes_to_match_after_the_plan_was_read_stops_it(admin, actions_on)
 
 @pytest.mark.parametrize("query", ["action=resync", "action=resync&rows=1,x&everything=1", "action=erase&everything=1"])
 def test_a_mangled_selection_never_means_everything(admin, actions_on, query):
-    store_estate()
+    store_two_clusters()
     assert admin.get(f"/bulk?{query}").status_code == 400
 
 
 def test_the_audit_log_is_searched_and_each_entry_shows_its_plan(admin, actions_on):
-    store_estate()
+    store_two_clusters()
     confirm(admin, RESYNC)
     browser_client("viewer", name="mallory").post(f"{detail_path(FAILED)}/recreate")
 

@@ -3,9 +3,9 @@ import copy
 import pytest
 
 from dashboard.models import SealedSecret
-from tests.support.sealboard.estate import DRIFTED, FAILED, HEALTHY, PROMOTED, store_estate
 from tests.support.sealboard.principals import browser_client
 from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.two_clusters import DRIFTED, FAILED, HEALTHY, PROMOTED, store_two_clusters
 from tests.web.reading import Page, detail_path, words
 
 
@@ -84,7 +84,7 @@ def test_a_deleted_object_keeps_its_timeline_and_offers_no_action(admin):
 
 
 def test_it_is_lined_up_with_its_copies_in_the_clusters_that_one_may_see(admin):
-    store_estate()
+    store_two_clusters()
     assert Page(admin.get(detail_path(PROMOTED))).links("elsewhere") == {
         "Synced": detail_path(PROMOTED, cluster="staging")
     }
@@ -92,5 +92,5 @@ def test_it_is_lined_up_with_its_copies_in_the_clusters_that_one_may_see(admin):
 
 
 def test_what_may_not_be_seen_is_not_found():
-    store_estate()
+    store_two_clusters()
     assert browser_client("admin", namespaces=[DRIFTED]).get(detail_path(FAILED)).status_code == 404

@@ -1,7 +1,7 @@
 from dashboard import queries
-from tests.support.sealboard.estate import DRIFTED, HEALTHY, PROMOTED, WARNED, store_estate
 from tests.support.sealboard.principals import browser_client, principal
 from tests.support.sealboard.stored import change_info, make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.two_clusters import DRIFTED, HEALTHY, PROMOTED, WARNED, store_two_clusters
 from tests.web.copies import many, renamed
 from tests.web.reading import Page, detail_path, words
 
@@ -11,7 +11,7 @@ def table(page):
 
 
 def test_differences_come_first_and_can_be_shown_alone(admin):
-    store_estate()
+    store_two_clusters()
     everything = table(Page(admin.get("/fleet")))
     assert everything[:2] == [
         ["Manifest", "prod", "staging"],
@@ -64,7 +64,7 @@ def test_a_manifest_that_a_cluster_is_known_to_lack_is_a_difference(admin):
 
 
 def test_every_troubled_cell_says_why_here_in_the_api_and_beside_its_copies(admin):
-    store_estate()
+    store_two_clusters()
     in_prod = {row[0].partition("/")[0]: row[1] for row in table(Page(admin.get("/fleet")))}
     assert in_prod[DRIFTED] == "Drifted Secret was edited"
     assert in_prod[WARNED] == "Synced, warning Pods have an old value"
@@ -77,7 +77,7 @@ def test_every_troubled_cell_says_why_here_in_the_api_and_beside_its_copies(admi
 
 
 def test_a_namespace_that_matches_nothing_is_shown_and_can_be_removed(admin):
-    store_estate()
+    store_two_clusters()
     page = Page(admin.get("/fleet?namespace=<b>gone&q=db&page=2"))
     assert page.links("chosen") == {"Namespace: <b>gone: remove this filter": "?q=db", "Clear filters": "/fleet"}
     assert Page(admin.get("/fleet")).find("chosen") is None

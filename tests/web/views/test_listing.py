@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.sealboard.estate import DRIFTED, FAILED, store_estate
 from tests.support.sealboard.principals import browser_client
 from tests.support.sealboard.stored import make_stale, store_objects
+from tests.support.sealboard.two_clusters import DRIFTED, FAILED, store_two_clusters
 from tests.web.copies import many
 from tests.web.reading import Page, words
 
@@ -12,7 +12,7 @@ def column(page, name):
 
 
 def test_the_worst_come_first_and_a_heading_sorts_both_ways(admin):
-    store_estate()
+    store_two_clusters()
     page = Page(admin.get("/sealedsecrets?cluster=prod"))
     assert column(page, "state") == ["Failed", "Failed", "Failed", "Drifted", "Synced, warning", "Synced"]
 
@@ -23,7 +23,7 @@ def test_the_worst_come_first_and_a_heading_sorts_both_ways(admin):
 
 
 def test_each_state_offers_as_many_rows_as_it_counts(admin):
-    make_stale(store_estate()[1])
+    make_stale(store_two_clusters()[1])
     offered = Page(admin.get("/sealedsecrets")).links("states")
     assert list(offered) == ["All 8", "Needs attention 7", "Failed 3", "Drifted 1", "Synced 2", "Stale 2"]
     for label, query in offered.items():
@@ -39,21 +39,21 @@ def test_paging_keeps_the_filter_and_shows_each_row_once(admin):
 
 
 def test_a_filter_that_matches_nothing_is_still_shown_as_chosen(admin):
-    store_estate()
+    store_two_clusters()
     page = Page(admin.get("/sealedsecrets?namespace=gone"))
     assert "Nothing matches" in page.text("results")
     assert page.find("filter-namespace").find("option[@selected]").get("value") == "gone"
 
 
 def test_only_the_actions_of_ones_role_are_offered():
-    store_estate()
+    store_two_clusters()
     assert Page(browser_client("viewer").get("/sealedsecrets")).find("bulk") is None
     form = Page(browser_client("operator").get("/sealedsecrets")).find("bulk")
     assert [button.get("value") for button in form.iterfind(".//button[@name='action']")] == ["refresh", "resync"]
 
 
 def test_a_limited_viewer_learns_of_no_other_namespace():
-    store_estate()
+    store_two_clusters()
     viewer = browser_client("viewer", namespaces=[DRIFTED])
     for address in ("/", "/sealedsecrets", "/fleet"):
         content = viewer.get(address).content.decode()
@@ -73,6 +73,6 @@ def test_a_limited_viewer_learns_of_no_other_namespace():
     ],
 )
 def test_every_chosen_state_is_marked(admin, query, marked):
-    store_estate()
+    store_two_clusters()
     chips = Page(admin.get(f"/sealedsecrets?{query}")).find("states")
     assert [words(chip) for chip in chips.iterfind(".//a[@aria-current]")] == marked

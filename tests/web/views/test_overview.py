@@ -1,7 +1,7 @@
 from dashboard.models import Cluster
-from tests.support.sealboard.estate import DRIFTED, store_estate
 from tests.support.sealboard.principals import browser_client
 from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects, store_recordings
+from tests.support.sealboard.two_clusters import DRIFTED, store_two_clusters
 from tests.web.copies import many
 from tests.web.reading import Page, detail_path, words
 
@@ -39,7 +39,7 @@ def test_a_fleet_with_a_cluster_that_was_never_read_is_not_called_quiet(admin):
 
 
 def test_clusters_that_fail_alike_share_a_line_that_gives_the_reason(admin):
-    for cluster in store_estate():
+    for cluster in store_two_clusters():
         make_stale(cluster, "the API server refused the credentials")
     first = words(Page(admin.get("/")).having("cause")[0])
     assert "2 clusters prod, staging" in first

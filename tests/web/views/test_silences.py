@@ -1,9 +1,9 @@
 import pytest
 
 from dashboard.models import Silence
-from tests.support.sealboard.estate import DRIFTED
 from tests.support.sealboard.principals import browser_client
 from tests.support.sealboard.stored import store_recordings
+from tests.support.sealboard.two_clusters import DRIFTED
 from tests.web.reading import Page, detail_path
 
 FORM = {"cluster": "prod", "namespace": DRIFTED, "name": "*", "hours": "4", "reason": "Rotating the password"}

@@ -13,7 +13,7 @@ PROMOTED = "promoted"  # unseals in staging, and fails in prod
 IN_PROD = ("healthy", "foreign-key", "value-edited", "pod-has-old-value", "moved-namespace", "promoted-prod")
 
 
-def store_estate():
+def store_two_clusters():
     """Returns prod, with six objects, and staging, with two healthy ones."""
     staging = store_recordings("healthy-promoted-dev", "healthy", cluster="staging")
     return store_recordings(*IN_PROD, cluster="prod"), staging
