@@ -20,10 +20,10 @@ from dashboard.diagnosis.cluster.controllers import Certificate
 from dashboard.diagnosis.objects.kinds import watched_kinds
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.files.documents import Found, kind_of
-from dashboard.files.dumps.contents import ControllerNotes, Coverage
+from dashboard.files.dumps.contents import ControllerNotes, CoverageEntry
 from dashboard.files.dumps.kubectl import Export
 from dashboard.files.dumps.native import encode_dump
-from dashboard.files.dumps.reading import EXAMPLES
+from dashboard.kube.sources import EXAMPLE_FLEET
 
 RECORDINGS = Path(__file__).parents[1] / "tests" / "recordings"
 CLUSTERS = ("dev", "staging", "prod")
@@ -178,13 +178,13 @@ def build(cluster: str) -> bytes:
             context=cluster,
             taken_at=TAKEN_AT,
             is_partial=False,
-            coverage=tuple(Coverage(kind=kind) for kind in watched_kinds(config)),
+            coverage=tuple(CoverageEntry(kind=kind) for kind in watched_kinds(config)),
             controllers=(ControllerNotes(key=CONTROLLER, certificate=certificate),),
         )
     )
 
 
 if __name__ == "__main__":
-    EXAMPLES.mkdir(exist_ok=True)
+    EXAMPLE_FLEET.mkdir(exist_ok=True)
     for cluster in CLUSTERS:
-        (EXAMPLES / f"{cluster}.json").write_bytes(build(cluster))
+        (EXAMPLE_FLEET / f"{cluster}.json").write_bytes(build(cluster))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from dashboard.files.dumps import example_dumps
+from dashboard.kube.sources import example_dumps
 from tests.support.sealboard.served import Served
 from tests.support.servers.browser import chromium, sign_in
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from dashboard.checks.denials import foresee_denials
-from dashboard.checks.surveying import PROBE_BUDGET, Surveyed, at_once, default_namespace, manifests_for
+from dashboard.checks.denied_writes import foresee_denials
+from dashboard.checks.survey import PROBE_BUDGET, SurveyedCluster, at_once, default_namespace, manifests_for
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.cluster.fleet import NO_FLEET, Fleet, fleet_of
@@ -60,7 +60,7 @@ class _Unsealing(NamedTuple):
     rehearsed: Rehearsed = Rehearsed()
 
 
-def forecast(clusters: Sequence[Surveyed], given: ManifestSet) -> list[Forecast]:
+def forecast(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[Forecast]:
     """Leaves each cache as its cluster would be."""
     targets = [(cluster, manifests_for(cluster.source, given.manifests)) for cluster in clusters]
     changes = [{key: change_in(c.cache, manifest.sealed) for key, manifest in wanted.items()} for c, wanted in targets]
@@ -85,7 +85,7 @@ def forecast(clusters: Sequence[Surveyed], given: ManifestSet) -> list[Forecast]
     ]
 
 
-def _rehearse(cluster: Surveyed, manifest: SealedSecretSnapshot, unsealing: _Unsealing) -> Rehearsed:
+def _rehearse(cluster: SurveyedCluster, manifest: SealedSecretSnapshot, unsealing: _Unsealing) -> Rehearsed:
     cache, key = cluster.cache, manifest.key
     before = diagnose(cache, key, NO_FLEET, None, cluster.now) if cache.sealed(key) else None
     rehearsed = rehearse(cache, manifest, before, unsealing.failures, cluster.now + timedelta(seconds=1))
@@ -94,7 +94,7 @@ def _rehearse(cluster: Surveyed, manifest: SealedSecretSnapshot, unsealing: _Uns
 
 
 class _Asker:
-    def __init__(self, cluster: Surveyed) -> None:
+    def __init__(self, cluster: SurveyedCluster) -> None:
         self._source, self._cache = cluster.source, cluster.cache
         self._deadline = time.monotonic() + PROBE_BUDGET
         self._unreachable: dict[NamespacedName, str] = {}
@@ -121,13 +121,14 @@ class _Asker:
         if connection is None:
             why = "a dump has no controller to ask" if cache.info.is_dump else "probing is turned off"
             return _without_asking(cache, sealed, why)
-        from dashboard.checks.trial import Trial
         from dashboard.kube.client.connection import KubeError
+        from dashboard.kube.controller.verifying import ManifestVerifier
 
         controller = controller or _USUAL
         if controller.key not in self._unreachable:
             try:
-                return _Unsealing(*Trial(connection, cache, controller, manifest).run(self._deadline))
+                verifier = ManifestVerifier(connection, cache, controller, sealed, manifest.raw)
+                return _Unsealing(*verifier.run(self._deadline))
             except KubeError as error:
                 self._unreachable[controller.key] = f"the controller could not be asked: {error}"
         return _without_asking(cache, sealed, self._unreachable[controller.key])
@@ -148,7 +149,9 @@ def _without_asking(cache: ClusterCache, sealed: SealedSecretSnapshot, why: str)
     return _Unsealing(doubt="" if proven and same_template else why)
 
 
-def _report(cluster: Surveyed, fleet: Fleet, manifest: Manifest, change: Change, tried: _Unsealing | None) -> Forecast:
+def _report(
+    cluster: SurveyedCluster, fleet: Fleet, manifest: Manifest, change: Change, tried: _Unsealing | None
+) -> Forecast:
     key = manifest.sealed.key
     cluster.diagnose([key], fleet)
     if tried:

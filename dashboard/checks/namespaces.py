@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from dashboard.checks.surveying import Surveyed, at_once, manifests_for
+from dashboard.checks.survey import SurveyedCluster, at_once, manifests_for
 from dashboard.diagnosis.findings.base import error_if
 from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent, namespace_exists
 from dashboard.files.manifests import ManifestSet
@@ -17,7 +17,7 @@ class Namespaces(NamedTuple):
     unknown: list[str]
 
 
-def check_namespaces(clusters: Sequence[Surveyed], given: ManifestSet) -> list[Namespaces]:
+def check_namespaces(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[Namespaces]:
     """Call it before the manifests are rehearsed, which puts objects into their namespaces.
 
     As with a name, it is enough that one source has the namespace, unless a manifest is to be applied there.
@@ -45,7 +45,7 @@ def check_namespaces(clusters: Sequence[Surveyed], given: ManifestSet) -> list[N
     ]
 
 
-def _existence(cluster: Surveyed, names: Iterable[str]) -> dict[str, bool | None]:
+def _existence(cluster: SurveyedCluster, names: Iterable[str]) -> dict[str, bool | None]:
     known = {name: namespace_exists(cluster.cache, name) for name in names}
     unknown = [name for name, exists in known.items() if exists is None]
     if cluster.source.dump or not unknown:

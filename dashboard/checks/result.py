@@ -1,18 +1,12 @@
 """The result of `sealboard check`, which is also its JSON."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from dashboard.checks.namespaces import Namespaces
-from dashboard.checks.surveying import Surveyed
-from dashboard.diagnosis.cluster.absences import unchecked_absences
-from dashboard.diagnosis.cluster.sealing_keys import unchecked_keys
-from dashboard.diagnosis.diagnose import diagnose_cluster
-from dashboard.diagnosis.findings.base import ClusterFinding
-from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent
+from dashboard.checks.survey import SurveyedCluster
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName
 from dashboard.diagnosis.reports.graph import Graph
 from dashboard.diagnosis.reports.text import listed
@@ -21,9 +15,8 @@ from dashboard.diagnosis.reports.verdict_report import (
     FindingReport,
     ItemReport,
     UncheckedReport,
-    cluster_findings,
 )
-from dashboard.diagnosis.states import Severity
+from dashboard.diagnosis.states import Severity, State
 from dashboard.identity import fleet_id
 
 
@@ -72,37 +65,29 @@ class Result:
         return [finding for finding in found if finding.relevant and finding.severity is severity]
 
 
-def cluster_result(
-    cluster: Surveyed, namespaces: Namespaces, asked_about: Sequence[NamespacedName] | None
-) -> ClusterResult:
-    """`asked_about` is None for a check of everything. A key in it without a namespace stands for any namespace."""
-    info = cluster.cache.info
-    diagnosed = diagnose_cluster(cluster.cache, None, cluster.now).findings
-    found = [*namespaces.absent, *(finding for finding in diagnosed if not isinstance(finding, NamespaceAbsent))]
-    findings = [
-        ClusterFindingReport(**asdict(report), relevant=asked_about is None or _concerns(finding, asked_about))
-        for finding in found
-        for report in cluster_findings(info, [finding])
-    ]
-    unchecked = [
-        UncheckedReport("namespace", f"{name} may not exist: nothing was seen in it, and Namespaces cannot be read")
-        for name in namespaces.unknown
-    ]
-    reasons = {"sealing-keys": unchecked_keys(cluster.cache), "required-secrets": unchecked_absences(cluster.cache)}
-    unchecked += [UncheckedReport(check, reason) for check, reason in reasons.items() if reason]
-    return ClusterResult(
-        info.name, info.taken_at, info.is_dump, status_only=info.status_only, findings=findings, unchecked=unchecked
-    )
+@dataclass(frozen=True, slots=True)
+class ExitRule:
+    strict: bool = False
+    ignored: frozenset[str] = frozenset()
+
+    def fails(self, result: Result) -> bool:
+        """Ignoring a finding leaves the state that it explains, so an object that is not synced always fails."""
+        if result.not_found or any(item.state is not State.SYNCED for item in result.items):
+            return True
+        return any(finding.code not in self.ignored for finding in self._serious(result))
+
+    def passed_over(self, result: Result) -> list[str]:
+        """The ignored codes that would have counted."""
+        return sorted({finding.code for finding in self._serious(result)} & self.ignored)
+
+    def _serious(self, result: Result) -> Iterable[FindingReport]:
+        severities = (Severity.ERROR, Severity.WARNING) if self.strict else (Severity.ERROR,)
+        of_items = (finding for item in result.items for finding in item.findings)
+        of_clusters = (finding for cluster in result.clusters for finding in cluster.findings if finding.relevant)
+        return [finding for finding in (*of_items, *of_clusters) if finding.severity in severities]
 
 
-def _concerns(finding: ClusterFinding, keys: Sequence[NamespacedName]) -> bool:
-    if isinstance(finding, NamespaceAbsent):  # the user named it too
-        return True
-    subject = finding.subject()
-    return any(finding.affects(key) if key.namespace else subject and subject.name == key.name for key in keys)
-
-
-def differences(clusters: Sequence[Surveyed]) -> list[Difference]:
+def differences(clusters: Sequence[SurveyedCluster]) -> list[Difference]:
     """Manifests whose state or keys differ between clusters, then those that some cluster lacks."""
     if len(clusters) < 2:
         return []
@@ -115,7 +100,7 @@ def is_mere_absence(difference: Difference) -> bool:
     return not difference.missing_keys and len(set(difference.states.values()) - {"absent", "unseen"}) == 1
 
 
-def _difference(clusters: Sequence[Surveyed], key: NamespacedName) -> Difference | None:
+def _difference(clusters: Sequence[SurveyedCluster], key: NamespacedName) -> Difference | None:
     states, held = {}, {}
     for cluster in clusters:
         cache = cluster.cache

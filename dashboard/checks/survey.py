@@ -1,12 +1,58 @@
-"""One complete read of a source, for the commands that need no server."""
+"""Reads every source at once and diagnoses them as one fleet."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import TypeVar
 
 from msgspec import structs
 
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.fleet import Fleet, fleet_of
+from dashboard.diagnosis.diagnose import diagnose
+from dashboard.diagnosis.objects.snapshot import NamespacedName
+from dashboard.diagnosis.verdict import Verdict
 from dashboard.errors import UsageError
 from dashboard.files.dumps import read_dump
+from dashboard.files.manifests import Manifest, placed
 from dashboard.kube.sources import Source
+from dashboard.system.threads import DaemonPool
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_AT_ONCE = 16
+PROBE_BUDGET = 15  # seconds for each cluster
+
+
+@dataclass
+class SurveyedCluster:
+    source: Source
+    cache: ClusterCache
+    verdicts: dict[NamespacedName, Verdict] = field(default_factory=dict)
+
+    @property
+    def now(self) -> datetime:
+        return self.cache.info.taken_at or datetime.now(UTC)
+
+    def diagnose(self, keys: Iterable[NamespacedName], fleet: Fleet) -> None:
+        now = self.now
+        self.verdicts |= {key: diagnose(self.cache, key, fleet, None, now) for key in keys}
+
+    def probe(self, fleet: Fleet, budget: float) -> None:
+        """Asks the controller about what failed to decrypt, and diagnoses that again."""
+        if self.source.dump or not any(verdict.items_to_probe for verdict in self.verdicts.values()):
+            return
+        from dashboard.kube.controller.probing import probe_cluster
+
+        keys = probe_cluster(self.source, self.cache.config, self.cache, self.verdicts.values(), budget=budget)
+        self.diagnose(keys, fleet)
+
+
+def at_once(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    with DaemonPool(min(len(items), MAX_AT_ONCE)) as pool:
+        return [future.result() for _, future in pool.each(call, items)]
 
 
 def survey(source: Source, config: Config) -> ClusterCache:
@@ -25,3 +71,65 @@ def survey(source: Source, config: Config) -> ClusterCache:
             return reader.cache
     except KubeError as error:
         raise UsageError(f"{source.name}: {error}") from error
+
+
+def survey_all(
+    sources: Sequence[Source], config: Config, fallback: Callable[[Source], Iterable[str]] = lambda source: ()
+) -> tuple[list[SurveyedCluster], dict[str, str]]:
+    """The clusters that could be read, and why the others could not.
+
+    Where the whole cluster may not be listed, the namespaces that `fallback` gives are read instead.
+    """
+
+    def read(source: Source) -> SurveyedCluster | UsageError:
+        try:
+            return SurveyedCluster(source, survey(source, config))
+        except UsageError as error:
+            denied = getattr(error.__cause__, "status", None) == 403 and not source.namespaces
+            if denied and (namespaces := tuple(sorted(set(fallback(source))))):
+                return read(structs.replace(source, namespaces=namespaces))
+            return error
+
+    clusters: dict[str, SurveyedCluster] = {}
+    errors = {}
+    for source, result in zip(sources, at_once(read, sources), strict=True):
+        if isinstance(result, UsageError):
+            errors[source.name] = str(result)
+        elif (twin := clusters.get(result.cache.info.identity)) is None or _reach(result) > _reach(twin):
+            clusters[result.cache.info.identity] = result  # two contexts with one identity are one cluster
+    return list(clusters.values()), errors
+
+
+def default_namespace(source: Source, objects: Iterable[NamespacedName]) -> str:
+    """Where kubectl would put those of the objects that name no namespace."""
+    if len(source.namespaces) == 1:
+        return source.namespaces[0]
+    if source.dump or all(key.namespace for key in objects):
+        return "default"
+    from dashboard.kube.client.connection import Connection
+
+    with Connection(source, timeout=1) as connection:  # only its settings are read
+        return connection.default_namespace
+
+
+def manifests_for(source: Source, manifests: Sequence[Manifest]) -> dict[NamespacedName, Manifest]:
+    by_key = placed(manifests, default_namespace(source, (manifest.sealed.key for manifest in manifests)))
+    for key, manifest in by_key.items():
+        if source.namespaces and key.namespace not in source.namespaces:
+            raise UsageError(
+                f"{manifest.place}: {key} is outside the namespaces to read, {', '.join(source.namespaces)}"
+            )
+    return by_key
+
+
+def _reach(cluster: SurveyedCluster) -> tuple[int, int]:
+    return len(cluster.cache.sealed_keys()), -len(list(cluster.cache.coverage.gaps()))
+
+
+def diagnose_all(
+    clusters: Sequence[SurveyedCluster], wanted: Callable[[NamespacedName], bool] = lambda key: True
+) -> None:
+    caches = [cluster.cache for cluster in clusters]
+    for cluster in clusters:
+        cluster.diagnose(sorted(filter(wanted, cluster.cache.sealed_keys())), fleet_of(caches, cluster.cache))
+    at_once(lambda cluster: cluster.probe(fleet_of(caches, cluster.cache), PROBE_BUDGET), clusters)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
-from dashboard.checks.survey import survey
-from dashboard.checks.surveying import Surveyed, default_namespace, manifests_for
+from dashboard.checks.survey import SurveyedCluster, default_namespace, manifests_for, survey
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
@@ -32,7 +31,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.0
 READ_ALL_EVERY = 15.0  # for the controller and the consumers; objects that are waited for are read every round
 
 
-class Progress(NamedTuple):
+class WaitStatus(NamedTuple):
     cluster: str
     key: NamespacedName
     answer: Answer
@@ -41,7 +40,7 @@ class Progress(NamedTuple):
     confirming: bool = False  # one more read will settle the answer
 
 
-class Watch:
+class Waiter:
     """`run` is for a thread of its own, and tells of every look through `report`."""
 
     def __init__(
@@ -50,7 +49,7 @@ class Watch:
         config: Config,
         names: Sequence[NamespacedName],
         manifests: Sequence[Manifest],
-        report: Callable[[Progress], None],
+        report: Callable[[WaitStatus], None],
     ) -> None:
         if manifests and source.dump:
             raise UsageError("a dump does not hold whole specs: wait for a name, or use `sealboard check -f`")
@@ -82,11 +81,11 @@ class Watch:
             raise UsageError(f"{self.source.name}: {error}") from None
 
     def _look_at_dump(self) -> None:
-        cluster = Surveyed(self.source, survey(self.source, self._config))
+        cluster = SurveyedCluster(self.source, survey(self.source, self._config))
         cluster.diagnose(filter(cluster.cache.sealed, self.keys), NO_FLEET)
         for key in self.keys:
             verdict = cluster.verdicts.get(key)
-            self._report(Progress(self.source.name, key, answer(verdict), cluster.cache.info, verdict))
+            self._report(WaitStatus(self.source.name, key, answer(verdict), cluster.cache.info, verdict))
 
     def _follow(self, reader: "Reader", stop: Event) -> None:
         from dashboard.kube.client.connection import KubeError
@@ -111,23 +110,25 @@ class Watch:
     def _report_outage(self, cache: ClusterCache, keys: Iterable[NamespacedName], why: str) -> None:
         silent = answer(None, stale=True)
         for key in keys:
-            self._report(Progress(self.source.name, key, silent._replace(reason=f"{silent.reason}: {why}"), cache.info))
+            self._report(
+                WaitStatus(self.source.name, key, silent._replace(reason=f"{silent.reason}: {why}"), cache.info)
+            )
 
-    def _look(self, reader: "Reader", key: NamespacedName) -> Progress:
+    def _look(self, reader: "Reader", key: NamespacedName) -> WaitStatus:
         unconfirmed, read_at = self._unconfirmed.pop(key, None), datetime.now(UTC)
         reader.reread(key)
         cache, name = reader.cache, self.source.name
         if (sealed := cache.sealed(key)) is None:
-            return Progress(name, key, answer(None), cache.info)
+            return WaitStatus(name, key, answer(None), cache.info)
         earlier = self._verdicts.get(key)
         verdict = diagnose(cache, key, NO_FLEET, earlier.memory if earlier else None, reader.connection.now())
         self._verdicts[key] = verdict
         if key in self._manifests and (differences := self._differences(reader, sealed)):
             reason = f"waiting for the cluster to hold this manifest: they differ in {listed(differences)}"
-            return Progress(name, key, Answer(WaitOutcome.WAITING, reason), cache.info)
+            return WaitStatus(name, key, Answer(WaitOutcome.WAITING, reason), cache.info)
         result, unconfirmed = confirm(answer(verdict), unconfirmed, read_at, self._config.intervals.action_grace)
         self._unconfirmed[key] = unconfirmed
-        return Progress(name, key, result, cache.info, verdict, confirming=unconfirmed is not None)
+        return WaitStatus(name, key, result, cache.info, verdict, confirming=unconfirmed is not None)
 
     def _differences(self, reader: "Reader", sealed: SealedSecretSnapshot) -> list[str]:
         """Against the very generation that was diagnosed."""

@@ -3,6 +3,11 @@
 from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 
+from dashboard.diagnosis.objects.snapshot import NamespacedName
+from dashboard.errors import UsageError
+from dashboard.files.documents import SUFFIXES
+from dashboard.files.manifests import is_valid
+
 
 def add_sources(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("sources", "By default kubectl's current context, or the pod's service account.")
@@ -34,3 +39,12 @@ def add_database(parser: ArgumentParser) -> None:
 
 def add_data_dir(parser: ArgumentParser) -> None:
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where the database and session key are kept")
+
+
+def parse_name(text: str) -> NamespacedName:
+    """NAME or NS/NAME."""
+    namespace, slash, name = text.rpartition("/")
+    if not is_valid(NamespacedName(namespace, name)) or (slash and not namespace):
+        hint = "; give a manifest with -f" if text.endswith(SUFFIXES) else ""
+        raise UsageError(f"{text!r} is not NAME or NS/NAME{hint}")
+    return NamespacedName(namespace, name)

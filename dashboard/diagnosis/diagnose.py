@@ -7,7 +7,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.cluster.cluster_case import ClusterFacts, ClusterMemory
+from dashboard.diagnosis.cluster.facts import ClusterFacts, ClusterMemory
 from dashboard.diagnosis.cluster.fleet import Fleet
 from dashboard.diagnosis.evidence.delivery import find_deliveries
 from dashboard.diagnosis.evidence.facts import ObjectFacts

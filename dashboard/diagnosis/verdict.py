@@ -5,9 +5,9 @@ from zlib import crc32
 
 from msgspec import field
 
-from dashboard.diagnosis.cluster.cluster_case import ClusterMemory
 from dashboard.diagnosis.cluster.controllers import Controller, ControllerSummary
 from dashboard.diagnosis.cluster.coverage import KindGap
+from dashboard.diagnosis.cluster.facts import ClusterMemory
 from dashboard.diagnosis.evidence.memory import Edit, Memory, UnsealOutcome
 from dashboard.diagnosis.evidence.owner_chains import ConsumerSummary
 from dashboard.diagnosis.evidence.unchecked import Unchecked

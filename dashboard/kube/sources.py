@@ -10,6 +10,7 @@ from dashboard.errors import UsageError
 from dashboard.kube.client.kubeconfig import Kubeconfig, inside_a_pod, kubeconfig_paths
 
 MAX_SLUG = 63
+EXAMPLE_FLEET = Path(__file__).parents[1] / "example_fleet"  # scripts/build_example.py writes these dumps
 
 
 class NoClusterError(UsageError):
@@ -35,14 +36,16 @@ class Source(Struct, frozen=True, kw_only=True):
 
 def resolve_sources(config: Config) -> list[Source]:
     if config.example:
-        from dashboard.files.dumps import example_dumps
-
         return [_dump_source(str(path), config, example=True) for path in example_dumps()]
     wants_live = config.contexts or config.all_contexts or not config.dumps
     sources = (_live_sources(config) if wants_live else []) + [
         _dump_source(path, config) for path in dict.fromkeys(config.dumps)
     ]
     return _with_distinct_names(sources)
+
+
+def example_dumps() -> list[Path]:
+    return sorted(EXAMPLE_FLEET.glob("*.json"))
 
 
 def slug(name: str) -> str:

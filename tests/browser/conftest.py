@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.files.dumps import example_dumps
+from dashboard.kube.sources import example_dumps
 from tests.support.sealboard.intervals import QUICK
 from tests.support.sealboard.served import Served
 from tests.support.servers.browser import DESKTOP, chromium, sign_in

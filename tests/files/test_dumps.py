@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dashboard.files.dumps import example_dumps
+from dashboard.kube.sources import example_dumps
 from scripts import build_example
 from tests.support.kubernetes.manifests import controlled_by, manifest, secret
 from tests.support.paths import RECORDINGS

@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from dashboard.checks.surveying import diagnose_all, survey_all
+from dashboard.checks.survey import diagnose_all, survey_all
 from dashboard.cli import options
 from dashboard.config import Config
 from dashboard.errors import UsageError

@@ -12,8 +12,7 @@ from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Any
 
-from dashboard.checks.surveying import parse_name
-from dashboard.checks.wait import LONGEST_PAUSE, Progress, Watch
+from dashboard.checks.wait import LONGEST_PAUSE, Waiter, WaitStatus
 from dashboard.cli import options
 from dashboard.cli.check_output import print_item
 from dashboard.cli.terminal import Style, Terminal, print_json
@@ -39,7 +38,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _EXIT_CODES = {WaitOutcome.FAILED: 1, WaitOutcome.UNKNOWN: 1, WaitOutcome.WAITING: 3, WaitOutcome.SYNCED: 0}
 _STYLES: dict[WaitOutcome, Style] = {WaitOutcome.SYNCED: "green", WaitOutcome.FAILED: "red"}
 
-Board = dict[tuple[str, NamespacedName], Progress]
+Board = dict[tuple[str, NamespacedName], WaitStatus]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -62,10 +61,10 @@ def run(args: Namespace, config: Config) -> int:
     if bool(args.names) == bool(args.manifests):
         raise UsageError("give either NS/NAME or -f MANIFEST; each manifest needs its own -f")
     started = time.monotonic()
-    names = [parse_name(text) for text in args.names]
+    names = [options.parse_name(text) for text in args.names]
     manifests = read_manifests(args.manifests, Redactor(config))
-    news: SimpleQueue[Progress | Future[None]] = SimpleQueue()
-    watches = [Watch(source, config, names, manifests, news.put) for source in _sources(config)]
+    news: SimpleQueue[WaitStatus | Future[None]] = SimpleQueue()
+    watches = [Waiter(source, config, names, manifests, news.put) for source in _sources(config)]
     board = _gather(watches, news, started + args.timeout, config.intervals.action_grace)
     outcome = next(each for each in _EXIT_CODES if any(p.answer.outcome is each for p in board.values()))
     if args.output == "json":
@@ -91,11 +90,11 @@ def _sources(config: Config) -> list[Source]:
 
 
 def _gather(
-    watches: Sequence[Watch], news: SimpleQueue[Progress | Future[None]], deadline: float, grace: float
+    watches: Sequence[Waiter], news: SimpleQueue[WaitStatus | Future[None]], deadline: float, grace: float
 ) -> Board:
     """Until all have their answer, one has failed, or the time is up. A cluster that hangs cannot hold that up."""
     silent = answer(None, stale=True)
-    board = {(w.source.name, key): Progress(w.source.name, key, silent) for w in watches for key in w.keys}
+    board = {(w.source.name, key): WaitStatus(w.source.name, key, silent) for w in watches for key in w.keys}
     unheard, running, stop = set(board), len(watches), Event()
     first_look = max(deadline, time.monotonic() + FIRST_LOOK_SECONDS)
 
@@ -128,8 +127,8 @@ def _gather(
 
 
 @contextmanager
-def _display(board: Board) -> Iterator[Callable[[Progress], None]]:
-    """Progress goes to standard error: a spinner on a terminal, and a line for each change in a log."""
+def _display(board: Board) -> Iterator[Callable[[WaitStatus], None]]:
+    """WaitStatus goes to standard error: a spinner on a terminal, and a line for each change in a log."""
     log = Terminal(sys.stderr)
     if not log.interactive:
         yield lambda progress: log.line(_sentence(progress)) if progress.answer.outcome is WaitOutcome.WAITING else None
@@ -146,7 +145,7 @@ def _display(board: Board) -> Iterator[Callable[[Progress], None]]:
         yield lambda progress: spinner.update(status())
 
 
-def _sentence(progress: Progress) -> str:
+def _sentence(progress: WaitStatus) -> str:
     return f"{progress.key} on {progress.cluster}: {progress.answer.reason}"
 
 
@@ -169,7 +168,7 @@ def _print_ending(board: Board, outcome: WaitOutcome, seconds: float) -> None:
                 out.line(f"  {advice}")
 
 
-def _advice(progress: Progress) -> str:
+def _advice(progress: WaitStatus) -> str:
     verdict = progress.verdict
     if progress.answer.outcome is WaitOutcome.UNKNOWN:
         return "Grant `list` on Secrets in this namespace, or accept the controller's word with --status-only."
@@ -180,7 +179,7 @@ def _advice(progress: Progress) -> str:
     return ""
 
 
-def _as_json(progress: Progress) -> dict[str, Any]:
+def _as_json(progress: WaitStatus) -> dict[str, Any]:
     """An object that is not there, or not in the version that is waited for, has no state."""
     info, key = progress.info, progress.key
     if info and progress.verdict:

@@ -7,7 +7,7 @@ from dashboard.diagnosis.objects.snapshot import Frozen, NamespacedName
 from dashboard.diagnosis.states import Confidence, Severity
 
 if TYPE_CHECKING:
-    from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
+    from dashboard.diagnosis.cluster.facts import ClusterFacts
     from dashboard.diagnosis.evidence.facts import ObjectFacts
     from dashboard.diagnosis.reports.viewer import ObjectViewer, Viewer
 

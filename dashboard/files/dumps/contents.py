@@ -23,7 +23,7 @@ from dashboard.diagnosis.objects.workloads import PodSnapshot, Workload
 _NOT_IN_DUMP = Gap(reason="not-in-dump")
 
 
-class Coverage(Frozen, kw_only=True):
+class CoverageEntry(Frozen, kw_only=True):
     """A kind was listed in full there, unless it has a gap."""
 
     kind: str
@@ -57,7 +57,7 @@ class Contents(Frozen, kw_only=True):
     status_only: bool = False
     secrets_field_selector: str = ""
     namespaces: tuple[str, ...] = ()
-    coverage: tuple[Coverage, ...] = ()
+    coverage: tuple[CoverageEntry, ...] = ()
     controllers: tuple[ControllerNotes, ...] = ()
     probed: tuple[Probed, ...] = ()
     owners: tuple[Snapshot, ...] = ()  # those that are not among the objects
@@ -76,7 +76,9 @@ def contents_of(cache: ClusterCache) -> Contents:
         status_only=info.status_only,
         secrets_field_selector=info.secrets_field_selector,
         namespaces=info.namespaces,
-        coverage=tuple(Coverage(kind=kind, namespace=place, gap=gap) for kind, place, gap in cache.coverage.marks()),
+        coverage=tuple(
+            CoverageEntry(kind=kind, namespace=place, gap=gap) for kind, place, gap in cache.coverage.marks()
+        ),
         controllers=tuple(
             ControllerNotes(
                 key=controller.key,

@@ -19,7 +19,7 @@ from dashboard.diagnosis.objects.snapshot import (
 from dashboard.diagnosis.objects.workloads import PodSnapshot
 from dashboard.errors import UsageError
 from dashboard.files.documents import Found
-from dashboard.files.dumps.contents import Contents, Coverage
+from dashboard.files.dumps.contents import Contents, CoverageEntry
 from dashboard.kube.redact import Redactor
 
 _KUBE_SYSTEM = NamespacedName("", "kube-system")
@@ -69,13 +69,13 @@ class Export:
     def _of(self, kind: str) -> dict[NamespacedName, Snapshot]:
         return self._objects.get(kind, {})
 
-    def _coverage(self, kind: str) -> Iterator[Coverage]:
+    def _coverage(self, kind: str) -> Iterator[CoverageEntry]:
         if kind == SECRET:
             complete = self._has_all_secrets()
         else:
             complete = kind in self._objects or (kind == SEALED_SECRET and self._has_empty_list)
         namespaces = [None] if complete else sorted({key.namespace for key in self._of(kind)})
-        return (Coverage(kind=kind, namespace=namespace) for namespace in namespaces)
+        return (CoverageEntry(kind=kind, namespace=namespace) for namespace in namespaces)
 
     def _has_all_secrets(self) -> bool:
         """Whether a namespace without Secrets in the file had none in the cluster.

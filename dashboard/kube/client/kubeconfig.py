@@ -23,7 +23,7 @@ class _Section(Struct, frozen=True, rename="kebab"):
         return f"<{type(self).__name__}>"  # its fields can be tokens and private keys
 
 
-class Cluster(_Section, frozen=True):
+class ClusterSection(_Section, frozen=True):
     server: str = ""
     tls_server_name: str = ""
     insecure_skip_tls_verify: bool = False
@@ -79,7 +79,7 @@ class _Choice(_Section, frozen=True):
 
 class _Entry(_Section, frozen=True):
     name: str = ""
-    cluster: Cluster = Cluster()
+    cluster: ClusterSection = ClusterSection()
     user: User = User()
     context: _Choice = _Choice()
 
@@ -95,7 +95,7 @@ class Context(NamedTuple):
     """A relative path in the cluster or the user counts from the file that holds it."""
 
     namespace: str
-    cluster: Cluster
+    cluster: ClusterSection
     cluster_file: Path
     user: User
     user_file: Path
@@ -136,7 +136,7 @@ def pod_context() -> Context:
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
     mounted = SERVICE_ACCOUNT / "namespace"
     namespace = mounted.read_text().strip() if mounted.exists() else "default"
-    cluster = Cluster(server=server, certificate_authority="ca.crt")
+    cluster = ClusterSection(server=server, certificate_authority="ca.crt")
     return Context(namespace, cluster, mounted, User(token_file="token"), mounted)
 
 

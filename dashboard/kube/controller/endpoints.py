@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +14,9 @@ from cryptography.hazmat.primitives import hashes
 
 from dashboard.config.schema import Intervals
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
+from dashboard.diagnosis.objects.bindings import Binding
 from dashboard.diagnosis.objects.kinds import BY_KIND, SERVICE
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, SealingScope
 from dashboard.kube.client.connection import Connection
 from dashboard.kube.client.errors import KubeError, network_fault, refusal
 from dashboard.kube.redact.fields import at, mappings, name
@@ -131,3 +134,16 @@ class ControllerApi:
         if response.status != 200:
             raise KubeError(f"the controller's URL answered with HTTP {response.status}", response.status)
         return content
+
+
+def manifest_to_verify(
+    binding: Binding, items: Mapping[str, str], template_data: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """The smallest SealedSecret that asks whether these items unseal under this namespace, name and scope."""
+    scope = {} if binding.scope is SealingScope.STRICT else {f"{ANNOTATION_PREFIX}{binding.scope}": "true"}
+    return {
+        "apiVersion": "bitnami.com/v1alpha1",
+        "kind": "SealedSecret",
+        "metadata": {"namespace": binding.namespace or "any", "name": binding.name or "any", "annotations": scope},
+        "spec": {"encryptedData": items} | ({"template": {"data": template_data}} if template_data else {}),
+    }

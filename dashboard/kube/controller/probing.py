@@ -2,17 +2,16 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.bindings import Binding, Probe
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName, SealedSecretSnapshot, SealingScope
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName, SealedSecretSnapshot
 from dashboard.diagnosis.probes import ProbeRequest, wanted_probes
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.kube.client.connection import Connection, KubeError
-from dashboard.kube.controller.endpoints import ControllerApi
+from dashboard.kube.controller.endpoints import ControllerApi, manifest_to_verify
 from dashboard.kube.redact import Redactor
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.lister import find_raw
@@ -23,7 +22,7 @@ OUT_OF_TIME = Gap(reason="not-asked", detail="there was no time left to probe it
 
 
 def probe_item(api: ControllerApi, ciphertext: str, candidates: Iterable[Binding]) -> Binding | None:
-    return next((binding for binding in candidates if api.verify(_offer(ciphertext, binding))), None)
+    return next((each for each in candidates if api.verify(manifest_to_verify(each, {"item": ciphertext}))), None)
 
 
 def probe_object(
@@ -90,14 +89,4 @@ def _ciphertexts_by_digest(connection: Connection, config: Config, key: Namespac
         item.digest: raw["spec"]["encryptedData"][item.key]
         for item in sealed.items
         if item.digest and item.key in raw["spec"]["encryptedData"]
-    }
-
-
-def _offer(ciphertext: str, binding: Binding) -> dict[str, Any]:
-    scope = {} if binding.scope is SealingScope.STRICT else {f"sealedsecrets.bitnami.com/{binding.scope}": "true"}
-    return {
-        "apiVersion": "bitnami.com/v1alpha1",
-        "kind": "SealedSecret",
-        "metadata": {"namespace": binding.namespace or "any", "name": binding.name or "any", "annotations": scope},
-        "spec": {"encryptedData": {"item": ciphertext}},
     }

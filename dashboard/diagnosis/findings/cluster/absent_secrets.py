@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Self
 
-from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
+from dashboard.diagnosis.cluster.facts import ClusterFacts
 from dashboard.diagnosis.findings.base import ClusterFinding, error_if
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.objects.workloads import Requirer

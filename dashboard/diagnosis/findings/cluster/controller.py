@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Self
 
-from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
 from dashboard.diagnosis.cluster.controllers import SINCE, ControllerSummary, Feature, version_supports
+from dashboard.diagnosis.cluster.facts import ClusterFacts
 from dashboard.diagnosis.evidence.unseal import UnsealEvidence
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding, error_if
 from dashboard.diagnosis.objects.kinds import DEPLOYMENT

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Self
 
-from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
+from dashboard.diagnosis.cluster.facts import ClusterFacts
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ClusterFinding
 from dashboard.diagnosis.objects.kinds import CRD_NAME
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, NamespacedName

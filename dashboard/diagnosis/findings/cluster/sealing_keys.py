@@ -6,8 +6,8 @@ from typing import Self
 
 from dashboard.diagnosis.actions.kinds.base import SEALING_KEY_LABEL
 from dashboard.diagnosis.actions.kubectl import chained, saved_as_backup
-from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
 from dashboard.diagnosis.cluster.controllers import Controller, SealingKey
+from dashboard.diagnosis.cluster.facts import ClusterFacts
 from dashboard.diagnosis.cluster.sealing_keys import synced_from_before_every_key
 from dashboard.diagnosis.findings.base import INFO, LIKELY, certain_if
 from dashboard.diagnosis.findings.cluster.controller import OfController

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Self
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.cluster.cluster_case import ClusterFacts
+from dashboard.diagnosis.cluster.facts import ClusterFacts
 from dashboard.diagnosis.findings.base import WARNING, ClusterFinding
 from dashboard.diagnosis.objects.kinds import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import NamespacedName

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from dashboard.checks.surveying import Surveyed
+from dashboard.checks.survey import SurveyedCluster
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.evidence.unseal import UnsealEvidence
@@ -19,7 +19,9 @@ class Denial(NamedTuple):
     unchecked: tuple[Unchecked, ...] = ()
 
 
-def foresee_denials(cluster: Surveyed, manifests: Sequence[SealedSecretSnapshot]) -> dict[NamespacedName, Denial]:
+def foresee_denials(
+    cluster: SurveyedCluster, manifests: Sequence[SealedSecretSnapshot]
+) -> dict[NamespacedName, Denial]:
     """Call it before the manifests are rehearsed, and only for those that would unseal."""
     cache, denials = cluster.cache, {}
     new_secrets: dict[str, list[NamespacedName]] = defaultdict(list)
@@ -41,7 +43,7 @@ def _creates_secret(cache: ClusterCache, now: UnsealEvidence, manifest: SealedSe
     return predict(manifest, None, cache.controller_for(manifest), same_values=None).created
 
 
-def _by_quotas(cluster: Surveyed, new_secrets: dict[str, list[NamespacedName]]) -> dict[NamespacedName, Denial]:
+def _by_quotas(cluster: SurveyedCluster, new_secrets: dict[str, list[NamespacedName]]) -> dict[NamespacedName, Denial]:
     """The manifests that come first get the room that is left."""
     if cluster.source.dump or not new_secrets:
         return _unchecked([key for keys in new_secrets.values() for key in keys], "a dump holds no ResourceQuotas")

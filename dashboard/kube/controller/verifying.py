@@ -1,0 +1,73 @@
+"""Asks a controller whether it could unseal a manifest that the cluster does not hold."""
+
+import time
+from collections.abc import Iterable
+
+from dashboard.diagnosis.cluster.cache import ClusterCache
+from dashboard.diagnosis.cluster.controllers import Controller
+from dashboard.diagnosis.objects.bindings import Binding, Probe
+from dashboard.diagnosis.objects.snapshot import Cause, Failure, SealedSecretSnapshot
+from dashboard.diagnosis.probes import candidates
+from dashboard.kube.client.connection import Connection
+from dashboard.kube.controller.endpoints import ControllerApi, manifest_to_verify
+from dashboard.kube.controller.probing import probe_item
+from dashboard.kube.redact.fields import Raw, at
+
+
+class ManifestVerifier:
+    """For a manifest whose items are all well-formed: anything else may be a value, and is never sent."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        cache: ClusterCache,
+        controller: Controller,
+        sealed: SealedSecretSnapshot,
+        raw: Raw,
+    ) -> None:
+        self._api = ControllerApi(connection, controller, cache.config.intervals)
+        self._cache, self._controller, self._sealed = cache, controller, sealed
+        self._items = {key: text for key, text in at(raw, "spec", "encryptedData").items() if text}
+        self._entries = {key: text for key, text in at(raw, "spec", "template", "data").items() if text}
+
+    def run(self, deadline: float) -> tuple[tuple[Failure, ...], tuple[Probe, ...]]:
+        """One question settles whether. Which key and why take more, and are asked only until the deadline."""
+        items, entries = self._items, self._entries
+        if self._unseals(items, entries):
+            return (), ()
+        if entries and self._unseals(items):
+            broken = [
+                key for key in entries if _needs_no_question(entries, deadline) or not self._unseals(items, [key])
+            ]
+            return tuple(Failure(cause=Cause.TEMPLATE, keys=(key,)) for key in broken or entries), ()
+        failing = sorted(key for key in items if _needs_no_question(items, deadline) or not self._unseals([key]))
+        return (Failure(cause=Cause.DECRYPT, keys=tuple(failing)),), self._probe(failing, deadline)
+
+    def _probe(self, keys: list[str], deadline: float) -> tuple[Probe, ...]:
+        """Items that fail together were usually sealed together, so the first one's answer is tried for the rest."""
+        probes: list[Probe] = []
+        for item in self._sealed.items:
+            if item.key in keys and time.monotonic() < deadline:
+                known = [probe.sealed_for for probe in probes[:1] if probe.sealed_for]
+                others = known or candidates(self._cache, self._sealed, item)[1:]
+                found = probe_item(self._api, self._items[item.key], others)
+                if found or not probes:
+                    fingerprint = self._controller.fingerprint
+                    probes.append(
+                        Probe(item=item.key, digest=item.digest, controller_fingerprint=fingerprint, sealed_for=found)
+                    )
+                if not found:
+                    break
+        return tuple(probes)
+
+    def _unseals(self, items: Iterable[str], entries: Iterable[str] = ()) -> bool:
+        binding = Binding(scope=self._sealed.scope, namespace=self._sealed.namespace, name=self._sealed.name)
+        encrypted, template_data = (
+            {key: self._items[key] for key in items},
+            {key: self._entries[key] for key in entries},
+        )
+        return self._api.verify(manifest_to_verify(binding, encrypted, template_data))
+
+
+def _needs_no_question(suspects: dict[str, str], deadline: float) -> bool:
+    return len(suspects) == 1 or time.monotonic() > deadline
