@@ -1,4 +1,4 @@
-"""The one diagnosis behind `check`, `wait`, dumps and the poller."""
+"""Diagnoses one SealedSecret or one cluster. `check`, `wait` and the poller all use these two functions."""
 
 import logging
 from datetime import datetime
@@ -30,18 +30,20 @@ _DETECTORS = [rule.detect for rule in OBJECT_RULES]
 
 
 def diagnose(cache: ClusterCache, key: NamespacedName, fleet: Fleet, memory: Memory | None, now: datetime) -> Verdict:
-    """Judges a SealedSecret that the cache holds. `now` is by the cluster's clock."""
+    """Diagnoses a SealedSecret in the cache. `memory` is from its last verdict, and `now` is the cluster's time."""
     sealed = cache.sealed(key)
     if sealed is None:
         raise KeyError(key)
     if sealed.unreadable:
         return _undiagnosed(sealed, memory, Unchecked(check="object", reason=sealed.unreadable))
     try:
-        return _judge(ObjectFacts(cache, sealed, fleet, memory, now))
+        return _verdict(ObjectFacts(cache, sealed, fleet, memory, now))
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-        # One odd object must spoil only its own row.
+        # A bug that one unusual object triggers must not stop the diagnosis of the others.
         log.exception("Could not diagnose %r on %s", str(key), cache.info.name)
-        return _undiagnosed(sealed, memory, Unchecked(check="diagnosis", reason="it failed; the log has the cause"))
+        return _undiagnosed(
+            sealed, memory, Unchecked(check="diagnosis", reason="an internal error stopped it; see the log")
+        )
 
 
 def diagnose_cluster(cache: ClusterCache, previous: ClusterVerdict | None, now: datetime) -> ClusterVerdict:
@@ -56,7 +58,7 @@ def diagnose_cluster(cache: ClusterCache, previous: ClusterVerdict | None, now: 
     )
 
 
-def _judge(facts: ObjectFacts) -> Verdict:
+def _verdict(facts: ObjectFacts) -> Verdict:
     cache, sealed = facts.cache, facts.sealed
     findings = _findings(facts)
     state = _state(facts, findings)
@@ -90,7 +92,7 @@ def _judge(facts: ObjectFacts) -> Verdict:
 
 def _findings(facts: ObjectFacts) -> tuple[AnyObjectFinding, ...]:
     found = [finding for detect in _DETECTORS for finding in detect(facts)]
-    # What a pending object waits for comes first, however mild it is so far.
+    # For a pending object, the finding that says what it waits for comes first, whatever its severity.
     found.sort(
         key=lambda f: -1 if facts.pending and isinstance(f, NotWatched | GenerationNotObserved) else RANK[f.severity]
     )
@@ -108,9 +110,10 @@ def _state(facts: ObjectFacts, findings: tuple[AnyObjectFinding, ...]) -> State:
 
 
 def _served_since(facts: ObjectFacts) -> datetime | None:
-    if facts.ok or not facts.secret or facts.worked or facts.edits or facts.doubt:
+    """If this generation has not reached the Secret, returns when the Secret got the older data that it holds."""
+    if facts.ok or not facts.secret or facts.generation_unsealed or facts.edits or facts.doubt:
         return None
-    written = latest(write.time for write in facts.secret.managed_fields or () if write.keys or write.string_keys)
+    written = latest(entry.time for entry in facts.secret_entries if entry.all_keys)
     return latest(change.at for change in facts.changes.values()) or written
 
 

@@ -1,10 +1,14 @@
-"""Which questions to put to a controller about ciphertext that is in doubt."""
+"""Chooses the probes that find out why an item does not decrypt.
+
+The controller gives the same error for a wrong key, name, namespace or scope. A probe sends one item to its /v1/verify
+under each candidate binding, until one decrypts. kube/controller sends the requests.
+"""
 
 from difflib import get_close_matches
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
-from dashboard.diagnosis.objects.bindings import Binding, Probe, bind, own_binding, template_binding
+from dashboard.diagnosis.objects.bindings import Binding, bind, own_binding, template_binding
 from dashboard.diagnosis.objects.kinds import NAMESPACE
 from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
@@ -16,11 +20,9 @@ from dashboard.diagnosis.objects.snapshot import (
 )
 from dashboard.diagnosis.verdict import Verdict
 
-__all__ = ["Binding", "Probe", "ProbeRequest", "candidates", "wanted_probes"]
-
-# A controller answers about one question a second, and items sealed together fail alike.
+# The controller answers about one request a second, and items that were sealed together fail in the same way.
 MAX_ITEMS = 4
-MAX_SIBLINGS = 4
+MAX_OTHER_NAMESPACES = 4
 
 
 class ProbeRequest(Frozen, kw_only=True):
@@ -46,25 +48,27 @@ def wanted_probes(cache: ClusterCache, verdict: Verdict) -> list[ProbeRequest]:
 
 
 def candidates(cache: ClusterCache, sealed: SealedSecretSnapshot, item: SealedItem) -> tuple[Binding, ...]:
-    """Likeliest first, starting with the object as it stands."""
+    """Returns the bindings to try, the likeliest first, starting with the object's own."""
     noted = NamespacedName(sealed.template.namespace or sealed.namespace, sealed.template.name or sealed.name)
     found = [own_binding(sealed), template_binding(sealed)]
     found += [own_binding(other) for other in cache.sharing(item.digest, sealed.key)[:2]]
     found += [bind(scope, *key) for key in (sealed.key, noted) for scope in SealingScope]
     scope = SealingScope.NAMESPACE_WIDE if sealed.scope is SealingScope.NAMESPACE_WIDE else SealingScope.STRICT
-    found += [bind(scope, namespace, sealed.name) for namespace in _siblings(cache, sealed)]
+    found += [bind(scope, namespace, sealed.name) for namespace in _likely_namespaces(cache, sealed)]
     return tuple(dict.fromkeys(found))
 
 
-def _siblings(cache: ClusterCache, sealed: SealedSecretSnapshot) -> list[str]:
-    """Namespaces with a SealedSecret of this name, then those named most like its own."""
+def _likely_namespaces(cache: ClusterCache, sealed: SealedSecretSnapshot) -> list[str]:
+    """Returns the namespaces that have a SealedSecret of this name, and then those with the most similar names."""
     others = {*cache.namespaces(SEALED_SECRET), *(namespace.name for namespace in cache.objects(NAMESPACE))}
     others.discard(sealed.namespace)
-    namesakes = {namespace for namespace in others if cache.get(SEALED_SECRET, NamespacedName(namespace, sealed.name))}
-    strangers = {namespace for namespace in others - namesakes if not namespace.startswith("kube-")}
+    with_this_name = {
+        namespace for namespace in others if cache.get(SEALED_SECRET, NamespacedName(namespace, sealed.name))
+    }
+    rest = {namespace for namespace in others - with_this_name if not namespace.startswith("kube-")}
     closest = [
         namespace
-        for group in (namesakes, strangers)
-        for namespace in get_close_matches(sealed.namespace, group, MAX_SIBLINGS, cutoff=0)
+        for group in (with_this_name, rest)
+        for namespace in get_close_matches(sealed.namespace, group, MAX_OTHER_NAMESPACES, cutoff=0)
     ]
-    return closest[:MAX_SIBLINGS]
+    return closest[:MAX_OTHER_NAMESPACES]

@@ -1,3 +1,5 @@
+"""The states of a SealedSecret, and the severity and confidence of a finding. docs/states.md defines the states."""
+
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -29,7 +31,7 @@ def worst(severities: Iterable[Severity]) -> Severity | None:
 
 
 def urgency(state: State, severity: Severity | None) -> int:
-    """Sorts what needs attention first: a synced object with an error comes before one that is merely pending."""
+    """Higher means more urgent. A synced object with an error ranks above one that is only pending."""
     if state is State.FAILED:
         return 6
     if state is State.DRIFTED:

@@ -1,4 +1,4 @@
-"""What diagnosis concludes. It is stored as JSON, and equal inputs give equal bytes."""
+"""The result of a diagnosis. It is stored as JSON, and equal inputs give equal bytes, so unchanged rows stay put."""
 
 from datetime import datetime
 from zlib import crc32
@@ -19,8 +19,6 @@ from dashboard.diagnosis.objects.snapshot import EventSnapshot, Failure, Frozen,
 from dashboard.diagnosis.reports.graph import Graph, Presence
 from dashboard.diagnosis.states import Severity, State, worst
 
-__all__ = ["ClusterVerdict", "Memory", "Unchecked", "Verdict"]
-
 
 class Verdict(Frozen, kw_only=True):
     state: State
@@ -31,13 +29,13 @@ class Verdict(Frozen, kw_only=True):
     sealed: SealedSecretSnapshot
     secret: SecretSnapshot | None = None
     secret_presence: Presence = "unseen"
-    blocked: bool = False  # the controller may not write the Secret that is there
+    blocked: bool = False  # a Secret exists that the controller will refuse to update
     events: tuple[EventSnapshot, ...] = ()  # oldest first
     controller: ControllerSummary | None = None
-    outcome: UnsealOutcome | None = field(default=None, name="word")  # the controller's last on this generation
+    outcome: UnsealOutcome | None = field(default=None, name="word")  # the controller's last, for this generation
     has_other_writers: bool = False  # someone besides the controller has written the Secret's data
-    unsealed: bool = False  # this generation's ciphertext is known to decrypt here
-    served_since: datetime | None = None  # when the Secret got the old data that it serves instead of this generation's
+    unsealed: bool = False  # this generation's ciphertext is known to decrypt in this cluster
+    served_since: datetime | None = None  # if the Secret still holds an earlier generation's data, when it got that
     items_to_probe: tuple[str, ...] = field(default=(), name="in_doubt")
     probes: tuple[Probe, ...] = ()
     graph: Graph = Graph()
@@ -54,7 +52,7 @@ class Verdict(Frozen, kw_only=True):
 
     @property
     def edits(self) -> tuple[Edit, ...]:
-        """The writes by others that the controller has not undone."""
+        """The edits of the Secret that the controller has not undone."""
         return tuple(edit for found in self.findings if isinstance(found, SecretEdited) for edit in found.edits)
 
     @property
@@ -63,7 +61,7 @@ class Verdict(Frozen, kw_only=True):
 
     @property
     def state_began(self) -> datetime | None:
-        """As far as the cluster's own times tell."""
+        """When the current state began, if the cluster's timestamps show that."""
         status = self.sealed.status
         match self.state:
             case State.FAILED | State.SYNCED if status and status.synced == (self.state is State.SYNCED):
@@ -78,11 +76,11 @@ class Verdict(Frozen, kw_only=True):
 
     @property
     def cause(self) -> str:
-        """Equal for objects with one root cause. It names nothing, so anyone may see it."""
+        """An id shared by objects with the same root cause. It contains no names, so any viewer may see it."""
         if not self.findings or (self.state is State.SYNCED and self.severity is Severity.INFO):
             return ""
         root = self.findings[0]
-        return f"{root.code}:{crc32(group.encode(errors='replace')):08x}" if (group := root.group()) else root.code
+        return f"{root.code}:{crc32(group.encode(errors='replace')):08x}" if (group := root.cause_key()) else root.code
 
 
 class ClusterVerdict(Frozen, kw_only=True):

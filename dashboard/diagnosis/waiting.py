@@ -1,4 +1,4 @@
-"""Whether a verdict answers a wait, and when that answer is believed. The command, the API and actions all ask here."""
+"""Decides whether a verdict ends a wait. `sealboard wait`, the API's wait and the actions all use this."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -16,15 +16,15 @@ _WRONG_CONTENT = (FeatureUnsupported, NoItems, TemplateInputMissing)
 
 class WaitOutcome(StrEnum):
     SYNCED = "synced"
-    FAILED = "failed"  # or drifted: waiting longer would not help
+    FAILED = "failed"  # failed or drifted, so waiting longer would not help
     UNKNOWN = "unknown"  # it was unsealed, but its Secret cannot be checked
     WAITING = "waiting"
 
 
 class Answer(NamedTuple):
     outcome: WaitOutcome
-    reason: str  # names no other object, so any viewer of this one may read it
-    provisional: bool = False  # the next write may reverse it, so `confirm` must see it last
+    reason: str  # it names no other object, so anyone who may see this one may read it
+    provisional: bool = False  # the next write may reverse it, so `confirm` requires it twice
 
 
 class Unconfirmed(Frozen, kw_only=True):
@@ -52,7 +52,7 @@ def answer(
         return Answer(WaitOutcome.WAITING, f"waiting for generation {generation}: the cluster has {current}")
     if digest is not None and digest not in verdict.sealed.spec_digests:
         return Answer(
-            WaitOutcome.WAITING, f"waiting for the spec with digest {digest}: generation {current} is another"
+            WaitOutcome.WAITING, f"waiting for the spec with digest {digest}: generation {current} has another"
         )
     return _by_state(verdict, f"generation {current}")
 
@@ -60,10 +60,10 @@ def answer(
 def confirm(
     given: Answer, earlier: Unconfirmed | None, read_at: datetime, grace: float
 ) -> tuple[Answer, Unconfirmed | None]:
-    """Believes a provisional answer once two direct reads, at least `grace` seconds apart, have given it.
+    """Accepts a provisional answer once two direct reads, at least `grace` seconds apart, have given it.
 
-    Until then the outcome is WAITING, and the second result must be passed back as `earlier`. A caller whose time is
-    up while that is not None makes that one more read, so that no time-out decides between success and failure.
+    Until then the outcome is WAITING, and the caller must pass the second result back as `earlier`. If the caller times
+    out while that is not None, it makes one more read, so that a timeout never decides between success and failure.
     """
     if not given.provisional:
         return given, None

@@ -110,7 +110,7 @@ def test_failing_counts_a_clusters_errors(slack):
     poll({"shop/db": "healthy"}, controller=False)
     reply = slack.say("failing")
     assert "1 cluster error" in reply
-    assert "prod has an error: Nothing is being unsealed" in reply
+    assert "prod has an error: No changes are being unsealed" in reply
     assert "Nothing is known" not in reply
 
 

@@ -1,4 +1,8 @@
-"""Finds the tools that deliver a SealedSecret."""
+"""Finds the tool that applies a SealedSecret, so that a remedy can name the repository where a change must be made.
+
+Argo CD, Flux and Helm each leave labels or annotations on what they apply. Those lead to the Application or the
+Kustomization, which gives the repository and shows whether the tool would undo a change made in the cluster.
+"""
 
 from fnmatch import fnmatchcase
 
@@ -20,31 +24,31 @@ from dashboard.diagnosis.objects.snapshot import NamespacedName, SealedSecretSna
 
 
 def find_deliveries(cache: ClusterCache, fleet: Fleet, sealed: SealedSecretSnapshot) -> tuple[DeliveredBy, ...]:
-    """Nearest to Git first."""
+    """Returns the tools that deliver the SealedSecret, starting with the one closest to Git."""
     found: dict[str, DeliveredBy] = {}
-    for mark in sorted(sealed.marks, key=lambda mark: mark.tool):
-        if mark.tool == "argocd" or mark.tool == "instance":
-            if "argocd" not in found and (application := _application(cache, fleet, sealed, mark)):
+    for tracking in sorted(sealed.marks, key=lambda tracking: tracking.tool):
+        if tracking.tool == "argocd" or tracking.tool == "instance":
+            if "argocd" not in found and (application := _application(cache, fleet, sealed, tracking)):
                 found["argocd"] = application
-        elif mark.tool == "flux":
-            found["flux"] = _kustomization(cache, sealed, mark)
+        elif tracking.tool == "flux":
+            found["flux"] = _kustomization(cache, sealed, tracking)
         else:
-            found[mark.tool] = DeliveredBy(tool=mark.tool, name=mark.name, namespace=mark.namespace)
+            found[tracking.tool] = DeliveredBy(tool=tracking.tool, name=tracking.name, namespace=tracking.namespace)
     return tuple(found[tool] for tool in TOOL_KINDS if tool in found)
 
 
 def _application(
-    cache: ClusterCache, fleet: Fleet, sealed: SealedSecretSnapshot, mark: TrackingMetadata
+    cache: ClusterCache, fleet: Fleet, sealed: SealedSecretSnapshot, tracking: TrackingMetadata
 ) -> DeliveredBy | None:
-    namesakes = [("", application) for application in cache.applications(mark.name)]
-    namesakes += sorted(fleet.applications(mark.name), key=lambda pair: (pair[0], pair[1].namespace))
-    namesakes = [pair for pair in namesakes if mark.namespace in ("", pair[1].namespace)]
-    listing = [pair for pair in namesakes if str(sealed.key) in (pair[1].sealed_secrets or ())]
-    if mark.tool == "instance":
-        # Helm charts set this label too, so a namesake that lists other resources is a stranger.
-        namesakes = [pair for pair in namesakes if pair[1].sealed_secrets is None and not pair[0]]
-    for cluster, application in listing or namesakes:
-        pause = _pause(application, sealed, mark)
+    candidates = [("", application) for application in cache.applications(tracking.name)]
+    candidates += sorted(fleet.applications(tracking.name), key=lambda pair: (pair[0], pair[1].namespace))
+    candidates = [pair for pair in candidates if tracking.namespace in ("", pair[1].namespace)]
+    listing = [pair for pair in candidates if str(sealed.key) in (pair[1].sealed_secrets or ())]
+    if tracking.tool == "instance":
+        # Helm charts set this label too, so an Application of that name that lists only other resources is unrelated.
+        candidates = [pair for pair in candidates if pair[1].sealed_secrets is None and not pair[0]]
+    for cluster, application in listing or candidates:
+        pause = _pause(application, sealed, tracking)
         return DeliveredBy(
             tool="argocd",
             name=application.name,
@@ -55,24 +59,28 @@ def _application(
             pause=pause,
             self_heal=application.self_heal and not pause and not _ignores(application, sealed),
         )
-    return DeliveredBy(tool="argocd", name=mark.name, namespace=mark.namespace) if mark.tool == "argocd" else None
+    return (
+        DeliveredBy(tool="argocd", name=tracking.name, namespace=tracking.namespace)
+        if tracking.tool == "argocd"
+        else None
+    )
 
 
-def _kustomization(cache: ClusterCache, sealed: SealedSecretSnapshot, mark: TrackingMetadata) -> DeliveredBy:
-    found = cache.get(KUSTOMIZATION, NamespacedName(mark.namespace, mark.name))
+def _kustomization(cache: ClusterCache, sealed: SealedSecretSnapshot, tracking: TrackingMetadata) -> DeliveredBy:
+    found = cache.get(KUSTOMIZATION, NamespacedName(tracking.namespace, tracking.name))
     if not isinstance(found, FluxKustomization):
         return DeliveredBy(
-            tool="flux", name=mark.name, namespace=mark.namespace, pause="exempt" if mark.exempt else None
+            tool="flux", name=tracking.name, namespace=tracking.namespace, pause="exempt" if tracking.exempt else None
         )
     source = cache.get(found.source_kind, NamespacedName(found.source_namespace or found.namespace, found.source_name))
     repository = source.repository if isinstance(source, FluxSource) else ""
     origin = SourceLocation(repository=repository, path=found.path, revision=found.revision)
-    pause = _pause(found, sealed, mark)
+    pause = _pause(found, sealed, tracking)
     heals = not pause and not _ignores(found, sealed)
     return DeliveredBy(
         tool="flux",
-        name=mark.name,
-        namespace=mark.namespace,
+        name=tracking.name,
+        namespace=tracking.namespace,
         seen=True,
         origins=(origin,),
         pause=pause,
@@ -80,23 +88,23 @@ def _kustomization(cache: ClusterCache, sealed: SealedSecretSnapshot, mark: Trac
     )
 
 
-def _pause(deliverer: GitOpsObject, sealed: SealedSecretSnapshot, mark: TrackingMetadata) -> Pause | None:
-    if deliverer.deleted_at:
+def _pause(gitops: GitOpsObject, sealed: SealedSecretSnapshot, tracking: TrackingMetadata) -> Pause | None:
+    if gitops.deleted_at:
         return "deleting"
-    if mark.exempt:
+    if tracking.exempt:
         return "exempt"
-    # The list of a deliverer that is paused can be out of date.
-    if deliverer.pause in ("suspended", "failing"):
-        return deliverer.pause
-    key, listed = str(sealed.key), deliverer.sealed_secrets
-    is_extraneous = isinstance(deliverer, ArgoApplication) and key in deliverer.extraneous
-    return "unlisted" if is_extraneous or (listed is not None and key not in listed) else deliverer.pause
+    # These come before `unlisted`, because a suspended or failing tool's list of resources can be out of date.
+    if gitops.pause in ("suspended", "failing"):
+        return gitops.pause
+    key, listed = str(sealed.key), gitops.sealed_secrets
+    is_extraneous = isinstance(gitops, ArgoApplication) and key in gitops.extraneous
+    return "unlisted" if is_extraneous or (listed is not None and key not in listed) else gitops.pause
 
 
-def _ignores(deliverer: GitOpsObject, sealed: SealedSecretSnapshot) -> bool:
+def _ignores(gitops: GitOpsObject, sealed: SealedSecretSnapshot) -> bool:
     return any(
         any(fnmatchcase(sealed.namespace, pattern) for pattern in target.namespaces)
         and any(fnmatchcase(sealed.name, pattern) for pattern in target.names)
         and selects(target.labels, sealed.labels) is not False
-        for target in deliverer.ignored
+        for target in gitops.ignored
     )

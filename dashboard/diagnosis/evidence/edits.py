@@ -1,7 +1,12 @@
-"""Whether anyone but the controller has written a Secret's values. docs/states.md ("Drift") gives the rules.
+"""Works out whether anyone but the controller has written the Secret's data since the last unseal.
 
-An edit stands until the controller writes the Secret again, or unseals and finds nothing to change. Where the evidence
-shows neither an edit nor its absence, the result is a doubt, which is reported as an unchecked `edits`.
+The controller does not react to such an edit, and the status stays `Synced`. Sealboard never reads values, so it goes
+by managedFields: a client that changes a key's value becomes the owner of that key. But a later write can erase the
+entry without restoring the value. So there are two sources. The watch shows every write in order
+(objects/watch_history.py). For writes that it did not deliver, the current entries are compared with the unseal's time.
+
+An edit is remembered until the controller writes the Secret again, or unseals and finds nothing to change. If an edit
+can be neither shown nor ruled out, the result is a `Doubt`, reported as unchecked. See "Drift" in docs/states.md.
 """
 
 from datetime import datetime, timedelta
@@ -20,49 +25,50 @@ from dashboard.diagnosis.objects.snapshot import (
     WatchHistory,
 )
 
-# Status and events are written a moment after the unseal, so a write of the second before can still have followed it.
+# The status and Events are written just after the unseal, so an edit up to a second before them may still follow it.
 _REPORT_ROUNDING = timedelta(seconds=1)
-# A report this soon after the controller's own write is about that write, and is no sign of another unseal.
+# A status or Event this soon after the controller's write reports that write, and does not show a second unseal.
 _REPORT_DELAY = timedelta(seconds=5)
 _WATCH_DELAY = timedelta(minutes=10)  # more than the API server keeps for a watch to resume from
 _MAX_REVERTED = 10
 
 
-def read_edits(evidence: UnsealEvidence, now: datetime) -> tuple[EditLog, Doubt | None]:
-    """What to remember, and the doubt to report."""
+def track_edits(evidence: UnsealEvidence, now: datetime) -> tuple[EditLog, Doubt | None]:
+    """Returns the log to remember, and the doubt to report."""
     log, secret = evidence.memory.edit_log, evidence.secret
     if secret is None:
         return log if evidence.secret_gap else _without_secret(log), None
-    return _Reading(evidence, secret, now).result()
+    return _EditTracker(evidence, secret, now).result()
 
 
 def _without_secret(log: EditLog) -> EditLog:
     return EditLog(version=log.version, written_at=log.written_at, reverted=log.reverted)
 
 
-class _Reading:
+class _EditTracker:
     def __init__(self, evidence: UnsealEvidence, secret: SecretSnapshot, now: datetime) -> None:
         self.evidence, self.secret, self.now = evidence, secret, now
         remembered = evidence.memory.edit_log
-        self.is_new = remembered.secret_uid != secret.uid
-        self.log = _without_secret(remembered) if self.is_new else remembered
+        self.is_new_secret = remembered.secret_uid != secret.uid
+        self.log = _without_secret(remembered) if self.is_new_secret else remembered
         self.edits, self.doubt = list(self.log.edits), self.log.doubt
         self.written_at, self.reverted = self.log.written_at, self.log.reverted
-        self.others = [entry for entry in secret.managed_fields or () if entry not in evidence.controller_entries]
+        self.others = [entry for entry in evidence.secret_entries if entry not in evidence.controller_entries]
 
     def result(self) -> tuple[EditLog, Doubt | None]:
         secret, log = self.secret, self.log
         history = secret.history or WatchHistory(since=secret.version, through=secret.version)
-        is_ahead_of_watch = history.through != secret.version
-        saw_every_write = self._follow(history)
+        is_ahead_of_watch = history.through != secret.version  # a direct read returned a version not yet watched
+        saw_every_write = self._replay_watch(history)
 
+        # Fall back on managedFields, unless the watch has just delivered the new writes and missed none.
         if is_ahead_of_watch or not saw_every_write or history.through == log.version:
             self._infer_edits(saw_every_write and not is_ahead_of_watch)
-        if not self.edits and (self.is_new or not saw_every_write) and self._was_put_back():
+        if not self.edits and (self.is_new_secret or not saw_every_write) and self._was_recreated_by_other():
             self._add(Edit(keys=tuple(sorted(self.evidence.sealed.data_keys)), at=secret.created_at))
         if not saw_every_write:
-            self.doubt = self._doubt_of_gap() or self._inferred_doubt() or self.doubt
-        self._drop([edit for edit in self.edits if self._is_undone(edit)])
+            self.doubt = self._doubt_from_missed_writes() or self._inferred_doubt() or self.doubt
+        self._clear([edit for edit in self.edits if self._is_undone(edit)])
         if self.doubt and self._was_unsealed_after(self.doubt.at, self.doubt.version):
             self.doubt = None
 
@@ -77,64 +83,65 @@ class _Reading:
             written_at=self.written_at if is_ahead_of_watch else latest((self.written_at, self.evidence.written_at)),
             edits=tuple(sorted(self.edits, key=lambda edit: (edit.at or NEVER, edit.manager))),
             doubt=self.doubt,
-            judged=tuple(sorted(_checksum(entry) for entry in self.others if entry.keys or entry.string_keys)),
+            known_entries=tuple(sorted(_checksum(entry) for entry in self.others if entry.all_keys)),
             reverted=self.reverted,
         )
         return remembered, doubt
 
-    # What the watch saw
+    # The writes that the watch delivered
 
-    def _follow(self, history: WatchHistory) -> bool:
-        """Goes through the new writes, and tells whether every one since the last look or unseal is known."""
+    def _replay_watch(self, history: WatchHistory) -> bool:
+        """Records the new writes in order. Returns whether none was missed since the last diagnosis or unseal."""
         version = self.log.version
-        continues = not self.is_new and version > 0 and history.since <= version <= history.through
+        continues = not self.is_new_secret and version > 0 and history.since <= version <= history.through
         complete = continues or history.from_creation
         unread = [write for write in history.writes if not continues or write.version > version]
-        for write in sorted(unread, key=lambda each: (each.version, not self._is_controllers(each))):
-            if not self._is_controllers(write):
-                self._note_write(write)
+        for write in sorted(unread, key=lambda each: (each.version, not self._is_by_controller(each))):
+            if not self._is_by_controller(write):
+                self._record_write(write)
             elif write.entry and (write.entry.time or NEVER) > (self.written_at or NEVER) and not write.guessed:
-                # It sets every sealed key. An entry whose time is not new may have come from an export.
+                # The controller's write sets every sealed key, so it undoes all edits. It must have a new time, because
+                # applying an export can put an old entry of the controller's back.
                 self.written_at, self.doubt, complete = write.entry.time, None, True
-                self._drop([edit for edit in self.edits if edit.version <= history.through])
+                self._clear([edit for edit in self.edits if edit.version <= history.through])
         return complete
 
-    def _is_controllers(self, write: WatchedWrite) -> bool:
-        return write.entry is not None and self.evidence.is_controllers(write.entry)
+    def _is_by_controller(self, write: WatchedWrite) -> bool:
+        return write.entry is not None and self.evidence.is_by_controller(write.entry)
 
-    def _note_write(self, write: WatchedWrite) -> None:
+    def _record_write(self, write: WatchedWrite) -> None:
         entry = write.entry
         if entry is None:
             self.doubt = Doubt(cause=DoubtCause.RESET, at=self.now, version=write.version)
         elif not write.keys or (write.guessed and self.now - (entry.time or NEVER) > _WATCH_DELAY):
-            return  # encrypting etcd anew gives every Secret a new version, but a new value would have moved the time
+            return  # no value changed; re-encrypting etcd gives a new version without moving any entry's time
         elif entry.is_merged:
             merged = Doubt(cause=DoubtCause.MERGED, manager=entry.manager, at=entry.time, version=write.version)
             self.doubt = max(merged, self.doubt or merged, key=lambda doubt: doubt.at or NEVER)
         else:
             self._add(_edit(entry, write.keys, write.version))
 
-    def _doubt_of_gap(self) -> Doubt | None:
+    def _doubt_from_missed_writes(self) -> Doubt | None:
         evidence = self.evidence
         if not self.log.version or self.log.version == self.secret.version:
             return None
-        # Status vouches for what happened in the gap only if it was written in the gap.
-        status_is_new = not (evidence.same_generation and evidence.memory.worked)
-        if self._precedes_event() or (status_is_new and self._precedes_status()):
+        # A successful status rules out an edit among the missed writes only if it was written after them.
+        status_is_new = not (evidence.same_generation and evidence.memory.generation_unsealed)
+        if self._secret_precedes_event() or (status_is_new and self._secret_precedes_status()):
             return None
         return Doubt(cause=DoubtCause.UNWATCHED, at=self.now, version=self.secret.version)
 
-    # What managedFields show on their own
+    # The writes that can be inferred from the current managedFields
 
     def _infer_edits(self, is_current: bool) -> None:
-        judged = self.log.judged
+        known_entries = self.log.known_entries
         if not is_current and self.written_at and (self.evidence.written_at or NEVER) > self.written_at:
-            self._drop(self.edits)  # the controller has written since
-            self.doubt, judged = None, ()
-        # One writer has an entry for its applies and one for its updates. The older must not date the newer.
+            self._clear(self.edits)  # the controller has written since
+            self.doubt, known_entries = None, ()
+        # A manager has one entry for applies and one for updates. Oldest first, so that the edit gets the newer time.
         for entry in sorted(self.others, key=lambda each: each.time or self.now):
             keys = self._keys_taken_by(entry)
-            if keys and not entry.is_merged and _checksum(entry) not in judged and not self._is_ambiguous(entry):
+            if keys and not entry.is_merged and _checksum(entry) not in known_entries and not self._is_ambiguous(entry):
                 known = next((edit for edit in self.edits if edit.manager == entry.manager), None)
                 if entry.time is None:
                     self._add_untimed(entry, keys)
@@ -143,12 +150,12 @@ class _Reading:
 
     def _add_inferred(self, edit: Edit) -> None:
         if self._is_undone(edit):
-            self._drop([edit])
+            self._clear([edit])
         else:
             self._add(edit, supersedes=False)
 
     def _add_untimed(self, entry: ManagedFieldsEntry, keys: set[str]) -> None:
-        """kubectl moves the fields of a client-side apply to an entry without a time, and changes no value by that."""
+        """Adds only keys not yet known as edited: kubectl moves a client-side apply's fields to an untimed entry."""
         if new := keys - {key for edit in self.edits for key in edit.keys}:
             self._add(replace(_edit(entry, tuple(sorted(new)), self.secret.version), seen_at=self.now))
 
@@ -160,19 +167,19 @@ class _Reading:
                 doubts.append(self._doubt(DoubtCause.MERGED, entry))
             elif holds_key and self._is_ambiguous(entry):
                 doubts.append(self._doubt(DoubtCause.UNORDERED, entry))
-            elif entry.applied and not holds_key and not self._precedes_unseal():
+            elif entry.applied and not holds_key and not self._secret_precedes_unseal():
                 doubts.append(self._doubt(DoubtCause.APPLIED, entry))
-        held = {key for entry in self.secret.managed_fields or () for key in (*entry.keys, *entry.string_keys)}
+        held = {key for entry in self.evidence.secret_entries for key in entry.all_keys}
         if (sealed_keys - held).intersection(self.secret.keys or ()) or self._has_unexplained_write():
             doubts.append(Doubt(cause=DoubtCause.UNEXPLAINED, at=self.now, version=self.secret.version))
-        standing = [doubt for doubt in doubts if not self._was_unsealed_after(doubt.at, doubt.version)]
-        return max(standing, key=lambda doubt: doubt.at or NEVER, default=None)
+        unresolved = [doubt for doubt in doubts if not self._was_unsealed_after(doubt.at, doubt.version)]
+        return max(unresolved, key=lambda doubt: doubt.at or NEVER, default=None)
 
     def _doubt(self, cause: DoubtCause, entry: ManagedFieldsEntry) -> Doubt:
         return Doubt(cause=cause, manager=entry.manager, at=entry.time or self.now, version=self.secret.version)
 
     def _keys_taken_by(self, entry: ManagedFieldsEntry) -> set[str]:
-        """Applying an equal value shares the key with its holder. Another value takes it away."""
+        """Returns the keys that the entry's manager changed. Applying an equal value only shares a key's ownership."""
         holders = [
             *self.evidence.controller_entries,
             *(other for other in self.others if other.is_merged and other != entry),
@@ -180,57 +187,59 @@ class _Reading:
         return {*entry.keys} - {key for holder in holders for key in holder.keys} | {*entry.string_keys}
 
     def _is_ambiguous(self, entry: ManagedFieldsEntry) -> bool:
-        """Whether the entry is as likely to be from just before the last unseal as from after it."""
+        """Whether the entry's write could equally be from just before the last unseal or from just after it."""
         evidence, secret = self.evidence, self.secret
         if entry.time is None:
-            return self._precedes_unseal()
-        is_newest = entry.time == latest(each.time for each in secret.managed_fields or ())
-        if entry.time != self._unseal_began_after() or (is_newest and self._follows_status()):
+            return self._secret_precedes_unseal()
+        is_newest = entry.time == latest(each.time for each in evidence.secret_entries)
+        if entry.time != self._unseal_began_after() or (is_newest and self._secret_follows_status()):
             return False
-        if not entry.keys:  # an entry for stringData outlives the resync that undoes its write
+        if not entry.keys:  # an entry for stringData stays even after a resync has undone its write
             return evidence.sealed.template.stamps.get(GENERATION_STAMP) == str(evidence.generation)
-        # Whoever made a Secret keeps its keys through an adoption that finds equal values.
+        # The creator of a Secret keeps its keys if the controller adopts the Secret and finds equal values.
         return entry.made_data and (entry.time == secret.created_at or is_person(entry.manager))
 
     def _has_unexplained_write(self) -> bool:
+        """Whether the Secret's version is newer than the status, although no entry has a newer time."""
         status = self.evidence.status_outcome
-        if not self._follows_status() or status is None or status.at is None or self._precedes_event():
+        if not self._secret_follows_status() or status is None or status.at is None or self._secret_precedes_event():
             return False
         others_at = latest(entry.time for entry in self.others)
         return (others_at or NEVER) < status.at and (self.evidence.written_at or NEVER) <= status.at
 
-    def _was_put_back(self) -> bool:
-        """Someone created it anew since the last unseal, without managedFields or with those of a backup."""
+    def _was_recreated_by_other(self) -> bool:
+        """Whether someone recreated the Secret after the last unseal, with a backup's managedFields or with none."""
         evidence, created = self.evidence, self.secret.created_at or NEVER
         if not evidence.sealed.data_keys or created <= (evidence.unsealed_at() or created):
             return False
         if not self.secret.managed_fields:
             return not evidence.writable
-        # The API server dates a write before admission and the creation after it, so the two can straddle a second.
+        # The API server dates the entry before admission and the creation after it, so they can be a second apart.
         return evidence.written_at is not None and created - evidence.written_at > timedelta(seconds=1)
 
-    # The order of the Secret's last write and the controller's reports, by resource version
+    # The order of the Secret's last write and the controller's status or Event, by resource version
 
-    def _follows_status(self) -> bool:
+    def _secret_follows_status(self) -> bool:
         return self.evidence.status_outcome is not None and 0 < self.evidence.sealed.version < self.secret.version
 
-    def _precedes_unseal(self) -> bool:
-        return self._precedes_status() or self._precedes_event()
+    def _secret_precedes_unseal(self) -> bool:
+        return self._secret_precedes_status() or self._secret_precedes_event()
 
-    def _precedes_status(self) -> bool:
+    def _secret_precedes_status(self) -> bool:
         sealed, status = self.evidence.sealed, self.evidence.status_outcome
         if not status or not status.ok or not status.at or status not in self.evidence.successes:
             return False
+        # The SealedSecret's version is that of the status write only if nothing has written the object since.
         status_was_last = sealed.status and sealed.status.observed_generation == sealed.generation
-        for entry in sealed.managed_fields or ():
+        for entry in self.evidence.sealed_entries:
             at = entry.time or NEVER
             if "status" not in entry.fields and (at > status.at or (at == status.at and "spec" not in entry.fields)):
                 status_was_last = False
         return bool(status_was_last) and 0 < self.secret.version < sealed.version
 
-    def _precedes_event(self) -> bool:
+    def _secret_precedes_event(self) -> bool:
         # Events can be kept in an etcd of their own, with unrelated versions, so the times must agree too.
-        newest = latest(entry.time for entry in self.secret.managed_fields or ())
+        newest = latest(entry.time for entry in self.evidence.secret_entries)
         return any(
             event.reason == UNSEALED
             and 0 < self.secret.version < event.version
@@ -238,18 +247,18 @@ class _Reading:
             for event in self.evidence.events
         )
 
-    # Clearing
+    # Deciding whether an unseal has undone an edit
 
     def _unseal_began_after(self) -> datetime | None:
-        """The latest time that a successful unseal is known not to have begun before."""
+        """Returns the latest time at or after which a successful unseal is known to have begun."""
         evidence = self.evidence
         created = evidence.sealed.created_at if evidence.ok or evidence.unsealed_at() else None
         return latest((created, self._unsealed_spec_at(), self.written_at, evidence.written_at))
 
     def _unsealed_spec_at(self) -> datetime | None:
-        """When the spec was written, if it has been unsealed. A time after that was moved by some other write."""
+        """Returns when the spec was written, if a success followed. If not, a later write may have moved that time."""
         spec_at = self.evidence.spec_at
-        unsealed = spec_at and any((word.at or NEVER) >= spec_at for word in self.evidence.successes)
+        unsealed = spec_at and any((outcome.at or NEVER) >= spec_at for outcome in self.evidence.successes)
         return spec_at if unsealed else None
 
     def _is_undone(self, edit: Edit) -> bool:
@@ -262,18 +271,18 @@ class _Reading:
         if at < (self._unseal_began_after() or NEVER):
             return True
         if self._unsealed_spec_at() and 0 < version < evidence.spec_version:
-            return at <= (evidence.spec_at or NEVER)  # versions only order the writes of one second
+            return at <= (evidence.spec_at or NEVER)  # versions are trusted only to order the writes of one second
         reported, written = evidence.unsealed_at(), latest((self.written_at, evidence.written_at))
-        if not self.secret.managed_fields and reported and reported > at and self._precedes_event():
-            return True  # without managedFields the controller's write has no entry, and `edits` stays unchecked
+        if not self.secret.managed_fields and reported and reported > at and self._secret_precedes_event():
+            return True  # the controller's write left no entry, so the Event must do; `edits` stays unchecked
         if reported is None or (written and reported - written <= _REPORT_DELAY):
             return False
         return reported - at > _REPORT_ROUNDING
 
     def _add(self, edit: Edit, *, supersedes: bool = True) -> None:
-        """Keeps one edit for each writer, and blames each key on the last to write it.
+        """Keeps one edit for each manager, and attributes each key to the manager that wrote it last.
 
-        An entry with an older time never takes the place of a newer edit, which would then pass for undone.
+        An older edit never replaces a newer one, because the older time could make the edit look undone.
         """
         kept, keys, newest = [], set(edit.keys), edit
         for other in self.edits:
@@ -285,7 +294,7 @@ class _Reading:
                 kept.append(replace(other, keys=left))
         self.edits = [*kept, replace(newest, keys=tuple(sorted(keys)))]
 
-    def _drop(self, undone: list[Edit]) -> None:
+    def _clear(self, undone: list[Edit]) -> None:
         sealed_keys = self.evidence.sealed.data_keys
         managers = [edit.manager for edit in undone if edit.manager and sealed_keys.intersection(edit.keys)]
         self.reverted = tuple(dict.fromkeys((*self.reverted, *managers)))[-_MAX_REVERTED:]

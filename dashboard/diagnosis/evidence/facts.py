@@ -1,4 +1,9 @@
-"""Everything that the rules ask about one SealedSecret, worked out once."""
+"""Gathers everything that the findings need to know about one SealedSecret, so that each thing is worked out once.
+
+`ObjectFacts` starts from the outcome of the unseal (unseal.py). It adds who has edited the Secret (edits.py), when each
+key changed (key_changes.py), which annotations an action set (action_flags.py) and what uses the Secret (consumers.py).
+Every finding's `detect` method receives it.
+"""
 
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -8,8 +13,8 @@ from msgspec.structs import replace
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Feature
 from dashboard.diagnosis.cluster.fleet import Fleet
-from dashboard.diagnosis.evidence.action_flags import ownership_flags, pinned_flags
-from dashboard.diagnosis.evidence.edits import read_edits
+from dashboard.diagnosis.evidence.action_flags import action_flags, ownership_flags
+from dashboard.diagnosis.evidence.edits import track_edits
 from dashboard.diagnosis.evidence.key_changes import immutability, key_changes
 from dashboard.diagnosis.evidence.memory import Edit, Memory
 from dashboard.diagnosis.evidence.owner_chains import live_consumers
@@ -28,9 +33,9 @@ from dashboard.diagnosis.objects.snapshot import (
     scope_of,
 )
 
-EVENT_LIFE = timedelta(hours=1)
+EVENT_LIFE = timedelta(hours=1)  # the API server's default --event-ttl
 TOKEN_TYPE = "kubernetes.io/service-account-token"
-_TOKEN_KEYS = frozenset({"token", "namespace", "ca.crt"})
+_TOKEN_KEYS = frozenset({"token", "namespace", "ca.crt"})  # Kubernetes adds these to a Secret of that type
 _ABOUT_AN_EXISTING_SECRET = {Cause.NOT_MANAGED, Cause.IMMUTABLE, Cause.TYPE}
 
 
@@ -43,39 +48,42 @@ class ObjectFacts(UnsealEvidence):
         self.now = now
         self.recheck_at: datetime | None = None
         self.failed = self.outcome is not None and not self.outcome.ok
-        unlisted = not self.secret and not self.secret_gap
-        if unlisted and cache.secret_filter.hides_types and self.causes & _ABOUT_AN_EXISTING_SECRET:
-            self.secret_gap = cache.secret_filter.gap
         self.absent = not self.secret and not self.secret_gap
+        if self.absent and cache.secret_filter.hides_types and self.causes & _ABOUT_AN_EXISTING_SECRET:
+            # The controller's error shows that the Secret exists, so the field selector must be hiding it.
+            self.absent, self.secret_gap = False, cache.secret_filter.gap
         self.data_keys = sealed.data_keys
         self.added_keys = _TOKEN_KEYS if sealed.template.type == TOKEN_TYPE else frozenset()
         self.last_unsealed = self.unsealed_at()
         self.ever_unsealed = self.ok or self.last_unsealed is not None
-        self.worked = bool(self.successes) or (self.same_generation and self.memory.worked) or self._wrote_this_spec()
+        unsealed_before = self.same_generation and self.memory.generation_unsealed
+        self.generation_unsealed = bool(self.successes) or unsealed_before or self._wrote_this_spec()
         self.noticed_at = None if self.spec_at else (self.same_generation and self.memory.noticed_at) or now
-        self.since = self.spec_at or self.noticed_at or now
-        self.edit_log, self.doubt = read_edits(self, now)
+        self.since = self.spec_at or self.noticed_at or now  # when this generation arrived
+
+        self.edit_log, self.doubt = track_edits(self, now)
         self.edits = self._edits_of_sealed_keys()
         self.changes = key_changes(self, self.edits, now)
         self.immutability = immutability(self)
-        self.pinned, self.undone_in = pinned_flags(self)
+        self.action_flags, self.undone_in = action_flags(self)
         self.consumers = live_consumers(self.mentions)
-        self.links: list[tuple[OperatorObject, OperatorSecretRef]] = [
-            (found, link)
+        self.operator_refs: list[tuple[OperatorObject, OperatorSecretRef]] = [
+            (found, ref)
             for found in self.mentions
             if isinstance(found, OperatorObject) and not found.deleted_at
-            for link in found.links
-            if (link.namespace or found.namespace, link.secret) == sealed.key
+            for ref in found.links
+            if (ref.namespace or found.namespace, ref.secret) == sealed.key
         ]
-        self.unwatched = not self.controller and bool(cache.controllers()) and not cache.coverage.gap(DEPLOYMENT, None)
+
+        knows_every_controller = bool(cache.controllers()) and not cache.coverage.gap(DEPLOYMENT, None)
+        self.has_no_controller = knows_every_controller and not self.controller
         self.statusless = self._statusless()
         self.pending = self.outcome is None and self._pending()
         self.undecrypted = self._undecrypted()
         self.probes = cache.probes(sealed)
-        self.items_to_probe = self.undecrypted or self._scope_in_doubt()
-        self.answers: dict[str, Binding | None] = {
-            p.item: p.sealed_for for p in self.probes if p.item in self.items_to_probe
-        }
+        self.items_to_probe = self.undecrypted or self._item_with_unproven_scope()
+        # For each probed item, the name, namespace and scope under which the controller decrypts it, or None.
+        self.probe_results = {p.item: p.sealed_for for p in self.probes if p.item in self.items_to_probe}
 
     def remember(self) -> Memory:
         return Memory(
@@ -90,18 +98,18 @@ class ObjectFacts(UnsealEvidence):
             noticed_at=self.noticed_at,
             outcome=self.outcome,
             unsealed_at=self.last_unsealed,
-            worked=self.worked,
-            heard=max(filter(None, (self.heard, self.memory.heard)), default=None),
-            spent=self.spent,
+            generation_unsealed=self.generation_unsealed,
+            activity=max(filter(None, (self.activity, self.memory.activity)), default=None),
+            earlier_activity=self.earlier_activity,
             changes=self.changes,
             immutability=self.immutability,
             flags=ownership_flags(self.sealed),
-            action_flags=self.pinned,
+            action_flags=self.action_flags,
             undone_in=self.undone_in,
         )
 
-    def lasted(self, since: datetime, span: timedelta | None = None) -> bool:
-        """Whether the grace period since then is over. If not, the verdict is due again when it ends."""
+    def has_lasted(self, since: datetime, span: timedelta | None = None) -> bool:
+        """Whether `span`, by default the grace period, has passed. If not, this sets `recheck_at` to its end."""
         span = span or timedelta(seconds=self.cache.config.intervals.pending_grace)
         if self.now - since >= span:
             return True
@@ -114,7 +122,7 @@ class ObjectFacts(UnsealEvidence):
 
     @cached_property
     def skips_owner_alone(self) -> bool:
-        """The controller will make, or has made, a Secret that it then refuses to update."""
+        """Whether the template skips the owner reference without `managed` or `patch`, which blocks every update."""
         flags = self.sealed.template.flags
         if not flags.get(SKIP_OWNER) or not self.supports(Feature.SKIP_OWNER) or flags.get(MANAGED):
             return False
@@ -122,25 +130,34 @@ class ObjectFacts(UnsealEvidence):
 
     @property
     def has_other_writers(self) -> bool:
-        writes = self.secret.managed_fields or () if self.secret else ()
-        holds_data = any({"data", "stringData"} & {*write.fields} for write in writes if not self.is_controllers(write))
+        others = (entry for entry in self.secret_entries if not self.is_by_controller(entry))
+        holds_data = any({"data", "stringData"} & {*entry.fields} for entry in others)
         return holds_data or bool(self.edit_log.reverted) or self.sealed.template.repaired == str(self.generation)
 
     @property
+    def has_several_controllers(self) -> bool:
+        return sum(controller.surely_covers(self.sealed) for controller in self.cache.controllers()) > 1
+
+    @property
     def blocked(self) -> bool:
+        """Whether a Secret exists that the controller will refuse to update."""
         return self.secret is not None and not self.writable
 
     @property
     def decrypts_now(self) -> bool:
-        """The controller has just verified the items that it had failed on."""
-        return bool(self.answers) and set(self.answers.values()) == {own_binding(self.sealed)}
+        """Whether probes show that the controller can now decrypt the items that it failed on."""
+        return bool(self.probe_results) and set(self.probe_results.values()) == {own_binding(self.sealed)}
 
     @property
     def sealed_for(self) -> dict[Binding, tuple[str, ...]]:
-        """What the items in doubt are bound to instead: by the controller's answers, else by the template."""
-        if self.answers:
-            found = {binding for binding in self.answers.values() if binding and binding != own_binding(self.sealed)}
-            return {b: tuple(key for key, its in self.answers.items() if its == b) for b in sorted(found, key=repr)}
+        """Groups the items by the other binding that they were sealed for. Without probes, the template is the hint."""
+        if self.probe_results:
+            found = {
+                binding for binding in self.probe_results.values() if binding and binding != own_binding(self.sealed)
+            }
+            return {
+                b: tuple(key for key, its in self.probe_results.items() if its == b) for b in sorted(found, key=repr)
+            }
         noted = template_binding(self.sealed)
         return {noted: self.items_to_probe} if self.items_to_probe and noted != own_binding(self.sealed) else {}
 
@@ -148,34 +165,35 @@ class ObjectFacts(UnsealEvidence):
         return self.writable and self.spec_at is not None and (self.written_at or NEVER) > self.spec_at
 
     def _edits_of_sealed_keys(self) -> tuple[Edit, ...]:
-        """Before its first unseal, a Secret that someone else wrote is in the way rather than edited."""
+        """Before the first unseal nothing counts as an edit: `secret-preexisting` reports such a Secret instead."""
         edits = (replace(edit, keys=tuple(sorted(self.data_keys & {*edit.keys}))) for edit in self.edit_log.edits)
         return tuple(edit for edit in edits if edit.keys) if self.secret and self.ever_unsealed else ()
 
     def _statusless(self) -> bool:
+        """Whether the controller writes no status, so that a missing one does not mean pending."""
         definition, controller = self.cache.definition(), self.controller
         if not self.supports(Feature.STATUS) or (definition and not definition.has_status):
             return self.status_outcome is None
         if self.sealed.status or self.cache.has_status or (controller and controller.version):
             return False
-        # Of an unknown controller: it has been at work here, and has had time to say so.
-        return (self.owned or bool(self.events)) and (self.cache.info.is_partial or self.lasted(self.since))
+        # The controller's version is unknown. It has handled this object, and has had time to write a status.
+        return (self.owned or bool(self.events)) and (self.cache.info.is_partial or self.has_lasted(self.since))
 
     def _pending(self) -> bool:
-        """With no word on this generation: is it unhandled, or has the evidence merely expired?"""
+        """Without an outcome: whether the controller has yet to handle this generation, or may have left no trace."""
         status, controller = self.sealed.status, self.controller
         if self.status_outcome or (status and status.observed_generation == self.sealed.generation):
             return False
         events_seen = not self.cache.coverage.gap(EVENT, self.sealed.namespace)
-        if self.unwatched or not (self.statusless or self._may_have_kept_quiet(events_seen)):
+        if self.has_no_controller or not (self.statusless or self._may_have_left_no_trace(events_seen)):
             return True
-        if self.spec_at and events_seen and (self.events or not self.lasted(self.spec_at, EVENT_LIFE)):
-            return True  # an event about it would still be there
+        if self.spec_at and events_seen and (self.events or not self.has_lasted(self.spec_at, EVENT_LIFE)):
+            return True  # an Event about this generation would not have expired yet
         if controller and controller.ready is False and (self.absent or self.drifted_stamps):
             return True
-        return self.spec_at is not None and not self.cache.info.is_partial and not self.lasted(self.spec_at)
+        return self.spec_at is not None and not self.cache.info.is_partial and not self.has_lasted(self.spec_at)
 
-    def _may_have_kept_quiet(self, events_seen: bool) -> bool:
+    def _may_have_left_no_trace(self, events_seen: bool) -> bool:
         if self.sealed.status:
             return not self.supports(Feature.EXACT_STATUS) and not self.drifted_stamps
         writes_status = self.cache.has_status or bool(self.controller and self.controller.version)
@@ -187,8 +205,8 @@ class ObjectFacts(UnsealEvidence):
         named = self.keys_for(Cause.DECRYPT)
         return tuple(item.key for item in self.sealed.items if item.digest and (item.key in named or not named))
 
-    def _scope_in_doubt(self) -> tuple[str, ...]:
-        """One item to ask about, when metadata and template disagree and no unseal has settled it."""
+    def _item_with_unproven_scope(self) -> tuple[str, ...]:
+        """Picks one item to probe if the metadata and the template disagree on the scope, and no unseal settles it."""
         sealed = self.sealed
         if sealed.scope is scope_of(sealed.template.flags) or self._scope_is_proven():
             return ()
@@ -200,9 +218,9 @@ class ObjectFacts(UnsealEvidence):
         if at is None:
             return False
         if not self.supports(Feature.QUIET_METADATA):
-            return True  # it would have failed at once
-        # Dropping an annotation leaves no trace, so only one that is there can be dated.
-        holders = [write for write in sealed.managed_fields or () if sealed.scope.value in write.flags]
+            return True  # an old controller reconciles when metadata changes, so a wrong scope would have failed
+        # The unseal proves the scope only if the annotation is older. A removed annotation leaves no time to compare.
+        holders = [entry for entry in self.sealed_entries if sealed.scope.value in entry.flags]
         return (
             sealed.scope is not SealingScope.STRICT
             and bool(holders)

@@ -1,4 +1,4 @@
-"""Follows owners up from an object, and rolls a Secret's consumers up to their workloads."""
+"""Finds what uses a Secret, and groups Pods under their workloads by following owner references."""
 
 from collections.abc import Iterable, Iterator
 
@@ -22,9 +22,9 @@ class ConsumerSummary(Frozen, kw_only=True):
 
 
 def top_workload(cache: ClusterCache, consumer: Snapshot) -> tuple[str, str]:
-    """The kind and name of the workload that a Pod or Job belongs to."""
+    """Returns the kind and name of the workload that a Pod or Job belongs to."""
     top, current = (consumer.kind, consumer.name), consumer
-    for _ in range(3):
+    for _ in range(3):  # the longest chain is Pod, ReplicaSet or Job, then Deployment or CronJob
         ref = current.controlled_by
         if ref is None or (current.kind in WORKLOADS and ref.full_kind not in WORKLOADS):
             break
@@ -47,7 +47,7 @@ def live_consumers(mentions: Iterable[Snapshot]) -> list[Consumer]:
 
 
 def is_being_replaced(cache: ClusterCache, consumer: Consumer) -> bool:
-    """Whether it is a Pod whose workload is rolling out, so that only the workload's template says what is needed."""
+    """Whether it is a Pod that a rollout is replacing. Only the workload's new template matters then."""
     if not isinstance(consumer, PodSnapshot):
         return False
     kind, name = top_workload(cache, consumer)
@@ -86,7 +86,7 @@ def summarize_consumers(
 
 
 def _pulling_through(cache: ClusterCache, account: Consumer) -> Iterator[Workload]:
-    """A Pod gets its ServiceAccount's pull secrets only if it names none itself."""
+    """Finds the workloads that get this ServiceAccount's pull secrets, because they name none of their own."""
     for kind in WORKLOADS:
         for workload in cache.objects(kind, account.namespace):
             if (

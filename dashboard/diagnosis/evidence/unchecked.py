@@ -1,4 +1,4 @@
-"""What could not be looked at for one SealedSecret, and why."""
+"""Lists the checks that could not be made for a SealedSecret, and why, so that missing evidence never looks fine."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -6,20 +6,15 @@ from functools import lru_cache
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.memory import DoubtCause
-from dashboard.diagnosis.findings.sealed_secret.drift import known_keys
-from dashboard.diagnosis.objects.kinds import (
-    CONSUMER_KINDS,
-    DEPLOYMENT,
-    kind_name,
-)
+from dashboard.diagnosis.objects.kinds import CONSUMER_KINDS, DEPLOYMENT, kind_name
 from dashboard.diagnosis.objects.snapshot import EVENT, SECRET, Frozen
 
 _USE_DUMP = "`sealboard dump` includes it safely"
 _DOUBTS = {
     DoubtCause.RESET: "the Secret's managedFields were reset",
-    DoubtCause.MERGED: "the Secret's managedFields list a sealed key under {manager}, which names no writer",
+    DoubtCause.MERGED: "the Secret's managedFields list a sealed key under {manager}, which hides who wrote it",
     DoubtCause.UNORDERED: "the Secret's managedFields do not tell whether {manager} wrote before or after the unseal",
-    DoubtCause.APPLIED: "{manager} has applied the Secret since the unseal, which erases what it applied before",
+    DoubtCause.APPLIED: "{manager} applied the Secret after the unseal, which erases the record of its earlier applies",
     DoubtCause.UNEXPLAINED: "the Secret has had a write that its managedFields do not show",
     DoubtCause.UNWATCHED: "the Secret was written while Sealboard was not watching it",
 }
@@ -35,25 +30,24 @@ class Unchecked(Frozen, kw_only=True):
 def unchecked(facts: ObjectFacts) -> Iterator[Unchecked]:
     cache, namespace = facts.cache, facts.sealed.namespace
     if facts.secret_gap:
-        yield _because("secret", SECRET, facts.secret_gap)
+        yield _from_gap("secret", SECRET, facts.secret_gap)
     elif facts.secret:
-        yield from _of_secret(facts)
+        yield from _secret_checks(facts)
     if gap := cache.coverage.gap(EVENT, namespace):
-        yield _because("events", EVENT, gap)
-    if not facts.outcome and facts.status_writer:
-        yield Unchecked(
-            check="generation", reason=f"its status was written by {facts.status_writer}, not the controller"
-        )
+        yield _from_gap("events", EVENT, gap)
+    if not facts.outcome and facts.other_status_writer:
+        reason = f"its status was written by {facts.other_status_writer}, not the controller"
+        yield Unchecked(check="generation", reason=reason)
     elif not facts.outcome and not facts.pending:
-        yield Unchecked(check="generation", reason="no status, event or current stamp tells of this generation")
+        yield Unchecked(check="generation", reason="no status, event or current stamp is about this generation")
     if found := cache.coverage.first_gap(CONSUMER_KINDS, namespace):
-        yield _because("consumers", found.kind, found.gap)
+        yield _from_gap("consumers", found.kind, found.gap)
     if (found := cache.coverage.first_gap(cache.operator_kinds, namespace)) and found.gap.reason in ("denied", "error"):
-        yield _because("operators", found.kind, found.gap)
-    yield from _of_controller(facts)
+        yield _from_gap("operators", found.kind, found.gap)
+    yield from _controller_checks(facts)
 
 
-def _of_secret(facts: ObjectFacts) -> Iterator[Unchecked]:
+def _secret_checks(facts: ObjectFacts) -> Iterator[Unchecked]:
     secret, doubt = facts.secret, facts.doubt
     if doubt and doubt.cause is DoubtCause.UNTRACKED:
         reason = "the Secret has no managedFields, so hand edits cannot be seen"
@@ -61,18 +55,20 @@ def _of_secret(facts: ObjectFacts) -> Iterator[Unchecked]:
     elif doubt and facts.ever_unsealed and facts.data_keys:
         why = _DOUBTS[doubt.cause].format(manager=doubt.manager)
         yield Unchecked(check="edits", reason=f"{why}, so an edit cannot be ruled out until the next unseal")
-    if secret and known_keys(secret)[1] != 0:
+    if secret and secret.known_keys()[1] != 0:
         yield Unchecked(check="keys", reason="the Secret's metadata does not name all of its keys")
 
 
-def _of_controller(facts: ObjectFacts) -> Iterator[Unchecked]:
+def _controller_checks(facts: ObjectFacts) -> Iterator[Unchecked]:
     cache, controller = facts.cache, facts.controller
-    if controller is None and not facts.unwatched:
+    if controller is None and not facts.has_no_controller:
         gap = cache.coverage.gap(DEPLOYMENT, None)
-        yield _because("controller", DEPLOYMENT, gap) if gap else Unchecked(check="controller", reason="none was found")
+        yield (
+            _from_gap("controller", DEPLOYMENT, gap) if gap else Unchecked(check="controller", reason="none was found")
+        )
     elif controller and not controller.version:
-        yield Unchecked(check="controller", reason="its image does not tell its version")
-    if facts.items_to_probe and not facts.answers:
+        yield Unchecked(check="controller", reason="its image does not show its version")
+    if facts.items_to_probe and not facts.probe_results:
         gap = cache.probe_gap(facts.sealed.key)
         if gap is None:
             why = "a dump has no controller to ask" if cache.info.is_dump else "the controller has not been asked"
@@ -85,7 +81,7 @@ def _of_controller(facts: ObjectFacts) -> Iterator[Unchecked]:
 
 
 @lru_cache(maxsize=256)
-def _because(check: str, kind: str, gap: Gap) -> Unchecked:
+def _from_gap(check: str, kind: str, gap: Gap) -> Unchecked:
     what = gap.resource or f"{kind_name(kind)} objects"
     reason = {
         "denied": f"Sealboard may not {gap.verb or 'list'} {what}",

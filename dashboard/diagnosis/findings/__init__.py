@@ -1,10 +1,12 @@
-"""Every finding. A new one is a class in one of these modules, and a line here that gives its rank."""
+"""A *finding* is one problem, or one cause of a state, with a stable code, its evidence and a remedy.
+
+Each is a class (see base.py) in sealed_secret/ or cluster/. To add one, write the class and list it in a union below.
+"""
 
 from typing import get_args
 
-from dashboard.diagnosis.findings.base import ClusterFinding, Finding, ObjectFinding
+from dashboard.diagnosis.findings.base import ClusterFinding, ObjectFinding
 from dashboard.diagnosis.findings.cluster import absent_secrets, controller, installation, sealing_keys, sources
-from dashboard.diagnosis.findings.cluster.installation import ClusterIdentityChanged, ClusterUnreachable
 from dashboard.diagnosis.findings.sealed_secret import (
     consumers,
     decryption,
@@ -18,18 +20,7 @@ from dashboard.diagnosis.findings.sealed_secret import (
     unhandled,
 )
 
-__all__ = [
-    "CLUSTER_RULES",
-    "OBJECT_RULES",
-    "AnyClusterFinding",
-    "AnyFinding",
-    "AnyObjectFinding",
-    "ClusterIdentityChanged",
-    "ClusterUnreachable",
-    "Finding",
-]
-
-# Among findings of one severity, causes come before their effects.
+# The order matters: findings of one severity are shown in this order, so list a cause before its effects.
 AnyObjectFinding = (
     unhandled.NotWatched
     | unhandled.StatusStale

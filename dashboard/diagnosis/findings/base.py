@@ -1,4 +1,9 @@
-"""A finding is a class: its fields are stored, `detect` is its rule, and the other methods are its words."""
+"""The base classes of findings.
+
+A finding's `tag` is its code, its fields are stored with the verdict, and `detect` is its rule. The text is made later,
+for each viewer: `summary` is one sentence, `evidence` lists what was seen, and `remedy` gives lines to paste into a
+shell. Any name from another namespace must go through the viewer `v`, which hides it if need be.
+"""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -26,7 +31,7 @@ def error_if(harmful: object) -> Severity:
 class Finding(Frozen, kw_only=True, tag_field="code"):
     """The docstring of each subclass is its entry in docs/findings.md."""
 
-    title: ClassVar[str]
+    title: ClassVar[str]  # a few words, without names
 
     severity: Severity = ERROR
     confidence: Confidence = CERTAIN
@@ -37,15 +42,15 @@ class Finding(Frozen, kw_only=True, tag_field="code"):
 
 
 class ObjectFinding(Finding, kw_only=True):
-    action: ClassVar[str | None] = None  # the action that cures it
-    drift: ClassVar[bool] = False  # it shows that the Secret is not what was sealed
+    action: ClassVar[str | None] = None  # the action that usually fixes it
+    drift: ClassVar[bool] = False  # it shows that the Secret is not what was sealed, which makes the state `drifted`
 
     @classmethod
     def detect(cls, facts: "ObjectFacts") -> Iterable[Self]:
         raise NotImplementedError
 
-    def group(self) -> str:
-        """What, beside the code, objects with one root cause have in common."""
+    def cause_key(self) -> str:
+        """Objects are grouped under one root cause if they have the same code and the same value here."""
         return ""
 
     def faulty_keys(self) -> Iterable[str]:
@@ -54,7 +59,7 @@ class ObjectFinding(Finding, kw_only=True):
     def heading(self, v: "ObjectViewer") -> str:
         return self.title
 
-    def cure(self) -> str | None:
+    def suggested_action(self) -> str | None:
         return self.action
 
     def summary(self, v: "ObjectViewer") -> str:
@@ -70,19 +75,18 @@ class ObjectFinding(Finding, kw_only=True):
 class ClusterFinding(Finding, kw_only=True):
     @classmethod
     def detect(cls, facts: "ClusterFacts") -> Iterable[Self]:
-        """Nothing, for what only the poller can notice."""
+        """Findings that only the poller can notice keep this default, and are created there."""
         return ()
 
-    def concerns(self, v: "Viewer") -> bool:
-        """Whether this reader is told of it."""
+    def is_visible_to(self, v: "Viewer") -> bool:
         return True
 
     def affects(self, key: NamespacedName) -> bool:
-        """Whether it bears on the SealedSecret or the Secret of that namespace and name."""
+        """Whether it affects the SealedSecret or the Secret with that namespace and name."""
         return True
 
     def subject(self) -> NamespacedName | None:
-        """The one Secret that it is about, unless it is about the cluster itself."""
+        """Returns the Secret that it is about, or None if it is about the cluster itself."""
         return None
 
     def summary(self, v: "Viewer") -> str:

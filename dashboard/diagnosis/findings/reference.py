@@ -8,29 +8,29 @@ _PAGE = """\
 
 <!-- Generated: python -m dashboard.diagnosis.findings.reference > docs/findings.md -->
 
-A finding says why an object is in its [state](states.md), or what will go wrong next. A check that lacks evidence
-reports no fault: it is listed under `unchecked`.
+Look up a finding's code here, from `sealboard check`, the API or an alert. A finding says why an object is in
+its [state](states.md), or what will go wrong next. A check that lacks evidence is listed under `unchecked` instead.
 
 | Field | Meaning |
 |---|---|
 | `code` | One of those below. Codes are never renamed or removed |
 | `severity` | `error`: broken now. `warning`: will break, or has waited too long. `info`: harmless so far |
-| `confidence` | `certain`, or `likely` when it rests on a hint or on write times alone |
-| `title`, `summary` | A few words for a group, and one sentence with this object's names |
+| `confidence` | `certain`, or `likely` when it is based on a hint or on write times alone |
+| `title`, `summary` | A short heading, and one sentence with this object's names |
 | `evidence` | What was seen |
 | `remedy` | Shell commands to read and paste. Comments say what belongs in Git |
-| `action` | The [action](actions.md) that cures it, if any |
+| `action` | The [action](actions.md) that fixes it, if any |
 
-The worst come first. Within one severity the order is that of these tables, causes before effects. A pending object
-leads with what it waits for.
+The most severe findings come first. Within one severity they are in the order of these tables, causes before effects.
+For a pending object, the first finding says what it waits for.
 
-## Of a SealedSecret
+## About a SealedSecret
 
 | Code | When | Usual action |
 |---|---|---|
 {objects}
 
-## Of a cluster
+## About a cluster
 
 | Code | When |
 |---|---|
@@ -38,9 +38,8 @@ leads with what it waits for.
 
 ## Adding one
 
-Add a class to a module in `dashboard/diagnosis/findings/`: its fields are what is stored, `detect` is the rule, and its
-docstring is its row here. List it in that package's `__init__.py`, test it firing and just not firing, and generate
-this page again.
+Write a class in `dashboard/diagnosis/findings/`, list it in that package's `__init__.py`, and add a test. Its docstring
+becomes its row here when you generate this page again.
 """
 
 

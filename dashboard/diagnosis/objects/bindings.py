@@ -1,11 +1,11 @@
-"""What a ciphertext is bound to."""
+"""A binding is the name, namespace and scope that a ciphertext was sealed for. It decrypts under no other."""
 
 from dashboard.diagnosis.objects.snapshot import Frozen, SealedSecretSnapshot, SealingScope, scope_of
 
 
 class Binding(Frozen, kw_only=True):
     scope: SealingScope
-    namespace: str = ""  # empty when the scope leaves it free, as is the name
+    namespace: str = ""  # this and `name` are empty if the scope does not include them
     name: str = ""
 
     def admits(self, sealed: SealedSecretSnapshot) -> bool:
@@ -13,7 +13,7 @@ class Binding(Frozen, kw_only=True):
 
 
 class Probe(Frozen, kw_only=True):
-    """The controller's finished answer about one item."""
+    """The result of asking the controller's /v1/verify which binding one item decrypts under."""
 
     item: str
     digest: str
@@ -30,12 +30,12 @@ def bind(scope: SealingScope, namespace: str, name: str) -> Binding:
 
 
 def own_binding(sealed: SealedSecretSnapshot) -> Binding:
-    """What the controller tries."""
+    """Returns the binding under which the controller tries to decrypt the items."""
     return bind(sealed.scope, sealed.namespace, sealed.name)
 
 
 def template_binding(sealed: SealedSecretSnapshot) -> Binding:
-    """What kubeseal noted in the template when it sealed. With --raw it notes nothing, not even a name."""
+    """Returns the binding that kubeseal recorded in the template. With --raw it records nothing, not even a name."""
     template, scope = sealed.template, scope_of(sealed.template.flags)
     if scope is SealingScope.STRICT and not template.name:
         scope = sealed.scope

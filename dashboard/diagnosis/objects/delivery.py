@@ -1,4 +1,4 @@
-"""What puts a SealedSecret into the cluster, and so where a lasting change belongs."""
+"""The redacted objects of delivery tools (Argo CD, Flux, Helm), which apply SealedSecrets from a repository."""
 
 from typing import Literal
 
@@ -11,16 +11,16 @@ KUSTOMIZATION = "Kustomization.kustomize.toolkit.fluxcd.io"
 class SourceLocation(Frozen, kw_only=True):
     repository: str = ""  # without credentials, query or fragment
     path: str = ""  # or the chart
-    revision: str = ""  # the one last applied, else the one asked for
-    holds: Literal["manifests", "values", "chart"] = "manifests"  # a chart is packaged, or has its values elsewhere
+    revision: str = ""  # the revision last applied, or else the one requested
+    holds: Literal["manifests", "values", "chart"] = "manifests"  # "chart": a chart that holds no values to edit
 
 
-# Why a delivery tool does not apply an object at present. `delivery.PAUSES` puts each into words.
+# Why a delivery tool is not applying an object at present. `PAUSES` has the text for each reason.
 Pause = Literal["manual", "suspended", "failing", "deleting", "exempt", "unlisted"]
 
 
 class IgnoreRule(Frozen, kw_only=True):
-    """The SealedSecrets that a rule of a delivery tool is for. Namespaces and names are shell patterns."""
+    """Selects the SealedSecrets in which a tool ignores differences. Namespaces and names are shell patterns."""
 
     namespaces: tuple[str, ...]
     names: tuple[str, ...]
@@ -77,11 +77,13 @@ PAUSES: dict[Pause, str] = {
 
 
 class DeliveredBy(Frozen, kw_only=True):
+    """The Application, Kustomization or release that delivers one SealedSecret."""
+
     tool: Literal["argocd", "flux", "flux-helm", "helm"]
     name: str
     namespace: str = ""
     cluster: str = ""  # set only when it is on another cluster
-    seen: bool = False  # the deliverer itself was read, not only its mark
+    seen: bool = False  # the tool's own object was read, and not only the SealedSecret's tracking metadata
     origins: tuple[SourceLocation, ...] = ()  # the likeliest place to edit comes first
     pause: Pause | None = None
     self_heal: bool = False  # it is known to put back an ownership annotation that is removed from the template
@@ -96,7 +98,7 @@ class DeliveredBy(Frozen, kw_only=True):
 
     @property
     def places_to_edit(self) -> list[str]:
-        """Argo CD does not record which of several sources an object came from, so each that could hold it is named."""
+        """Lists every source that could hold the manifest, because Argo CD does not record which one does."""
         places = [(origin.holds, f"{origin.repository} {origin.path}".strip()) for origin in self.origins]
         editable = [place for holds, place in places if place and holds != "chart"]
         return list(

@@ -1,4 +1,4 @@
-"""Label selectors, as a controller's --label-selector takes them."""
+"""Evaluates label selectors in the text form that the controller's --label-selector takes."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ _REQUIREMENT = re.compile(r"(!?)\s*([\w./-]+)(?:\s*(==|=|!=|<|>)\s*([\w.-]*)|\s+
 
 
 def selects(selector: str, labels: Mapping[str, str]) -> bool | None:
-    """None when the selector cannot be read."""
+    """Whether the labels match the selector. Returns None if the selector cannot be parsed."""
     requirements = _parse(selector)
     if requirements is None:
         return None

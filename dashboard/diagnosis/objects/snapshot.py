@@ -1,4 +1,4 @@
-"""Kubernetes objects after redaction: names, lengths, times and digests, and nothing that could be a value."""
+"""SealedSecrets, Secrets and Events after redaction: names, lengths, times and digests, but never a value."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -11,7 +11,7 @@ SECRET = "Secret"
 EVENT = "Event"
 
 ANNOTATION_PREFIX = "sealedsecrets.bitnami.com/"
-# The controller's annotations, as `flags` names them.
+# The controller's annotations, without the prefix. The `flags` fields below use these short names.
 CLUSTER_WIDE = "cluster-wide"
 NAMESPACE_WIDE = "namespace-wide"
 MANAGED = "managed"
@@ -22,17 +22,17 @@ FLAGS = (CLUSTER_WIDE, NAMESPACE_WIDE, MANAGED, PATCH, SKIP_OWNER)
 GENERATION_STAMP = "sealboard/generation"
 BUILT_IN_STAMPS = ("SealedSecretGeneration", GENERATION_STAMP, "sealboard/digest")
 SEALBOARD_MANAGER = "sealboard"
-# A template annotation that dates the last resync which overwrote other data: a generation's number, or a time.
+# A template annotation that says when a resync last overwrote an edit. Its value is a generation or a time.
 REPAIRED = "sealboard/repaired"
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)  # mypy does not see that msgspec inherits `frozen`
 class Frozen(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
-    """Base of what is stored as JSON. A field added later needs a default, so that old rows still open."""
+    """The base of everything stored as JSON. A field added later needs a default, so that old rows still decode."""
 
 
 class NamespacedName(NamedTuple):
-    """Names a SealedSecret and its Secret alike. The namespace of a cluster-scoped object is empty."""
+    """A SealedSecret and its Secret have the same one. The namespace of a cluster-scoped object is empty."""
 
     namespace: str
     name: str
@@ -55,7 +55,7 @@ def scope_of(flags: dict[str, bool]) -> SealingScope:
 
 class OwnerRef(Frozen, kw_only=True):
     api_version: str
-    kind: str  # bare, as the reference has it
+    kind: str  # without the API group
     name: str
     uid: str
     controller: bool = False
@@ -67,26 +67,30 @@ class OwnerRef(Frozen, kw_only=True):
 
 
 class ManagedFieldsEntry(Frozen, kw_only=True):
-    """One managedFields entry: when a manager last wrote anything, and what it holds."""
+    """One element of `metadata.managedFields`: the fields that a manager owns, and when it last wrote any field."""
 
     manager: str
     time: datetime | None = None
     keys: tuple[str, ...] = ()  # under data; on a SealedSecret, under encryptedData and template.data
     string_keys: tuple[str, ...] = ()  # under stringData, where a server-side apply leaves them
-    # Every top-level area but metadata ("spec", "status", "type", "immutable", "data"), and the areas
-    # of metadata ("ownerReferences", "annotations", "labels", "finalizers").
+    # The top-level fields that it owns a part of ("spec", "status", "type", "immutable", "data"). In place of metadata,
+    # the fields under it are listed ("ownerReferences", "annotations", "labels", "finalizers").
     fields: tuple[str, ...] = ()
-    made_data: bool = False  # holds the data map itself ("."), as the one who first filled it does
-    stamps: tuple[str, ...] = ()  # the stamp annotations that it holds on a Secret
-    flags: tuple[str, ...] = ()  # the controller's annotations that it holds in metadata, by short name
-    template_flags: tuple[str, ...] = ()  # and those in a SealedSecret's template
-    applied: bool = False  # by server-side apply, which the controller never uses
-    made_status: bool = False  # holds the status map itself, as the one who first wrote it does
+    made_data: bool = False  # it owns the data map itself ("."), which shows that it was the first to fill it
+    stamps: tuple[str, ...] = ()  # the stamp annotations that it owns on a Secret
+    flags: tuple[str, ...] = ()  # the controller's annotations that it owns in metadata
+    template_flags: tuple[str, ...] = ()  # the controller's annotations that it owns in the template
+    applied: bool = False  # it used server-side apply, which the controller never does
+    made_status: bool = False  # it owns the status map itself, which shows that it wrote the first status
     holds_conditions: bool = False
 
     @property
+    def all_keys(self) -> tuple[str, ...]:
+        return (*self.keys, *self.string_keys)
+
+    @property
     def is_merged(self) -> bool:
-        """The API server's own entries: for whoever wrote before tracking began, and for the oldest of many writers."""
+        """Whether the API server made this entry, for writes before tracking began or for the oldest managers."""
         return self.manager in ("before-first-apply", "ancient-changes")
 
 
@@ -94,13 +98,13 @@ class WatchedWrite(Frozen, kw_only=True):
     """One write to a Secret, as a watch delivered it."""
 
     version: int
-    entry: ManagedFieldsEntry | None = None  # the writer's; None when the write left no managedFields
-    keys: tuple[str, ...] = ()  # those whose values it may have changed
-    guessed: bool = False  # no entry changed, and this one is the newest
+    entry: ManagedFieldsEntry | None = None  # the writer's entry; None if the write left no managedFields
+    keys: tuple[str, ...] = ()  # the keys whose values it may have changed
+    guessed: bool = False  # no entry changed, so the write is attributed to the newest one
 
 
 class WatchHistory(Frozen, kw_only=True):
-    """Every write to a Secret after one resource version, up to another."""
+    """Every write to a Secret after the resource version `since`, up to and including `through`."""
 
     since: int = 0
     through: int = 0
@@ -109,6 +113,8 @@ class WatchHistory(Frozen, kw_only=True):
 
 
 class Snapshot(Frozen, kw_only=True):
+    """The metadata that is kept of every object."""
+
     kind: str  # as kubectl takes it: "Secret", "Deployment.apps"
     namespace: str = ""
     name: str
@@ -124,7 +130,7 @@ class Snapshot(Frozen, kw_only=True):
 
     @property
     def version(self) -> int:
-        """Resource versions are increasing integers on every known API server. 0 stands for any other form."""
+        """The resourceVersion as a number, which rises on every known API server. It is 0 if it is not a number."""
         return int(self.resource_version) if self.resource_version.isdecimal() else 0
 
     @property
@@ -133,13 +139,15 @@ class Snapshot(Frozen, kw_only=True):
 
 
 class Cause(StrEnum):
+    """Why an unseal failed. The comments give the part of the controller's message that identifies each cause."""
+
     DECRYPT = "decrypt"  # no key could decrypt secret
     MALFORMED = "malformed"  # illegal base64 data, or too short
     TEMPLATE = "template"  # template: KEY:LINE[:COLUMN]: ...
     NOT_MANAGED = "not-managed"  # already exists and is not managed by SealedSecret
-    IMMUTABLE = "immutable"  # the event's wording, and the API server's in status
+    IMMUTABLE = "immutable"  # the Secret is immutable; Events and the status word this differently
     TYPE = "type"  # the API server calls the field "type" immutable
-    INVALID = "invalid"  # every other field of: Secret ... is invalid
+    INVALID = "invalid"  # Secret ... is invalid, for any other field
     QUOTA = "quota"
     RBAC = "rbac"
     ADMISSION = "admission"  # a webhook or a policy denied it, or could not be called
@@ -150,7 +158,7 @@ class Cause(StrEnum):
 
 
 class Failure(Frozen, kw_only=True):
-    """One cause in a controller message, which can hold several. Its text is dropped, because it can quote a value."""
+    """One cause in a message from the controller. The text itself is dropped, because it can quote a value."""
 
     cause: Cause
     keys: tuple[str, ...] = ()  # sorted; the items or template.data keys that it names
@@ -174,25 +182,27 @@ class Status(Frozen, kw_only=True):
 
 class Defect(StrEnum):
     EMPTY = "empty"
-    BROKEN_BASE64 = "broken-base64"  # ciphertext by its start, but with a space, a stray character or bad padding
-    TRUNCATED = "truncated"  # ciphertext by its start, but shorter than its header says
+    BROKEN_BASE64 = "broken-base64"  # starts like ciphertext, but has a space, a stray character or bad padding
+    TRUNCATED = "truncated"  # starts like ciphertext, but is shorter than its header says
     NOT_SEALED = "not-sealed"  # base64 of something else, perhaps of the value
-    PLAINTEXT = "plaintext"  # neither base64 nor ciphertext by its start, perhaps the value
+    PLAINTEXT = "plaintext"  # is not base64 and does not start like ciphertext, so it may be the value
 
 
 class SealedItem(Frozen, kw_only=True):
+    """One key of `spec.encryptedData`."""
+
     key: str
-    digest: str = ""  # only of well-formed ciphertext, after decoding: anything else may be a value
+    digest: str = ""  # of the decoded ciphertext; empty unless it is well-formed, as anything else may be a value
     value_length: int | None = None  # of the plaintext, which the ciphertext's length gives away
     defect: Defect | None = None
 
 
 class TemplateEntry(Frozen, kw_only=True):
     key: str
-    inputs: tuple[str, ...] = ()  # items that it names without a guard, sealed or not
+    inputs: tuple[str, ...] = ()  # the items that it uses without `if` or `default`, whether or not they exist
     random: bool = False  # gives a new value at every reconcile
     sprig: bool = False  # calls a function that Go's templates lack
-    digest: str = ""  # of what it will do, to tell that it changed; empty when that could give a value away
+    digest: str = ""  # changes when the template does; empty if a digest could give a value away
 
 
 class Template(Frozen, kw_only=True):
@@ -211,7 +221,7 @@ class Template(Frozen, kw_only=True):
 
 
 class TrackingMetadata(Frozen, kw_only=True):
-    """What a delivery tool left on the SealedSecret's own metadata."""
+    """The labels or annotations by which a delivery tool marks a SealedSecret as its own."""
 
     # argocd: the tracking-id annotation (if it names this object) or the argocd.argoproj.io/instance label.
     # instance: the app.kubernetes.io/instance label, which counts only if an Application has that name.
@@ -229,21 +239,21 @@ class SealedSecretSnapshot(Snapshot, kw_only=True):
     labels: dict[str, str] = {}  # all of its own, for the controllers' label selectors
     marks: tuple[TrackingMetadata, ...] = ()
     items: tuple[SealedItem, ...] = ()  # sorted by key
-    deprecated_data: bool = False  # it has spec.data, one blob whose keys cannot be told
+    deprecated_data: bool = False  # it has the deprecated spec.data, one ciphertext whose keys are not visible
     template: Template = Template()
-    digest_is_current: bool | None = None  # whether the sealboard/digest stamp, if any, is that of this spec
+    digest_is_current: bool | None = None  # whether the sealboard/digest stamp, if any, matches this spec
     # What `sealboard digest` prints for this spec, and then for the spec without annotations that actions added.
     # Empty when the spec holds no ciphertext, since a digest would then let a value in the clear be guessed.
     spec_digests: tuple[str, ...] = ()
-    spec_checksum: str = ""  # equal when the controller sees no change; empty when `spec_digests` is
+    spec_checksum: str = ""  # equal for specs that the controller treats as equal; empty if `spec_digests` is
     # The resource version and the generation of the write that first gave it this spec, if a watch saw that.
     spec_version: int = 0
     spec_generation: int = 0
     status: Status | None = None  # None when it is missing or empty
     managed_fields: tuple[ManagedFieldsEntry, ...] | None = field(default=None, name="writes")
-    # Where it holds a Secret's data in the clear: "spec.template.metadata.annotations[NAME]" for a copy of a Secret.
+    # The paths at which it holds a Secret's data unencrypted, such as "spec.template.metadata.annotations[NAME]".
     exposed: tuple[str, ...] = ()
-    unreadable: str = ""  # which part has a shape that the controller could not read either, in plain words
+    unreadable: str = ""  # names the part that is malformed, which the controller cannot read either
 
     @property
     def scope(self) -> SealingScope:
@@ -257,7 +267,7 @@ class SealedSecretSnapshot(Snapshot, kw_only=True):
 
 class SecretSnapshot(Snapshot, kw_only=True):
     type: str | None = None
-    # From data where a dump has it, else the keys under data in managedFields. None when the names cannot be told.
+    # The key names, from `data` if a dump has it and otherwise from managedFields. None if they are unknown.
     keys: tuple[str, ...] | None = None
     key_count: int | None = None  # from data or the Table form; above len(keys) when managedFields miss some
     immutable: bool | None = None  # None when only metadata was read
@@ -272,9 +282,20 @@ class SecretSnapshot(Snapshot, kw_only=True):
     history: WatchHistory | None = None  # only from a watch, and never stored
     unreadable: str = ""
 
+    def known_keys(self) -> tuple[set[str], int | None]:
+        """Returns the key names that are known, and the number of other keys, or None if that is unknown too."""
+        names = set(self.keys or ())
+        if self.key_count is None:
+            return names, None if self.keys is None else 0
+        # A key that was applied as stringData is in the count, but managedFields list it only under stringData.
+        applied = {key for entry in self.managed_fields or () for key in entry.string_keys} - names
+        if len(names) + len(applied) <= self.key_count:
+            names |= applied
+        return names, max(self.key_count - len(names), 0)
+
 
 class EventSnapshot(Snapshot, kw_only=True):
-    """What the controller said of a SealedSecret, which is in the event's namespace."""
+    """An Event from the controller about a SealedSecret in the same namespace."""
 
     subject_name: str
     subject_uid: str = ""

@@ -1,7 +1,7 @@
-"""What a watch shows and a list does not: each write to an object, in order.
+"""Records each write that a watch delivers, in order, which a list cannot show.
 
-managedFields keep only the last state, so a later write can hide an earlier one. Comparing each version of a Secret
-with the one before it shows who wrote, and which keys may have changed.
+managedFields hold only the latest state, so a later write can hide an earlier one. Comparing each version of a Secret
+with the one before it shows who wrote, and which keys may have changed. evidence/edits.py reads the result.
 """
 
 from datetime import datetime
@@ -21,7 +21,7 @@ MAX_WRITES = 32  # far more than arrive between two diagnoses
 
 
 def after_watch_event(previous: Snapshot | None, current: Snapshot) -> Snapshot:
-    """`current` came straight after `previous` in a watch, or was just created if that is None."""
+    """Adds to `current` what has changed since `previous`, the watch's preceding version, or None for a new object."""
     if previous and previous.uid != current.uid:
         previous = None
     if isinstance(current, SecretSnapshot):
@@ -32,7 +32,7 @@ def after_watch_event(previous: Snapshot | None, current: Snapshot) -> Snapshot:
 
 
 def after_direct_read(watched: Snapshot | None, read: Snapshot) -> Snapshot:
-    """Gives an object that was read directly what the watch has shown of it so far."""
+    """Copies the history that the watch has collected so far to a version that was read directly."""
     if isinstance(read, SecretSnapshot) and isinstance(watched, SecretSnapshot) and watched.uid == read.uid:
         return replace(read, history=watched.history or WatchHistory(since=watched.version, through=watched.version))
     if (
@@ -60,12 +60,12 @@ def _extended(previous: SecretSnapshot | None, current: SecretSnapshot) -> Watch
 
 
 def _writes_between(previous: SecretSnapshot | None, current: SecretSnapshot) -> list[WatchedWrite]:
-    """One request has one writer. Where the entries cannot tell who that was, every possible one is listed."""
+    """Returns the write between two versions. If the entries do not show its manager, returns one per candidate."""
     if not current.managed_fields:
         return [WatchedWrite(version=current.version)]
     earlier = {(entry.manager, entry.applied): entry for entry in (previous.managed_fields or () if previous else ())}
     newest = max((entry.time for entry in earlier.values() if entry.time), default=None)
-    # The API server dates the entry of whoever changes a value. An older time was put there by a client.
+    # The API server gives the current time to whoever changes a value, so an older entry is not this write's.
     recent = [entry for entry in current.managed_fields if _is_as_new(entry, newest)]
     restamped = previous is not None and previous.stamps != current.stamps
     changed = [
@@ -74,8 +74,8 @@ def _writes_between(previous: SecretSnapshot | None, current: SecretSnapshot) ->
         if not entry.is_merged
         and (_has_grown(earlier.get((entry.manager, entry.applied)), entry) or (restamped and entry.stamps))
     ]
-    # A second write within one second, to keys that the writer already holds, changes nothing but the version.
-    # And among many writers of one second, the last can go straight into `ancient-changes`.
+    # No entry changes if a manager rewrites its own keys within one second, or if the API server merges the write
+    # straight into `ancient-changes`. Then every recent entry is a candidate.
     return [
         WatchedWrite(version=current.version, entry=entry, keys=_keys_held_alone(entry, current), guessed=not changed)
         for entry in changed or recent
@@ -87,7 +87,7 @@ def _is_as_new(entry: ManagedFieldsEntry, newest: datetime | None) -> bool:
 
 
 def _has_grown(before: ManagedFieldsEntry | None, entry: ManagedFieldsEntry) -> bool:
-    """An entry loses fields to other writers, but it gains them, or a new time, only by a write of its own."""
+    """Whether its manager has written. Others can take fields from an entry, but cannot add any or move its time."""
     if before is None or before.time != entry.time:
         return True
     parts = zip(
@@ -97,6 +97,6 @@ def _has_grown(before: ManagedFieldsEntry | None, entry: ManagedFieldsEntry) -> 
 
 
 def _keys_held_alone(entry: ManagedFieldsEntry, secret: SecretSnapshot) -> tuple[str, ...]:
-    """Writing an equal value leaves a key with its other holders. stringData takes nothing from them either way."""
+    """Returns the keys that it may have changed: those that no other entry shares, and all under stringData."""
     shared = {key for other in secret.managed_fields or () if other is not entry for key in other.keys}
     return tuple(sorted({*entry.keys} - shared | {*entry.string_keys}))

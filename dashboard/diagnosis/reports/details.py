@@ -1,11 +1,11 @@
-"""The facts beside the findings on one SealedSecret's page."""
+"""The parts of one SealedSecret's detailed report: its stamps, keys, Secret, events, delivery and consumers."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TypedDict
 
 from dashboard.diagnosis.evidence.unseal import NEVER, UNSEALED
-from dashboard.diagnosis.findings.sealed_secret.drift import SecretMissing, known_keys
+from dashboard.diagnosis.findings.sealed_secret.drift import SecretMissing
 from dashboard.diagnosis.objects.delivery import PAUSES, SourceLocation
 from dashboard.diagnosis.objects.kinds import short_kind
 from dashboard.diagnosis.objects.snapshot import Cause, EventSnapshot, Failure
@@ -27,13 +27,13 @@ class StampReport:
 @dataclass(frozen=True, slots=True)
 class KeyReport:
     key: str
-    sealed: bool  # the SealedSecret gives it, as an item or from a template
+    sealed: bool  # the SealedSecret defines it, as an item or in template.data
     templated: bool
-    present: bool | None  # None when that cannot be told
+    present: bool | None  # None if that is unknown
     writer: str | None
     written_at: datetime | None
     fault: str | None  # the code of the first finding about this key
-    edited_by: str | None  # the writer whose edit of this key stands; empty when the cluster does not record who
+    edited_by: str | None  # who made the edit that is still in effect; empty if the cluster does not record who
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +91,7 @@ class ConsumerReport:
     name: str
     uses: list[str]
     pods: int
-    fault: str | None  # the code of the first finding that says that this consumer is in trouble
+    fault: str | None  # the code of the first finding that affects this consumer
     label: str  # its kind and name for a sentence, with its operator and any other namespace
 
 
@@ -152,13 +152,13 @@ def _stamps(verdict: Verdict) -> list[StampReport]:
 
 def _keys(verdict: Verdict) -> list[KeyReport]:
     secret, sealed_keys = verdict.secret, verdict.sealed.data_keys
-    names, others = known_keys(secret) if secret else (set(), 0 if verdict.secret_presence == "absent" else None)
-    writes = sorted(secret.managed_fields or () if secret else (), key=lambda write: write.time or NEVER)
+    names, others = secret.known_keys() if secret else (set(), 0 if verdict.secret_presence == "absent" else None)
+    entries = sorted(secret.managed_fields or () if secret else (), key=lambda entry: entry.time or NEVER)
     faults = {key: finding.code for finding in reversed(verdict.findings) for key in finding.faulty_keys()}
     templated = {entry.key for entry in verdict.sealed.template.data}
     edits = {key: edit for edit in sorted(verdict.edits, key=lambda edit: edit.at or NEVER) for key in edit.keys}
-    writers = {key: write.manager for write in writes for key in (*write.keys, *write.string_keys)}
-    times = {key: write.time for write in writes for key in (*write.keys, *write.string_keys)}
+    writers = {key: entry.manager for entry in entries for key in entry.all_keys}
+    times = {key: entry.time for entry in entries for key in entry.all_keys}
     # An edit is remembered even after managedFields have stopped showing it.
     writers |= {key: edit.manager for key, edit in edits.items()}
     times |= {key: edit.at for key, edit in edits.items()}
@@ -225,26 +225,26 @@ def _delivery(v: Viewer, verdict: Verdict) -> DeliveryReport | None:
 
 
 def _consumers(v: Viewer, verdict: Verdict) -> list[ConsumerReport]:
-    """Those in trouble come first."""
+    """Consumers that a finding affects come first."""
     nodes = {node.id: node for node in verdict.graph.nodes}
     uses = [(nodes[edge.target], edge) for edge in verdict.graph.edges if edge.relation == "uses"]
     faults = {(node.kind, node.name): edge.fault for node, edge in uses if edge.fault}
     if any(isinstance(finding, SecretMissing) for finding in verdict.findings):
-        needy = (user for user in verdict.consumers if not all(use.optional for use in user.uses))
-        faults |= {(user.kind, user.name): "secret-missing" for user in needy}
+        requiring = (consumer for consumer in verdict.consumers if not all(use.optional for use in consumer.uses))
+        faults |= {(consumer.kind, consumer.name): "secret-missing" for consumer in requiring}
     found = [
         ConsumerReport(
-            short_kind(user.kind),
-            user.name,
-            list(dict.fromkeys(map(describe_use, user.uses))),
-            user.pods,
-            faults.get((user.kind, user.name)),
-            v.named(user.kind, user.namespace, user.name),
+            short_kind(consumer.kind),
+            consumer.name,
+            list(dict.fromkeys(map(describe_use, consumer.uses))),
+            consumer.pods,
+            faults.get((consumer.kind, consumer.name)),
+            v.named(consumer.kind, consumer.namespace, consumer.name),
         )
-        for user in verdict.consumers
+        for consumer in verdict.consumers
     ]
     # Operators' objects are only in the graph.
-    listed_already = {(user.kind, user.name) for user in verdict.consumers}
+    listed_already = {(consumer.kind, consumer.name) for consumer in verdict.consumers}
     for node, edge in uses:
         if (node.kind, node.name) not in listed_already:
             name = node.name if v.sees(node.namespace) else HIDDEN
@@ -253,12 +253,14 @@ def _consumers(v: Viewer, verdict: Verdict) -> list[ConsumerReport]:
     return sorted(found, key=lambda consumer: consumer.fault is None)
 
 
-def _if_deleted(verdict: Verdict, users: list[str]) -> DeletionReport:
+def _if_deleted(verdict: Verdict, consumers: list[str]) -> DeletionReport:
     sealed, secret = verdict.sealed, verdict.secret
     if verdict.secret_presence == "absent":
         return DeletionReport(False, [], "There is no Secret to lose.")
     if secret is None:
-        return DeletionReport(None, users, "The Secret was not read, so it is not known whether it would go too.")
+        return DeletionReport(
+            None, consumers, "The Secret was not read, so it is not known whether it would be deleted too."
+        )
     dangling = sum(edge.fault == "dangling" and edge.target == "n1" for edge in verdict.graph.edges)
     others = sum(ref.uid != sealed.uid for ref in secret.owners)
     collected = others < len(secret.owners) and others == dangling
@@ -266,6 +268,6 @@ def _if_deleted(verdict: Verdict, users: list[str]) -> DeletionReport:
         why = "it has another owner" if others > dangling else "the SealedSecret does not own it"
         return DeletionReport(False, [], printable(f"Secret {sealed.key} stays, because {why}."))
     unseen = any(each.check == "consumers" for each in verdict.unchecked)
-    loss = f"{listed(users)} would lose it" if users else "nothing was seen to use it"
+    loss = f"{listed(consumers)} would lose it" if consumers else "nothing was seen to use it"
     caveat = " Not every kind of consumer could be read." if unseen else ""
-    return DeletionReport(True, users, printable(f"Secret {sealed.key} is deleted with it, and {loss}.{caveat}"))
+    return DeletionReport(True, consumers, printable(f"Secret {sealed.key} is deleted with it, and {loss}.{caveat}"))

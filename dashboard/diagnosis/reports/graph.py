@@ -1,4 +1,4 @@
-"""The ownership chain of one SealedSecret, as data."""
+"""The ownership chain of one SealedSecret: as a graph for storage and the API, and as a tree for display."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -20,7 +20,7 @@ class Node(Frozen, kw_only=True):
 
 
 class Edge(Frozen, kw_only=True):
-    """Points down the chain: from Git's deliverer to the SealedSecret, its Secret and the consumers."""
+    """Points down the chain: from the delivery tool to the SealedSecret, its Secret and the consumers."""
 
     source: str
     target: str
@@ -44,7 +44,7 @@ class Branch:
 
 
 def chain_tree(graph: Graph) -> Branch | None:
-    """Roots the tree at the top of what delivers the SealedSecret. Every edge appears once."""
+    """Returns the graph as a tree, rooted at the topmost node above the SealedSecret. Every edge appears once."""
     if not graph.nodes:
         return None
     nodes = {node.id: node for node in graph.nodes}
@@ -60,14 +60,14 @@ def chain_tree(graph: Graph) -> Branch | None:
     shown: set[str] = set()
     drawn: set[Edge] = set()
 
-    def grow(at: str, edge: Edge | None, upward: bool) -> Branch:
+    def branch(at: str, edge: Edge | None, upward: bool) -> Branch:
         if at in shown:
             return Branch(nodes[at], edge, upward, repeated=True)
         shown.add(at)
         own = [each for each in touching[at] if each not in drawn]
         drawn.update(own)
         own.sort(key=lambda each: (each.source == at, not each.fault))
-        children = [grow(e.target, e, False) if e.source == at else grow(e.source, e, True) for e in own]
+        children = [branch(e.target, e, False) if e.source == at else branch(e.source, e, True) for e in own]
         return Branch(nodes[at], edge, upward, children=tuple(children))
 
-    return grow(path[-1], None, False)
+    return branch(path[-1], None, False)

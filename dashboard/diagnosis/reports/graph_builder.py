@@ -1,4 +1,4 @@
-"""Draws the ownership chain of one SealedSecret."""
+"""Builds the graph of one SealedSecret's ownership chain. docs/ownership.md describes the edges."""
 
 from collections.abc import Container, Iterable
 
@@ -15,14 +15,14 @@ from dashboard.diagnosis.reports.graph import Edge, Graph, Node, Presence
 from dashboard.diagnosis.reports.text import listed
 from dashboard.diagnosis.states import Severity
 
-Faults = dict[tuple[str, str, str], str]  # a finding's code, by the kind, namespace and name of what it troubles
+Faults = dict[tuple[str, str, str], str]  # a finding's code, by the kind, namespace and name of the affected object
 
 
 def describe_use(use: SecretUse) -> str:
     return f"{use.via} {use.name}".strip()
 
 
-class _Drawing:
+class _GraphBuilder:
     def __init__(self, facts: ObjectFacts) -> None:
         self.facts = facts
         self.nodes: dict[tuple[str, ...], Node] = {}
@@ -37,10 +37,10 @@ class _Drawing:
         presence: Presence = "present",
         cluster: str = "",
         facts: dict[str, str] | None = None,
-        ghost: str = "",
+        deleted_uid: str = "",
     ) -> str:
-        """Ids are bare numbers, so that they give no hidden name away. `ghost` sets apart a namesake that is gone."""
-        address = (kind, namespace, name, cluster, ghost)
+        """Ids are numbers, so they reveal no hidden name. `deleted_uid` tells a deleted owner from its successor."""
+        address = (kind, namespace, name, cluster, deleted_uid)
         if address not in self.nodes:
             self.nodes[address] = Node(
                 id=f"n{len(self.nodes)}",
@@ -60,14 +60,14 @@ class _Drawing:
         sealed = self.facts.sealed
         for child, ref, owner in self.facts.cache.owners_above(start):
             if child.kind == SECRET and child.key == sealed.key and ref.uid == sealed.uid:
-                continue  # the "unseals" edge says so
+                continue  # the "unseals" edge already shows this
             target = self.node(child.kind, child.namespace, child.name)
             foreign = child is self.facts.secret and ref.controller and not self.facts.writable
             if isinstance(owner, Snapshot):
                 source = self.node(owner.kind, owner.namespace, owner.name)
                 fault = "cycle" if self._reaches(target, source) else "foreign" if foreign else ""
             elif owner is None:
-                source = self.node(ref.full_kind, child.namespace, ref.name, presence="absent", ghost=ref.uid)
+                source = self.node(ref.full_kind, child.namespace, ref.name, presence="absent", deleted_uid=ref.uid)
                 fault = "dangling"
             else:
                 source = self.node(ref.full_kind, child.namespace, ref.name, presence="unseen")
@@ -82,7 +82,7 @@ class _Drawing:
             reached += [target for target in below if target not in reached]
         return goal in reached
 
-    def deliverers(self, deliveries: Iterable[DeliveredBy], target: str) -> None:
+    def deliveries(self, deliveries: Iterable[DeliveredBy], target: str) -> None:
         for delivery in deliveries:
             facts = {
                 field: ", ".join(dict.fromkeys(values))
@@ -99,26 +99,26 @@ class _Drawing:
             )
             self.link(Edge(source=source, target=target, relation="delivers", note=delivery.label))
 
-    def users(self, consumers: Iterable[ConsumerSummary], secret: str, faults: Faults) -> None:
-        for user in consumers:
-            facts = {"pods": str(user.pods)} if user.pods else {}
-            target = self.node(user.kind, user.namespace, user.name, facts=facts)
-            only_pulls = user.account and all(use.via == "imagePullSecrets" for use in user.uses)
-            source = self.node(SERVICE_ACCOUNT, user.namespace, user.account) if only_pulls else secret
-            note = listed(dict.fromkeys(map(describe_use, user.uses)))
-            fault = faults.get((user.kind, user.namespace, user.name), "")
+    def consumers(self, consumers: Iterable[ConsumerSummary], secret: str, faults: Faults) -> None:
+        for consumer in consumers:
+            facts = {"pods": str(consumer.pods)} if consumer.pods else {}
+            target = self.node(consumer.kind, consumer.namespace, consumer.name, facts=facts)
+            only_pulls = consumer.account and all(use.via == "imagePullSecrets" for use in consumer.uses)
+            source = self.node(SERVICE_ACCOUNT, consumer.namespace, consumer.account) if only_pulls else secret
+            note = listed(dict.fromkeys(map(describe_use, consumer.uses)))
+            fault = faults.get((consumer.kind, consumer.namespace, consumer.name), "")
             self.link(Edge(source=source, target=target, relation="uses", note=note, fault=fault))
 
     def operators(self, secret: str, faults: Faults, codes: Container[str]) -> None:
-        for obj, link in sorted(self.facts.links, key=lambda pair: pair[1].relation):
+        for obj, ref in sorted(self.facts.operator_refs, key=lambda pair: pair[1].relation):
             node = self.node(obj.kind, obj.namespace, obj.name)
-            if link.relation == "reads":
+            if ref.relation == "reads":
                 fault = faults.get((obj.kind, obj.namespace, obj.name), "")
-                self.link(Edge(source=secret, target=node, relation="uses", note=link.field, fault=fault))
+                self.link(Edge(source=secret, target=node, relation="uses", note=ref.field, fault=fault))
             else:
-                code = "owner-conflict" if link.relation == "conflict" else "name-reserved"
+                code = "owner-conflict" if ref.relation == "conflict" else "name-reserved"
                 fault = code if code in codes else ""
-                self.link(Edge(source=node, target=secret, relation="reserves", note=link.field, fault=fault))
+                self.link(Edge(source=node, target=secret, relation="reserves", note=ref.field, fault=fault))
 
 
 def build_graph(
@@ -129,25 +129,25 @@ def build_graph(
     consumers: tuple[ConsumerSummary, ...],
     deliveries: tuple[DeliveredBy, ...],
 ) -> Graph:
-    sealed, drawing = facts.sealed, _Drawing(facts)
-    top = drawing.node(SEALED_SECRET, sealed.namespace, sealed.name)
-    secret = drawing.node(SECRET, sealed.namespace, sealed.name, presence=presence)
+    sealed, builder = facts.sealed, _GraphBuilder(facts)
+    top = builder.node(SEALED_SECRET, sealed.namespace, sealed.name)
+    secret = builder.node(SECRET, sealed.namespace, sealed.name, presence=presence)
     fault = findings[0].code if broken and findings else ""
     note = "owns" if facts.owned else "patches" if facts.patching else "manages" if facts.writable else ""
-    drawing.link(Edge(source=top, target=secret, relation="unseals", note=note, fault=fault))
-    drawing.deliverers(deliveries, top)
+    builder.link(Edge(source=top, target=secret, relation="unseals", note=note, fault=fault))
+    builder.deliveries(deliveries, top)
     faults = {
-        (party.kind, party.namespace, party.name): finding.code
+        (each.kind, each.namespace, each.name): finding.code
         for finding in reversed(findings)
         if isinstance(finding, ConsumerKeyMissing | ConsumerStale | LabelMissing)
         and finding.severity is not Severity.INFO
-        for party in finding.parties
+        for each in finding.affected
     }
-    drawing.users(consumers, secret, faults)
-    if facts.links:
-        drawing.operators(secret, faults, {finding.code for finding in findings})
+    builder.consumers(consumers, secret, faults)
+    if facts.operator_refs:
+        builder.operators(secret, faults, {finding.code for finding in findings})
     accounts = [consumer for consumer in facts.consumers if consumer.kind == SERVICE_ACCOUNT]
     for start in (sealed, facts.secret, *accounts):
         if start and start.owners and not (start is facts.secret and facts.owned and len(start.owners) == 1):
-            drawing.owners(start)
-    return Graph(nodes=tuple(drawing.nodes.values()), edges=tuple(drawing.edges.values()))
+            builder.owners(start)
+    return Graph(nodes=tuple(builder.nodes.values()), edges=tuple(builder.edges.values()))

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from dashboard.diagnosis.objects.snapshot import Cause, Failure
 
 MAX_LISTED = 8
-# Some shells take no comments when pasted into, so a comment holds nothing that they would run.
+# Interactive zsh does not treat # as a comment by default, so a comment must hold nothing that a shell would run.
 _ACTIVE_IN_A_SHELL = re.compile(r"[`$;|&<>()\\!]")
 _CAUSES = {
     Cause.DECRYPT: "no key could decrypt",
@@ -29,12 +29,13 @@ _OF_ITEMS = (Cause.DECRYPT, Cause.MALFORMED, Cause.TEMPLATE)
 
 
 def printable(text: str) -> str:
-    """Keeps text from a cluster on its line, and out of a terminal's control."""
+    """Escapes line breaks and control characters, so that text from a cluster cannot control a terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def note(text: str) -> str:
-    # An apostrophe would open a quotation there, and swallow the commands that follow.
+    """Returns the text as a shell comment that is safe to paste."""
+    # In such a shell, an apostrophe would start a quoted string that includes the commands after it.
     return "# " + _ACTIVE_IN_A_SHELL.sub("_", printable(text)).replace("'", "\N{RIGHT SINGLE QUOTATION MARK}")
 
 

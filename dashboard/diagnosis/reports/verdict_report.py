@@ -1,4 +1,4 @@
-"""Verdicts in words, for one viewer. These dataclasses are the JSON of `check` and of the API."""
+"""Builds the report of a verdict for one viewer. These dataclasses are the JSON of `check` and of the API."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,36 +19,17 @@ from dashboard.diagnosis.reports.details import (
     KeyReport,
     SecretReport,
     StampReport,
-    describe_event,
     details,
 )
 from dashboard.diagnosis.reports.graph import Graph, Node
-from dashboard.diagnosis.reports.text import describe_failure, printable, when
+from dashboard.diagnosis.reports.text import printable, when
 from dashboard.diagnosis.reports.viewer import HIDDEN, CanSee, ObjectViewer, Viewer, see_all
 from dashboard.diagnosis.states import Confidence, Severity, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id, object_id
 
-__all__ = [
-    "FINDING_TITLES",
-    "SEE_ALL",
-    "CanSee",
-    "DetailReport",
-    "FindingReport",
-    "ItemReport",
-    "UncheckedReport",
-    "cluster_findings",
-    "describe_event",
-    "describe_failure",
-    "detail_report",
-    "graph_report",
-    "item_report",
-    "secret_checked",
-]
-
-SEE_ALL: CanSee = see_all
 FINDING_TITLES = {str(rule.__struct_config__.tag): rule.title for rule in (*OBJECT_RULES, *CLUSTER_RULES)}
-# The checks that look at the Secret's content, each with what a line of text adds when it could not be made.
+# The checks of the Secret's content, each with the remark that is added to `text` if the check could not be made.
 _SECRET_CHECKS = {
     "secret": "its Secret was not checked",
     "edits": "its Secret was not checked for edits",
@@ -113,7 +94,7 @@ def secret_checked(verdict: Verdict) -> bool:
 
 def _missed_secret_checks(verdict: Verdict) -> list[str]:
     missed = {each.check for each in verdict.unchecked}
-    return [words for check, words in _SECRET_CHECKS.items() if check in missed]
+    return [remark for check, remark in _SECRET_CHECKS.items() if check in missed]
 
 
 def item_report(
@@ -122,14 +103,16 @@ def item_report(
     *,
     stale: bool = False,
     seen_at: datetime | None = None,
-    can_see: CanSee = SEE_ALL,
+    can_see: CanSee = see_all,
     is_forecast: bool = False,
 ) -> ItemReport:
     sealed = verdict.sealed
     v = ObjectViewer(info, can_see, verdict, is_forecast)
     findings = [_object_finding(finding, v) for finding in verdict.findings]
     if findings and verdict.served_since:
-        findings[0].evidence.append(f"The Secret still serves the data that it got at {when(verdict.served_since)}.")
+        findings[0].evidence.append(
+            f"The Secret still holds the data that was written at {when(verdict.served_since)}."
+        )
     return ItemReport(
         id=object_id(info.identity, sealed.namespace, sealed.name),
         fleet_id=fleet_id(sealed.namespace, sealed.name),
@@ -161,15 +144,15 @@ def detail_report(
     *,
     stale: bool = False,
     seen_at: datetime | None = None,
-    can_see: CanSee = SEE_ALL,
+    can_see: CanSee = see_all,
 ) -> DetailReport:
     item = item_report(info, verdict, stale=stale, seen_at=seen_at, can_see=can_see)
     shared = {field: getattr(item, field) for field in ItemReport.__dataclass_fields__}
     return DetailReport(**shared, **details(Viewer(info, can_see), verdict), served_since=verdict.served_since)
 
 
-def graph_report(info: ClusterInfo, verdict: Verdict, can_see: CanSee = SEE_ALL) -> Graph:
-    """Keeps the shape of the chain, and only the kind of what the viewer may not see."""
+def graph_report(info: ClusterInfo, verdict: Verdict, can_see: CanSee = see_all) -> Graph:
+    """Returns the graph with the same shape. A node that the viewer may not see keeps only its kind."""
     viewer = Viewer(info, can_see)
     nodes = tuple(
         node
@@ -181,22 +164,24 @@ def graph_report(info: ClusterInfo, verdict: Verdict, can_see: CanSee = SEE_ALL)
 
 
 def cluster_findings(
-    info: ClusterInfo, findings: Iterable[AnyFinding], can_see: CanSee = SEE_ALL
+    info: ClusterInfo, findings: Iterable[AnyFinding], can_see: CanSee = see_all
 ) -> list[FindingReport]:
     v = Viewer(info, can_see)
     return [
-        _worded(finding, finding.title, finding.summary(v), finding.evidence(v), finding.remedy(v), None)
+        _finding_report(finding, finding.title, finding.summary(v), finding.evidence(v), finding.remedy(v), None)
         for finding in findings
-        if isinstance(finding, ClusterFinding) and finding.concerns(v)
+        if isinstance(finding, ClusterFinding) and finding.is_visible_to(v)
     ]
 
 
 def _object_finding(finding: ObjectFinding, v: ObjectViewer) -> FindingReport:
-    cure = v.action_for(finding.cure())
-    return _worded(finding, finding.heading(v), finding.summary(v), finding.evidence(v), finding.remedy(v), cure)
+    action = v.action_for(finding.suggested_action())
+    return _finding_report(
+        finding, finding.heading(v), finding.summary(v), finding.evidence(v), finding.remedy(v), action
+    )
 
 
-def _worded(
+def _finding_report(
     finding: ObjectFinding | ClusterFinding,
     title: str,
     summary: str,
@@ -219,7 +204,7 @@ def _worded(
 
 
 def _text(v: ObjectViewer, verdict: Verdict, findings: list[FindingReport], stale: bool) -> str:
-    head = f"{v.it} on {v.info.name} " + (f"was last seen {verdict.state} (stale)" if stale else f"is {verdict.state}")
+    head = f"{v.key} on {v.info.name} " + (f"was last seen {verdict.state} (stale)" if stale else f"is {verdict.state}")
     if v.info.is_dump:
         head += " in a dump"
     if verdict.severity is Severity.ERROR and verdict.state not in (State.FAILED, State.DRIFTED):

@@ -1,4 +1,7 @@
-"""Puts findings into words for one viewer, and builds the commands of their remedies."""
+"""What a finding uses to write its text: names that respect the viewer's permissions, and the commands of remedies.
+
+The methods that repair a Secret print the same writes that the action of that name would make.
+"""
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -30,7 +33,7 @@ def see_all(cluster: str, namespace: str) -> bool:
 
 
 class Viewer:
-    """Knows the cluster, and what the reader may be told of it."""
+    """One reader's view of a cluster. It hides names from the namespaces that the reader may not see."""
 
     def __init__(self, info: ClusterInfo, can_see: CanSee) -> None:
         self.info = info
@@ -40,19 +43,19 @@ class Viewer:
         return self._can_see(cluster or self.info.name, namespace)
 
     def named(self, kind: str, namespace: str, name: str, beside: str = "") -> str:
-        """`beside` is the namespace that goes without saying. Any other is added to the name."""
+        """Returns the kind and the name. If `beside` is given and the namespace differs, it adds the namespace."""
         if not self.sees(namespace):
             return f"one {kind_name(kind)} that you may not see"
         is_elsewhere = beside and namespace not in ("", beside)
         return f"{kind_name(kind)} {namespace}/{name}" if is_elsewhere else f"{kind_name(kind)} {name}"
 
     def the_controller(self, controller: ControllerSummary | None) -> str:
-        return (
-            f"the controller {controller.key}" if controller and self.sees(controller.namespace) else "the controller"
-        )
+        if controller and self.sees(controller.namespace):
+            return f"the controller {controller.key}"
+        return "the controller"
 
-    def kubectl(self, namespace: str, *words: str) -> str:
-        return kubectl(self.info, namespace, *words)
+    def kubectl(self, namespace: str, *args: str) -> str:
+        return kubectl(self.info, namespace, *args)
 
     def on_controller(self, controller: ControllerSummary | None, *verb: str) -> str:
         if controller is None or not self.sees(controller.namespace):
@@ -61,7 +64,7 @@ class Viewer:
 
 
 class ObjectViewer(Viewer):
-    """Knows the SealedSecret too. A method that gives commands which write gives one whole block."""
+    """A `Viewer` of one SealedSecret. Each method that prints writes returns one complete block of commands."""
 
     def __init__(self, info: ClusterInfo, can_see: CanSee, verdict: "Verdict", is_forecast: bool = False) -> None:
         super().__init__(info, can_see)
@@ -70,20 +73,20 @@ class ObjectViewer(Viewer):
         self.sealed = verdict.sealed
         self.controller = verdict.controller
         self.delivery = verdict.delivery
-        self.it = str(self.sealed.key)
+        self.key = str(self.sealed.key)
         self.secret = f"Secret {self.sealed.key}"
 
-    def here(self, *words: str) -> str:
-        return self.kubectl(self.sealed.namespace, *words)
+    def in_namespace(self, *args: str) -> str:
+        return self.kubectl(self.sealed.namespace, *args)
 
-    def on_secret(self, verb: str, *words: str) -> str:
-        return self.here(verb, f"secret/{self.sealed.name}", *words)
+    def on_secret(self, verb: str, *args: str) -> str:
+        return self.in_namespace(verb, f"secret/{self.sealed.name}", *args)
 
-    def on_sealed(self, verb: str, *words: str) -> str:
-        return self.here(verb, f"sealedsecret/{self.sealed.name}", *words)
+    def on_sealed(self, verb: str, *args: str) -> str:
+        return self.in_namespace(verb, f"sealedsecret/{self.sealed.name}", *args)
 
     def in_git(self, change: str, *lines: str) -> list[str]:
-        """Says where a change lasts, and the lines to put there."""
+        """Returns comments that name the repository in which to make a change, and the lines to put there."""
         delivery, where, obstacle = self.delivery, "In Git", []
         if delivery and self.sees(delivery.namespace, delivery.cluster):
             deliverer = f"{delivery.label} {delivery.name}"
@@ -97,25 +100,25 @@ class ObjectViewer(Viewer):
         lines = [f'{ANNOTATION_PREFIX}{flag}: "true"' for flag in flags]
         return self.in_git("put under spec.template.metadata.annotations:", *lines)
 
-    def action_for(self, cure: str | None) -> str | None:
-        """The action to offer for a finding, given what the controller would do with the Secret as it is."""
-        if cure not in ("resync", "adopt", "recreate"):
-            return cure
-        if cure == "adopt" or self._verdict.blocked:
-            # A refused adoption is still offered where its plan has the way out that loses less.
+    def action_for(self, suggested_action: str | None) -> str | None:
+        """Replaces a finding's usual action if that would not work on the Secret as it is now."""
+        if suggested_action not in ("resync", "adopt", "recreate"):
+            return suggested_action
+        if suggested_action == "adopt" or self._verdict.blocked:
+            # If adopting is refused and recreating would drop keys, offer adopt: its plan shows a safer way.
             recreate = Recreate(self._verdict)
             is_stuck = (refusal := AdoptAsTheManifestAsks(self._verdict).refusal) and refusal.instead == "recreate"
             return "recreate" if is_stuck and not recreate.dropped_keys else "adopt"
-        return "recreate" if self._needs_a_new_secret else cure
+        return "recreate" if self._needs_a_new_secret else suggested_action
 
     def repair(self) -> list[str]:
-        """Puts the sealed values back into the Secret, by whichever means will work."""
+        """Restores the sealed values by a resync, an adoption or a recreation, whichever will work."""
         if self._verdict.blocked:
             return self.adopt()
         return self.recreate() if self._needs_a_new_secret else self.resync()
 
     def resync(self) -> list[str]:
-        """Only a change of the spec makes the controller try again."""
+        """Changes the spec, which is the only change that makes the controller try again."""
         return self._remedy(Resync(self._verdict))
 
     def adopt(self, flag: str = "") -> list[str]:
@@ -125,30 +128,28 @@ class ObjectViewer(Viewer):
         return self._remedy(adoption, "Let the controller overwrite the Secret.")
 
     def recreate(self) -> list[str]:
-        return self._remedy(
-            Recreate(self._verdict), "Have the Secret made anew. Consumers that start while it is gone will wait."
-        )
+        return self._remedy(Recreate(self._verdict), "Recreate the Secret. Pods that start while it is gone will wait.")
 
     def unless_changed(self, *commands: str) -> list[str]:
-        """For commands that write, and lose nothing."""
+        """Wraps commands that lose no value, so that they run only if the objects have not changed."""
         return self._commands.unless_changed(*commands).split("\n")
 
     def after_backup(self, *commands: str) -> list[str]:
-        """For commands that lose values."""
+        """Wraps commands that lose values, so that they run only after a backup of the Secret."""
         return [_BACKUP_NOTE, *self._commands.after_backup(*commands).split("\n")]
 
     def resync_after(self, command: str) -> list[str]:
-        """For a change of metadata, which alone does not make the controller try again."""
+        """Follows a change of metadata with a resync, because the controller ignores changes of metadata."""
         resync = Resync(self._verdict)
         return self._block(resync, self._commands.repair(resync, backup=resync.may_lose_values, first=[command]))
 
     def reseal(self, keys: Iterable[str] = ()) -> list[str]:
-        """Without `keys`, it shows how to seal an item of any name."""
+        """Seals these keys again. Without `keys`, it uses the placeholder KEY."""
         every, kubeseal = list(keys), self._commands.kubeseal
         shown = every[:MAX_LISTED] or ["KEY"]
         # A delivery tool would undo a change that is not in Git, and an invalid key must be renamed there.
         apply = bool(every) and all(map(VALID_KEY.fullmatch, every)) and not self.delivery and not self._is_forecast
-        lines = [note(f"Put each value in a file, and delete that afterwards: {listed(map(value_file, shown))}")]
+        lines = [note(f"Put each value in its file, and delete the files afterwards: {listed(map(value_file, shown))}")]
         if kubeseal.needs_certificate:
             file = kubeseal.certificate_file
             lines.append(note(f"kubeseal may not reach the controller here, so it takes the certificate from {file}."))

@@ -10,7 +10,7 @@ from django.db.models import Max
 from dashboard.diagnosis.evidence.memory import Edit
 from dashboard.diagnosis.findings import AnyFinding
 from dashboard.diagnosis.findings.base import ClusterFinding
-from dashboard.diagnosis.findings.sealed_secret.drift import SecretKeysDiffer, known_keys
+from dashboard.diagnosis.findings.sealed_secret.drift import SecretKeysDiffer
 from dashboard.diagnosis.states import RANK, Severity, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import Cluster, Transition
@@ -143,7 +143,7 @@ def _edits(before: Verdict | None, after: Verdict, now: datetime) -> Iterator[Tr
 
 def _removal(before: Verdict, after: Verdict, now: datetime) -> Transition | None:
     """Kubernetes records neither who removed a key nor when."""
-    had = known_keys(before.secret)[0] if before.secret else set()
+    had = before.secret.known_keys()[0] if before.secret else set()
     missing = {key for found in after.findings if isinstance(found, SecretKeysDiffer) for key in found.missing}
     if not (removed := sorted(had & missing)):
         return None

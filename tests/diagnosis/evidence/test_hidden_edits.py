@@ -220,11 +220,11 @@ def test_a_hotfix_of_a_failed_object_is_not_called_the_old_data(db, cluster, nam
     db.sync()
     undecryptable = cluster.seal(namespace, "another-name", OTHER)["spec"]["encryptedData"]
     cluster.sync(db.manifest | {"spec": db.manifest["spec"] | {"encryptedData": undecryptable}})
-    assert "still serves" in db.check().out
+    assert "still holds the data" in db.check().out
     db.patch({"data": encoded(OTHER)})
     said = db.check().out
     assert "kubectl-patch wrote" in said
-    assert ("still serves" in said, "restart will revert" in said) == (False, False)
+    assert ("still holds the data" in said, "restart will revert" in said) == (False, False)
     assert db.on_server().served_since is None
     cluster.controller.restart()
     assert cluster.values(namespace) == OTHER

@@ -224,9 +224,9 @@ def test_the_controller_is_known_by_its_status_writes_and_not_by_its_name():
     assert outcome(renamed, secret(write("controller", 50, KEYS), manager="unsealer")) == "drifted secret-edited"
 
 
-def test_a_failed_update_says_since_when_the_old_data_has_been_served():
+def test_a_failed_update_says_since_when_the_secret_has_held_the_old_data():
     scene = Scene(sealed(DECRYPT, generation=2, when=100), secret(when=5))
-    assert scene.finding("decrypt-failed").evidence[-1].endswith("got at 2026-03-01 00:00:05 UTC.")
+    assert scene.finding("decrypt-failed").evidence[-1].endswith("written at 2026-03-01 00:00:05 UTC.")
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,7 @@ def test_a_secret_is_orphaned_once_its_sealed_secret_is_gone():
     scene = Scene(sealed(), secret(owners=()), secret(name="plain", manager="helm", owners=()))
     assert scene.cluster_codes() == []
     (found,) = scene.remove(sealed()).cluster()
-    assert found.evidence == ["The controller made shop/db, and nothing of that name is sealed now."]
+    assert found.evidence == ["The controller made shop/db, and no SealedSecret has that name now."]
     assert scene.put(replace(secret(), owners=(ref(thing("Certificate.cert-manager.io", "db")),))).cluster() == []
 
 

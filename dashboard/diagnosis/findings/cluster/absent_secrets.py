@@ -1,4 +1,4 @@
-"""A workload requires a Secret that nothing makes."""
+"""A workload requires a Secret that does not exist, and that no SealedSecret creates."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -23,9 +23,9 @@ _WAYS = {
 
 
 class RequiredSecretAbsent(ClusterFinding, kw_only=True, tag="required-secret-absent"):
-    """A workload requires a Secret that is proven absent, and no SealedSecret makes it.
+    """A workload requires a Secret that is known not to exist, and no SealedSecret creates it.
 
-    It is an error if a SealedSecret of that name is known to have existed, or a Pod is stuck on it.
+    It is an error if a SealedSecret of that name is known to have existed, or a Pod is stuck waiting for the Secret.
     """
 
     title = "a required Secret is absent"
@@ -45,7 +45,7 @@ class RequiredSecretAbsent(ClusterFinding, kw_only=True, tag="required-secret-ab
                 severity=error_if(absence.was_sealed or any(each.stuck_pods for each in requirers)),
             )
 
-    def concerns(self, v: Viewer) -> bool:
+    def is_visible_to(self, v: Viewer) -> bool:
         return v.sees(self.secret.namespace)
 
     def affects(self, key: NamespacedName) -> bool:
@@ -62,7 +62,7 @@ class RequiredSecretAbsent(ClusterFinding, kw_only=True, tag="required-secret-ab
         verb = "requires" if len(self.requirers) == 1 else "require"
         if self.was_sealed:
             return f"SealedSecret {self.secret} was deleted and its Secret is gone, but {names} still {verb} it."
-        return f"Secret {self.secret} does not exist and no SealedSecret makes it, but {names} {verb} it."
+        return f"Secret {self.secret} does not exist and no SealedSecret creates it, but {names} {verb} it."
 
     def evidence(self, v: Viewer) -> Iterator[str]:
         if self.deleted_at:
@@ -86,6 +86,6 @@ class RequiredSecretAbsent(ClusterFinding, kw_only=True, tag="required-secret-ab
                 note("If it was removed on purpose, remove the references to its Secret as well."),
             ]
         return [
-            note("Correct the name in the workload, or seal and apply a Secret of this name. These exist:"),
+            note("Correct the name in the workload, or seal and apply a Secret of this name. To see which exist:"),
             v.kubectl(self.secret.namespace, "get", "secrets"),
         ]

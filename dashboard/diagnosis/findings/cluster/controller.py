@@ -1,4 +1,4 @@
-"""Findings about the controllers."""
+"""Controllers that are missing, down, outdated, overloaded or overlapping, and their certificates."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -40,10 +40,10 @@ class ControllerMissing(ClusterFinding, kw_only=True, tag="controller-missing"):
         return ["No workload has the controller's image or its chart's labels."]
 
     def remedy(self, v: Viewer) -> list[str]:
-        return [note("Install it. If it runs under another image or elsewhere, name it in the settings: controllers.")]
+        return [note("Install it. If it runs under another image or elsewhere, list it in the controllers setting.")]
 
 
-class OfController(ClusterFinding, kw_only=True):
+class ControllerFinding(ClusterFinding, kw_only=True):
     controller: ControllerSummary
 
     def affects(self, key: NamespacedName) -> bool:
@@ -53,7 +53,7 @@ class OfController(ClusterFinding, kw_only=True):
         return f"{v.the_controller(self.controller)} on {v.info.name}"
 
 
-class ControllerDown(OfController, kw_only=True, tag="controller-down"):
+class ControllerDown(ControllerFinding, kw_only=True, tag="controller-down"):
     """The controller has no ready Pod. Secrets stay as they are, and no change is unsealed."""
 
     title = "controller down"
@@ -64,7 +64,7 @@ class ControllerDown(OfController, kw_only=True, tag="controller-down"):
         return (cls(controller=c.summary(), restarts=c.restarts) for c in facts.controllers if c.ready is False)
 
     def summary(self, v: Viewer) -> str:
-        return f"Nothing is being unsealed by {self.who(v)}, which is down."
+        return f"No changes are being unsealed, because {self.who(v)} is down."
 
     def evidence(self, v: Viewer) -> list[str]:
         return [f"It has no ready Pod, after {counted(self.restarts, 'restart')}."]
@@ -73,7 +73,7 @@ class ControllerDown(OfController, kw_only=True, tag="controller-down"):
         return [v.on_controller(self.controller, "describe"), v.on_controller(self.controller, "logs", "--tail=50")]
 
 
-class ControllerOutdated(OfController, kw_only=True, tag="controller-outdated"):
+class ControllerOutdated(ControllerFinding, kw_only=True, tag="controller-outdated"):
     """The controller lacks features or fixes. It is a warning when its status cannot be relied on."""
 
     title = "controller outdated"
@@ -96,7 +96,7 @@ class ControllerOutdated(OfController, kw_only=True, tag="controller-outdated"):
         return [note("Back up the sealing keys, then upgrade the controller and its CRD.")]
 
 
-class ControllerBacklog(OfController, kw_only=True, tag="controller-backlog"):
+class ControllerBacklog(ControllerFinding, kw_only=True, tag="controller-backlog"):
     """A ready controller has left ten or more objects unhandled for longer than the grace period."""
 
     title = "controller backlog"
@@ -113,16 +113,12 @@ class ControllerBacklog(OfController, kw_only=True, tag="controller-backlog"):
         waiting: Counter[NamespacedName] = Counter()
         for sealed in filter(None, map(cache.sealed, sorted(cache.behind))):
             evidence = UnsealEvidence(cache, sealed)
-            # The controller ignores a generation whose spec is the same in effect, so that alone shows no queue.
+            # The controller ignores a generation whose spec has not really changed, so that alone shows no backlog.
             if sealed.status and sealed.key not in cache.awaited and not _secret_differs(evidence):
                 continue
-            if (
-                evidence.controller
-                and not evidence.outcome
-                and evidence.spec_at
-                and facts.reached(evidence.spec_at, grace)
-            ):
-                waiting[evidence.controller.key] += 1
+            controller, written_at = evidence.controller, evidence.spec_at
+            if controller and not evidence.outcome and written_at and facts.reached(written_at, grace):
+                waiting[controller.key] += 1
                 if all(waiting[controller.key] >= BACKLOG for controller in reporting):
                     break
         yield from (cls(controller=c.summary()) for c in reporting if waiting[c.key] >= BACKLOG)
@@ -132,13 +128,13 @@ class ControllerBacklog(OfController, kw_only=True, tag="controller-backlog"):
 
     def evidence(self, v: Viewer) -> list[str]:
         return [
-            f"At least {BACKLOG} objects are waiting, though it is ready.",
-            "It has one worker, by default at 5 requests a second, and passes over every object after a restart.",
+            f"At least {BACKLOG} objects are waiting, although the controller is ready.",
+            "It has one worker, by default at 5 requests a second, and processes every object again after a restart.",
         ]
 
     def remedy(self, v: Viewer) -> list[str]:
         return [
-            note("Do not restart it: that starts the pass again. Raise --kubeclient-qps if this recurs."),
+            note("Do not restart it, or it starts again with every object. Raise --kubeclient-qps if this recurs."),
             v.on_controller(self.controller, "logs", "--tail=50"),
         ]
 
@@ -181,8 +177,8 @@ class ControllersOverlap(ClusterFinding, kw_only=True, tag="controllers-overlap"
         return [note("Give each its own --additional-namespaces or --label-selector, or remove one.")]
 
 
-class CertificateExpiring(OfController, kw_only=True, tag="certificate-expiring"):
-    """The sealing certificate expires within 30 days. kubeseal refuses an expired one; unsealing goes on."""
+class CertificateExpiring(ControllerFinding, kw_only=True, tag="certificate-expiring"):
+    """The sealing certificate expires within 30 days. kubeseal refuses an expired one, but unsealing works."""
 
     title = "certificate expiring"
     not_after: datetime

@@ -1,4 +1,4 @@
-"""Findings about a cluster, its CRD and what may be read there."""
+"""Findings about the connection to a cluster, its CRD, Sealboard's permissions and orphaned Secrets."""
 
 from collections.abc import Iterator
 from typing import Self
@@ -88,7 +88,7 @@ class CrdOutdated(ClusterFinding, kw_only=True, tag="crd-outdated"):
 
     def evidence(self, v: Viewer) -> Iterator[str]:
         if not self.has_status:
-            yield "It has no status subresource, so the controller cannot report."
+            yield "It has no status subresource, so the controller cannot write a status."
         yield from (f"The API server silently drops spec.template.{field}." for field in self.pruned)
 
     def remedy(self, v: Viewer) -> list[str]:
@@ -96,7 +96,7 @@ class CrdOutdated(ClusterFinding, kw_only=True, tag="crd-outdated"):
 
 
 class AccessDenied(ClusterFinding, kw_only=True, tag="access-denied"):
-    """Sealboard may not read something. That costs only the checks that need it."""
+    """Sealboard may not read something. Only the checks that need it are lost."""
 
     title = "access denied"
     verb: str
@@ -119,7 +119,7 @@ class AccessDenied(ClusterFinding, kw_only=True, tag="access-denied"):
     def _visible(self, v: Viewer) -> list[str]:
         return [namespace for namespace in self.namespaces if not namespace or v.sees(namespace)]
 
-    def concerns(self, v: Viewer) -> bool:
+    def is_visible_to(self, v: Viewer) -> bool:
         return bool(self._visible(v))
 
     def affects(self, key: NamespacedName) -> bool:
@@ -136,7 +136,7 @@ class AccessDenied(ClusterFinding, kw_only=True, tag="access-denied"):
         namespace = self._visible(v)[0]
         yield note("Grant get, list and watch on them, or do without the checks that need them.")
         if "secrets" in self.resources:
-            yield note("Whoever may list Secrets may read them. --status-only works without.")
+            yield note("Permission to list Secrets also allows reading their values. --status-only does not need it.")
         yield v.kubectl(namespace, "auth", "can-i", self.verb, self.resources[0], *([] if namespace else ["-A"]))
 
 
@@ -159,7 +159,7 @@ class SecretOrphaned(ClusterFinding, kw_only=True, tag="secret-orphaned"):
     def _visible(self, v: Viewer) -> list[NamespacedName]:
         return [key for key in self.secrets if v.sees(key.namespace)]
 
-    def concerns(self, v: Viewer) -> bool:
+    def is_visible_to(self, v: Viewer) -> bool:
         return bool(self._visible(v))
 
     def affects(self, key: NamespacedName) -> bool:
@@ -167,10 +167,10 @@ class SecretOrphaned(ClusterFinding, kw_only=True, tag="secret-orphaned"):
 
     def summary(self, v: Viewer) -> str:
         more = " or more" if len(self.secrets) == _MAX_ORPHANS else ""
-        return f"The SealedSecret behind {counted(len(self._visible(v)), 'Secret')}{more} on {v.info.name} is gone."
+        return f"The SealedSecret that made {counted(len(self._visible(v)), 'Secret')}{more} on {v.info.name} is gone."
 
     def evidence(self, v: Viewer) -> list[str]:
-        return [f"The controller made {listed(map(str, self._visible(v)))}, and nothing of that name is sealed now."]
+        return [f"The controller made {listed(map(str, self._visible(v)))}, and no SealedSecret has that name now."]
 
     def remedy(self, v: Viewer) -> list[str]:
         first = self._visible(v)[0]

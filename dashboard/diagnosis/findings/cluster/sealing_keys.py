@@ -10,14 +10,14 @@ from dashboard.diagnosis.cluster.controllers import Controller, SealingKey
 from dashboard.diagnosis.cluster.facts import ClusterFacts
 from dashboard.diagnosis.cluster.sealing_keys import synced_from_before_every_key
 from dashboard.diagnosis.findings.base import INFO, LIKELY, certain_if
-from dashboard.diagnosis.findings.cluster.controller import OfController
+from dashboard.diagnosis.findings.cluster.controller import ControllerFinding
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.reports.text import listed, note, when
 from dashboard.diagnosis.reports.viewer import Viewer
 from dashboard.diagnosis.states import Severity
 
 NEW_KEY = timedelta(days=7)
-_KEY_MAKING = timedelta(minutes=10)  # between a certificate's start and its Secret's creation, with clock skew
+_KEY_CREATION_DELAY = timedelta(minutes=10)  # between a certificate's start and its Secret's creation, with clock skew
 _MAX_OBJECTS = 200
 
 
@@ -27,7 +27,7 @@ def _visible(objects: tuple[NamespacedName, ...], v: Viewer) -> str:
     return listed(names) + more if names else "SealedSecrets in other namespaces"
 
 
-class SealingKeyLost(OfController, kw_only=True, tag="sealing-key-lost"):
+class SealingKeyLost(ControllerFinding, kw_only=True, tag="sealing-key-lost"):
     """SealedSecrets fail because their sealing key is gone. Restore the key before resealing anything.
 
     Either a key that Sealboard saw is gone and objects have failed since, or many fail that are older than every key.
@@ -68,19 +68,19 @@ class SealingKeyLost(OfController, kw_only=True, tag="sealing-key-lost"):
         else:
             yield "They are older than every sealing key that the controller has."
         if self.is_restored:
-            yield "The key's Secret is back, and the controller has yet to restart with it."
+            yield "The key's Secret has been restored, but the controller has not restarted since."
         yield "Their Secrets keep the old values. Those may be the only copies, so do not delete them."
 
     def remedy(self, v: Viewer) -> list[str]:
         return [
-            note("Restore the Secret of that key from its backup. That mends every object, with no resealing."),
+            note("Restore the Secret of that key from its backup. That fixes every object, with no resealing."),
             note("Then restart the controller. A restart also reverts every Secret that was edited by hand."),
             v.on_controller(self.controller, "rollout", "restart"),
             note("Only if there is no backup, seal each failing object again from the values in its Secret."),
         ]
 
 
-class SealingKeyMissing(OfController, kw_only=True, tag="sealing-key-missing"):
+class SealingKeyMissing(ControllerFinding, kw_only=True, tag="sealing-key-missing"):
     """A sealing key is loaded, but its Secret is gone. Everything sealed with it fails at the next restart."""
 
     title = "sealing key missing"
@@ -98,7 +98,7 @@ class SealingKeyMissing(OfController, kw_only=True, tag="sealing-key-missing"):
             elif _serves_a_lost_key(controller):
                 yield cls(controller=controller.summary(), confidence=LIKELY)
             elif loaded.dropped or facts.without_key.get(controller.key):
-                continue  # after a restart without the key, what still looks synced has only not been tried yet
+                continue  # after a restart without the key, objects that look synced have just not been tried yet
             elif older := synced_from_before_every_key(facts.cache, controller):
                 yield cls(controller=controller.summary(), objects=tuple(older[:_MAX_OBJECTS]), confidence=LIKELY)
 
@@ -109,9 +109,9 @@ class SealingKeyMissing(OfController, kw_only=True, tag="sealing-key-missing"):
         if self.objects:
             return [f"Every key that has a Secret was made after the sealing of {_visible(self.objects, v)}."]
         if not self.names:
-            return ["No sealing key's Secret fits the certificate that it works with."]
+            return ["No sealing key's Secret matches the certificate that the controller serves."]
         names = listed(self.names) if v.sees(self.controller.namespace) else "A key"
-        return [f"{names} was there since it started, and is gone or no longer labelled active."]
+        return [f"{names} was seen after the controller started, and is now deleted or no longer labelled active."]
 
     def remedy(self, v: Viewer) -> list[str]:
         return [
@@ -124,12 +124,12 @@ class SealingKeyMissing(OfController, kw_only=True, tag="sealing-key-missing"):
 def _serves_a_lost_key(controller: Controller) -> bool:
     if not controller.keys:
         return bool(controller.certificate or (controller.ready and controller.started_at))
-    # A key's Secret is made with its certificate or restored later, never earlier.
+    # A key's Secret is created with its certificate or restored later, so an older Secret cannot hold this one.
     newest, certificate = controller.keys[-1].created_at, controller.certificate
-    return bool(newest and certificate and certificate.not_before - newest > _KEY_MAKING)
+    return bool(newest and certificate and certificate.not_before - newest > _KEY_CREATION_DELAY)
 
 
-class SealingKeyNew(OfController, kw_only=True, tag="sealing-key-new"):
+class SealingKeyNew(ControllerFinding, kw_only=True, tag="sealing-key-new"):
     """A sealing key is less than seven days old. Back it up."""
 
     title = "new sealing key"
@@ -143,7 +143,7 @@ class SealingKeyNew(OfController, kw_only=True, tag="sealing-key-new"):
             if key and key.created_at and not facts.reached(key.created_at, NEW_KEY):
                 yield cls(controller=controller.summary(), key=key)
 
-    def concerns(self, v: Viewer) -> bool:
+    def is_visible_to(self, v: Viewer) -> bool:
         return v.sees(self.controller.namespace)
 
     def summary(self, v: Viewer) -> str:

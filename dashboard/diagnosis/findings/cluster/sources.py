@@ -1,4 +1,4 @@
-"""Findings about what Sealboard was told to read."""
+"""Clusters and namespaces that Sealboard was told to read, or is no longer told to read."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -24,9 +24,7 @@ class ClusterLeftOut(ClusterFinding, kw_only=True, tag="cluster-left-out"):
         return f"Sealboard no longer reads {v.info.name}, so what is shown of it is stale."
 
     def evidence(self, v: Viewer) -> list[str]:
-        return [
-            f"At {when(self.since)} Sealboard was started without it, as happens after switching kubectl's context."
-        ]
+        return [f"Sealboard was started without it at {when(self.since)}, perhaps after a switch of kubectl's context."]
 
     def remedy(self, v: Viewer) -> list[str]:
         return [
@@ -37,9 +35,9 @@ class ClusterLeftOut(ClusterFinding, kw_only=True, tag="cluster-left-out"):
 
 
 class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
-    """A namespace that `-n`, the settings or a manifest in `check -f` names does not exist.
+    """A namespace named by `-n`, the settings or a manifest in `check -f` does not exist.
 
-    In `check` it is an error, unless it is only to be read and another source has it.
+    In `check` it is an error, unless no manifest is meant for it and another cluster or dump has it.
     """
 
     title = "no such namespace"
@@ -56,7 +54,7 @@ class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
     def affects(self, key: NamespacedName) -> bool:
         return key.namespace == self.namespace
 
-    def concerns(self, v: Viewer) -> bool:
+    def is_visible_to(self, v: Viewer) -> bool:
         return v.sees(self.namespace)
 
     def summary(self, v: Viewer) -> str:
@@ -72,7 +70,7 @@ class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
 
 
 def namespace_exists(cache: ClusterCache, name: str) -> bool | None:
-    """None when that cannot be known, because nothing was seen in it and Namespaces could not be read."""
+    """Returns None if that is unknown, because no object was seen in it and Namespaces could not be read."""
     # A file made with kubectl can hold objects of a namespace and leave the Namespace itself out.
     if cache.get(NAMESPACE, NamespacedName("", name)) or any(
         next(iter(cache.objects(kind, name)), None) for kind in cache.kinds()

@@ -1,12 +1,13 @@
-"""Trouble for the workloads and operators that depend on the Secret."""
+"""Problems for the workloads and operators that use the Secret, or that want to create one with its name."""
 
 from collections.abc import Iterator
 from typing import Self
 
+from msgspec import field
+
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.owner_chains import is_being_replaced, top_workload
 from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
-from dashboard.diagnosis.findings.sealed_secret.drift import known_keys
 from dashboard.diagnosis.objects.kinds import POD, WORKLOADS, operator_name
 from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import Frozen, NamespacedName, Snapshot
@@ -15,7 +16,7 @@ from dashboard.diagnosis.reports.text import listed, note
 from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Severity
 
-# Labels by which well-known programs find their Secrets, and which mean nothing on a SealedSecret.
+# Well-known programs find their Secrets by these labels, which have no effect on the SealedSecret itself.
 _SELECTING_LABELS = ("argocd.argoproj.io/secret-type", "rabbitmq.com/topology-operator")
 
 
@@ -36,13 +37,13 @@ class AffectedObject(Frozen, kw_only=True):
         return v.named(self.kind, self.namespace, self.name, beside=v.sealed.namespace)
 
 
-def names_of(parties: tuple[AffectedObject, ...], v: ObjectViewer) -> str:
-    return listed(party.named(v) for party in parties)
+def names_of(affected: tuple[AffectedObject, ...], v: ObjectViewer) -> str:
+    return listed(each.named(v) for each in affected)
 
 
 def _rename(v: ObjectViewer) -> list[str]:
     return [
-        note("Renaming is the cure: outside patch mode, every sync erases the other owner and its keys."),
+        note("Use another name. Outside patch mode, every sync removes the other owner and its keys."),
         *v.in_git("rename the SealedSecret, seal its values for the new name, and point its consumers there."),
     ]
 
@@ -51,22 +52,20 @@ class OwnerConflict(ObjectFinding, kw_only=True, tag="owner-conflict"):
     """Another operator reports that it cannot own the Secret."""
 
     title = "another operator cannot own the Secret"
-    parties: tuple[AffectedObject, ...]
+    affected: tuple[AffectedObject, ...] = field(name="parties")
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        if facts.links and (
-            parties := [AffectedObject.of(obj) for obj, link in facts.links if link.relation == "conflict"]
-        ):
-            yield cls(parties=tuple(parties))
+        if affected := [AffectedObject.of(obj) for obj, ref in facts.operator_refs if ref.relation == "conflict"]:
+            yield cls(affected=tuple(affected))
 
     def summary(self, v: ObjectViewer) -> str:
-        operators = listed(dict.fromkeys(operator_name(party.kind) for party in self.parties))
-        objects = names_of(self.parties, v)
+        operators = listed(dict.fromkeys(operator_name(each.kind) for each in self.affected))
+        objects = names_of(self.affected, v)
         return f"{v.secret} belongs to the SealedSecret, which stops {operators} from setting up {objects}."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
-        return [f"A condition of {party.named(v)} says that the Secret is already owned." for party in self.parties]
+        return [f"A condition of {each.named(v)} says that the Secret is already owned." for each in self.affected]
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         return _rename(v)
@@ -77,25 +76,22 @@ class NameReserved(ObjectFinding, kw_only=True, tag="name-reserved"):
 
     title = "name is taken by another operator"
     severity: Severity = WARNING
-    parties: tuple[AffectedObject, ...]
+    affected: tuple[AffectedObject, ...] = field(name="parties")
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        # Patch mode without taking ownership is how two writers share a Secret on purpose.
-        if facts.links and not (facts.patching and not facts.owned):
-            makers = [
-                AffectedObject.of(obj) for obj, link in facts.links if link.relation == "creates" and not link.shared
-            ]
-            if makers:
-                yield cls(parties=tuple(makers))
+        # Patch mode without an owner reference is the intended way for two writers to share a Secret.
+        creators = [obj for obj, ref in facts.operator_refs if ref.relation == "creates" and not ref.shared]
+        if creators and (facts.owned or not facts.patching):
+            yield cls(affected=tuple(map(AffectedObject.of, creators)))
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"The name {v.sealed.name} is also that of a Secret made for {names_of(self.parties, v)}."
+        return f"An operator also creates a Secret named {v.sealed.name}, for {names_of(self.affected, v)}."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return [
-            f"For {party.named(v)}, {operator_name(party.kind)} creates and updates that Secret."
-            for party in self.parties
+            f"For {each.named(v)}, {operator_name(each.kind)} creates and updates that Secret."
+            for each in self.affected
         ]
 
     def remedy(self, v: ObjectViewer) -> list[str]:
@@ -108,13 +104,13 @@ class LabelMissing(ObjectFinding, kw_only=True, tag="label-missing"):
     title = "Secret lacks a label"
     severity: Severity = WARNING
     labels: dict[str, str]
-    parties: tuple[AffectedObject, ...] = ()
+    affected: tuple[AffectedObject, ...] = field(default=(), name="parties")
     misplaced: bool = False
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         sealed, secret = facts.sealed, facts.secret
-        if not facts.links and not sealed.labels:
+        if not facts.operator_refs and not sealed.labels:
             return
         # Outside patch mode the next sync replaces the Secret's labels with the template's.
         kept = secret.label_names if secret and facts.patching else ()
@@ -123,31 +119,33 @@ class LabelMissing(ObjectFinding, kw_only=True, tag="label-missing"):
             for name in _SELECTING_LABELS
             if name in sealed.labels and name not in (*sealed.template.label_names, *kept)
         }
-        needy: dict[AffectedObject, OperatorObject] = {}
-        for obj, link in facts.links:
-            # Only versions of an operator from before the label can clash on a Secret that they import.
+        requiring: dict[AffectedObject, OperatorObject] = {}
+        for obj, ref in facts.operator_refs:
+            # An operator that reports a conflict over a Secret that it reads is an old version, which needs no label.
             clashes = any(other.relation == "conflict" for other in obj.links)
-            lacking = {name: value for name, value in link.labels.items() if _lacks(facts, name, value)}
+            lacking = {name: value for name, value in ref.labels.items() if _lacks(facts, name, value)}
             if lacking and not clashes:
                 labels |= lacking
-                needy[AffectedObject.of(obj)] = obj
+                requiring[AffectedObject.of(obj)] = obj
         if labels:
             misplaced = any(name in sealed.labels for name in labels)
-            coping = bool(needy) and all(obj.ready for obj in needy.values()) and not misplaced
-            severity = INFO if coping else WARNING
-            yield cls(labels=labels, parties=tuple(needy), misplaced=misplaced, severity=severity, confidence=LIKELY)
+            is_ready_anyway = bool(requiring) and all(obj.ready for obj in requiring.values()) and not misplaced
+            severity = INFO if is_ready_anyway else WARNING
+            yield cls(
+                labels=labels, affected=tuple(requiring), misplaced=misplaced, severity=severity, confidence=LIKELY
+            )
 
     def summary(self, v: ObjectViewer) -> str:
-        needer = names_of(self.parties, v) or "its consumer"
-        return f"{v.it} does not give its Secret the label {listed(self.labels)}, by which {needer} finds it."
+        consumer = names_of(self.affected, v) or "its consumer"
+        return f"{v.key} does not give its Secret the label {listed(self.labels)}, which {consumer} needs to find it."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         if self.misplaced:
             yield "The label is on the SealedSecret itself, and only the template's labels reach the Secret."
         else:
-            yield "It is missing from the template or from the Secret."
+            yield "The label is missing from the template or from the Secret."
         if self.severity is INFO:
-            yield "The consumer reports that it is ready, so its operator may be a version that needs no label yet."
+            yield "The consumer reports that it is ready, so its operator may be an older version that needs no label."
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         lines = [f'{name}: "{value}"' for name, value in self.labels.items()]
@@ -166,12 +164,13 @@ class ConsumerKeyMissing(ObjectFinding, kw_only=True, tag="consumer-key-missing"
     """A workload requires a key that the Secret will not have."""
 
     title = "a workload needs a key that is not sealed"
-    parties: tuple[AffectedObject, ...]  # `pods` are those that need a key which their workload's template does not
+    # `pods` is set if only some Pods need the key, and their workload's current template does not.
+    affected: tuple[AffectedObject, ...] = field(name="parties")
     stops_start: bool = True  # false if only subPath mounts need the keys
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        available = _keys_to_come(facts) if facts.consumers else None
+        available = _keys_after_next_sync(facts) if facts.consumers else None
         if available is None:
             return
         needs: dict[tuple[str, str], list[tuple[Consumer, set[str]]]] = {}
@@ -179,7 +178,7 @@ class ConsumerKeyMissing(ObjectFinding, kw_only=True, tag="consumer-key-missing"
         for consumer in facts.consumers:
             uses = [use for use in consumer.uses if use.secret == facts.sealed.name and not use.optional]
             unmet = [use for use in uses if not available.issuperset(use.keys)]
-            # A StatefulSet's rollout waits for a stuck Pod, so that one is not on its way out.
+            # A StatefulSet's rollout waits for a stuck Pod, so that Pod will not be replaced.
             is_stuck = isinstance(consumer, PodSnapshot) and facts.sealed.name in consumer.waits_for
             if unmet and (is_stuck or not is_being_replaced(facts.cache, consumer)):
                 lacking = {key for use in unmet for key in use.keys} - available
@@ -187,35 +186,37 @@ class ConsumerKeyMissing(ObjectFinding, kw_only=True, tag="consumer-key-missing"
                 stops_start |= any(use.via != "subPath" for use in unmet)
         if needs:
             yield cls(
-                parties=tuple(_needy(facts, *top, needs[top]) for top in sorted(needs)),
+                affected=tuple(_affected_workload(facts, *top, needs[top]) for top in sorted(needs)),
                 stops_start=stops_start,
             )
 
     def _keys(self) -> list[str]:
-        return sorted({key for party in self.parties for key in party.keys})
+        return sorted({key for each in self.affected for key in each.keys})
 
     def summary(self, v: ObjectViewer) -> str:
         harm = "cannot start" if self.stops_start else "cannot find the file"
-        return f"{v.it} does not give {listed(self._keys())}, without which {names_of(self.parties, v)} {harm}."
+        return f"{v.key} does not define {listed(self._keys())}, without which {names_of(self.affected, v)} {harm}."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
-        for party in self.parties:
-            who = f"Pod {listed(party.pods)} of {party.named(v)}" if party.pods else party.named(v)
-            yield f"{who} requires {listed(party.keys)}."
+        for each in self.affected:
+            who = f"Pod {listed(each.pods)} of {each.named(v)}" if each.pods else each.named(v)
+            yield f"{who} requires {listed(each.keys)}."
         if not self.stops_start:
             yield "The kubelet mounts an empty folder for a subPath that does not exist."
-        yield f"The SealedSecret gives {listed(sorted(v.sealed.data_keys)) or 'no keys'}."
+        yield f"The SealedSecret defines {listed(sorted(v.sealed.data_keys)) or 'no keys'}."
 
     def remedy(self, v: ObjectViewer) -> list[str]:
-        if all(party.pods for party in self.parties):
-            pods = listed(pod for party in self.parties for pod in party.pods)
+        if all(each.pods for each in self.affected):
+            pods = listed(pod for each in self.affected for pod in each.pods)
             advice = f"The workload's template does not name the key. Replace Pod {pods}, or add the item."
         else:
             advice = "Correct the key that the workload names, or add the item."
         return [note(advice), *v.reseal(self._keys())]
 
 
-def _needy(facts: ObjectFacts, kind: str, name: str, needs: list[tuple[Consumer, set[str]]]) -> AffectedObject:
+def _affected_workload(
+    facts: ObjectFacts, kind: str, name: str, needs: list[tuple[Consumer, set[str]]]
+) -> AffectedObject:
     namespace = facts.sealed.namespace
     only_pods = (
         kind in WORKLOADS
@@ -231,12 +232,12 @@ def _needy(facts: ObjectFacts, kind: str, name: str, needs: list[tuple[Consumer,
     )
 
 
-def _keys_to_come(facts: ObjectFacts) -> frozenset[str] | None:
-    """What the Secret will hold after the next sync, where that can be told."""
+def _keys_after_next_sync(facts: ObjectFacts) -> frozenset[str] | None:
+    """Returns the keys that the Secret will have after the next sync, or None if they are unknown."""
     if facts.secret_gap or facts.sealed.deprecated_data:
         return None
     keys = facts.data_keys | facts.added_keys
     if facts.secret and (facts.patching or facts.blocked):
-        names, others = known_keys(facts.secret)
+        names, others = facts.secret.known_keys()
         return keys | names if others == 0 else None
     return keys

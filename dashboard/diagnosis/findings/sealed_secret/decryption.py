@@ -1,8 +1,10 @@
-"""Why no key decrypts an item."""
+"""The reasons why an item does not decrypt. The controller gives the same error for all of them."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Self
+
+from msgspec import field
 
 from dashboard.diagnosis.cluster.controllers import SealingKey
 from dashboard.diagnosis.cluster.fleet import ItemUse, unsealing_in
@@ -19,7 +21,7 @@ _MAX_PLACES = 10
 
 
 def foreign_keys(facts: ObjectFacts) -> list[SealingKey]:
-    """Sealing keys that someone else added since the controller started."""
+    """Returns the sealing keys that someone other than the controller added after it started."""
     controller = facts.controller
     if controller is None or controller.started_at is None:
         return []
@@ -31,9 +33,9 @@ def foreign_keys(facts: ObjectFacts) -> list[SealingKey]:
 
 
 def _unexplained(facts: ObjectFacts) -> set[str]:
-    """Digests of the failing items that the controller was not seen to unseal under any name."""
-    keys = [key for key in facts.undecrypted if not facts.answers.get(key)]
-    if facts.answers and all(facts.answers.values()):
+    """Returns the digests of the failing items that no probe could decrypt under any binding."""
+    keys = [key for key in facts.undecrypted if not facts.probe_results.get(key)]
+    if facts.probe_results and all(facts.probe_results.values()):
         keys = []
     return {item.digest for item in facts.sealed.items if item.key in keys}
 
@@ -50,7 +52,7 @@ def _keys_of(facts: ObjectFacts, uses: list[ItemUse]) -> tuple[str, ...]:
 
 
 class ScopeMismatch(ObjectFinding, kw_only=True, tag="scope-mismatch"):
-    """Its scope is not the one it was sealed with. One that has not failed yet will at the controller's next start."""
+    """Its scope is not the one it was sealed with. If it has not failed yet, it will when the controller restarts."""
 
     title = "sealed with another scope"
     sealed_with: SealingScope
@@ -62,7 +64,7 @@ class ScopeMismatch(ObjectFinding, kw_only=True, tag="scope-mismatch"):
         for binding, keys in facts.sealed_for.items() if facts.items_to_probe else ():
             if binding.scope is not facts.sealed.scope:
                 failing = bool(facts.undecrypted)
-                confidence = certain_if(facts.answers)
+                confidence = certain_if(facts.probe_results)
                 yield cls(
                     sealed_with=binding.scope,
                     keys=keys if failing else tuple(item.key for item in facts.sealed.items),
@@ -72,21 +74,21 @@ class ScopeMismatch(ObjectFinding, kw_only=True, tag="scope-mismatch"):
                 )
                 return
 
-    def group(self) -> str:
+    def cause_key(self) -> str:
         return self.sealed_with
 
     def heading(self, v: ObjectViewer) -> str:
         return f"sealed with {self.sealed_with} scope"
 
     def summary(self, v: ObjectViewer) -> str:
-        outcome = "" if self.failing else ", so it will fail when the controller next reads it"
-        return f"{v.it} was sealed with {self.sealed_with} scope, but its metadata says {v.sealed.scope}{outcome}."
+        outcome = "" if self.failing else ", so its next unseal will fail"
+        return f"{v.key} was sealed with {self.sealed_with} scope, but its metadata says {v.sealed.scope}{outcome}."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         if self.confidence is Confidence.CERTAIN:
-            yield f"The controller unseals it when asked with {self.sealed_with} scope."
+            yield f"The controller can decrypt it with {self.sealed_with} scope."
         else:
-            yield f"The template, where kubeseal notes the scope, says {self.sealed_with}."
+            yield f"The template, where kubeseal records the scope, says {self.sealed_with}."
         yield "The controller reads the scope from the SealedSecret's own metadata."
 
     def remedy(self, v: ObjectViewer) -> Iterator[str]:
@@ -109,13 +111,13 @@ class SealedForOtherName(ObjectFinding, kw_only=True, tag="sealed-for-other-name
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        # A name cannot change, so it is not the cause for a generation that has unsealed here.
-        if facts.undecrypted and (facts.answers or not facts.worked):
+        # A name cannot change, so it is not the cause if this generation has unsealed here before.
+        if facts.undecrypted and (facts.probe_results or not facts.generation_unsealed):
             for binding, keys in facts.sealed_for.items():
                 if not binding.admits(facts.sealed):
-                    yield cls(sealed_for=binding, keys=keys, confidence=certain_if(facts.answers))
+                    yield cls(sealed_for=binding, keys=keys, confidence=certain_if(facts.probe_results))
 
-    def group(self) -> str:
+    def cause_key(self) -> str:
         return self.sealed_for.namespace
 
     def heading(self, v: ObjectViewer) -> str:
@@ -131,13 +133,13 @@ class SealedForOtherName(ObjectFinding, kw_only=True, tag="sealed-for-other-name
         return f"{binding.namespace}/{binding.name}" if binding.name else f"namespace {binding.namespace}"
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} holds {listed(self.keys)} sealed for {self._place(v)}, {self.sealed_for.scope} scope."
+        return f"{v.key} holds {listed(self.keys)} sealed for {self._place(v)}, {self.sealed_for.scope} scope."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         if self.confidence is Confidence.CERTAIN:
-            yield f"The controller unseals it when asked for {self._place(v)}."
+            yield f"The controller can decrypt it for {self._place(v)}."
         else:
-            yield f"The template, where kubeseal notes what it sealed for, names {self._place(v)}."
+            yield f"The template, where kubeseal records what it sealed for, names {self._place(v)}."
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         return [*v.reseal(self.keys), note("Correct or remove the name and namespace in spec.template.metadata too.")]
@@ -153,8 +155,8 @@ class ItemCopied(ObjectFinding, kw_only=True, tag="item-copied"):
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         if facts.undecrypted and not facts.decrypts_now:
-            # Sharing is legitimate between objects whose scopes give the same binding.
-            sources = [use for use in _copies(facts) if not _bound_alike(facts, use)]
+            # Objects with the same binding, such as two cluster-wide ones, may share a ciphertext.
+            sources = [use for use in _copies(facts) if not _has_same_binding(facts, use)]
             if sources:
                 yield cls(keys=_keys_of(facts, sources), sources=tuple(sources[:_MAX_PLACES]))
 
@@ -165,7 +167,7 @@ class ItemCopied(ObjectFinding, kw_only=True, tag="item-copied"):
         )
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} holds {listed(self.keys)} with ciphertext that was sealed for {listed(self._places(v))}."
+        return f"{v.key} holds {listed(self.keys)} with ciphertext that was sealed for {listed(self._places(v))}."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return [f"The same ciphertext unseals in {place}." for place in self._places(v)]
@@ -174,7 +176,7 @@ class ItemCopied(ObjectFinding, kw_only=True, tag="item-copied"):
         return v.reseal(self.keys)
 
 
-def _bound_alike(facts: ObjectFacts, use: ItemUse) -> bool:
+def _has_same_binding(facts: ObjectFacts, use: ItemUse) -> bool:
     other, sealed = facts.cache.sealed(NamespacedName(use.namespace, use.name)), facts.sealed
     if other is None or other.scope is not sealed.scope:
         return False
@@ -200,7 +202,7 @@ class KeyNotLoaded(ObjectFinding, kw_only=True, tag="key-not-loaded"):
             yield cls(added=tuple(added), started_at=controller.started_at)
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} may need a sealing key that was added after the controller started, and so is not loaded."
+        return f"{v.key} may need a sealing key that was added after the controller started, and so is not loaded."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield f"The controller started at {when(self.started_at)}, without --watch-for-secrets."
@@ -230,15 +232,15 @@ class SealedForOtherCluster(ObjectFinding, kw_only=True, tag="sealed-for-other-c
         if not uses:
             return
         places = sorted({(use.cluster, use.namespace, use.name): use for use in sorted(uses, key=repr)}.items())
-        # Clusters can share keys, and then another name or scope explains it just as well.
-        namesake = any(NamespacedName(use.namespace, use.name) == facts.sealed.key for use in uses)
+        # Clusters can share sealing keys. Then a different name or scope would explain the failure too.
+        has_same_name = any(NamespacedName(use.namespace, use.name) == facts.sealed.key for use in uses)
         yield cls(
             keys=_keys_of(facts, uses),
             places=tuple(use for _, use in places[:_MAX_PLACES]),
-            confidence=certain_if(facts.answers or (namesake and not facts.sealed_for)),
+            confidence=certain_if(facts.probe_results or (has_same_name and not facts.sealed_for)),
         )
 
-    def group(self) -> str:
+    def cause_key(self) -> str:
         return self.places[0].cluster
 
     def _clusters(self, v: ObjectViewer) -> str:
@@ -249,7 +251,7 @@ class SealedForOtherCluster(ObjectFinding, kw_only=True, tag="sealed-for-other-c
         return f"sealed for {self._clusters(v)}"
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} holds {listed(self.keys)} sealed with the key of {self._clusters(v)}."
+        return f"{v.key} holds {listed(self.keys)} sealed with the key of {self._clusters(v)}."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return [
@@ -263,47 +265,44 @@ class SealedForOtherCluster(ObjectFinding, kw_only=True, tag="sealed-for-other-c
 
 
 class DecryptFailed(ObjectFinding, kw_only=True, tag="decrypt-failed"):
-    """No key decrypts these items. It follows any more specific cause."""
+    """No key decrypts these items. Any more specific cause is listed before it."""
 
     title = "no key decrypts it"
     keys: tuple[str, ...]
-    worked: bool = False
-    refuted: bool = False  # every candidate was tried in vain
-    rivals: bool = False
+    unsealed_before: bool = field(default=False, name="worked")
+    probes_failed: bool = field(default=False, name="refuted")  # under every candidate binding
+    overlapping: bool = field(default=False, name="rivals")  # several controllers cover the object
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        rivals = (
-            Cause.DECRYPT in facts.causes and sum(c.surely_covers(facts.sealed) for c in facts.cache.controllers()) > 1
-        )
-        if Cause.DECRYPT in facts.causes and (rivals or not facts.decrypts_now):
+        if Cause.DECRYPT in facts.causes and (facts.has_several_controllers or not facts.decrypts_now):
             yield cls(
                 keys=facts.keys_for(Cause.DECRYPT) or facts.undecrypted,
-                worked=facts.worked,
-                refuted=bool(facts.answers) and not any(facts.answers.values()),
-                rivals=rivals,
+                unsealed_before=facts.generation_unsealed,
+                probes_failed=bool(facts.probe_results) and not any(facts.probe_results.values()),
+                overlapping=facts.has_several_controllers,
             )
 
     def faulty_keys(self) -> Iterable[str]:
         return self.keys
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"No key of the controller decrypts {listed(self.keys) or 'the data'} in {v.it}."
+        return f"No key of the controller decrypts {listed(self.keys) or 'the data'} in {v.key}."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield "The controller reports: no key could decrypt secret."
-        if self.rivals:
-            yield "More than one controller covers it, and one without its key overwrites the status."
-        elif self.worked:
+        if self.overlapping:
+            yield "More than one controller handles it, and one that lacks its sealing key overwrites the status."
+        elif self.unsealed_before:
             yield "This generation has unsealed here before, so its sealing key or its scope annotation is gone."
-        if self.refuted:
-            yield "Nor does it unseal under another scope or a likely name: its key is foreign, or its end is cut off."
+        if self.probes_failed:
+            yield "Other scopes and likely names fail too, so it was sealed with a foreign key or its end is cut off."
 
     def remedy(self, v: ObjectViewer) -> Iterator[str]:
-        if self.rivals:
+        if self.overlapping:
             yield note("Give each controller its own namespaces or --label-selector, and then:")
             yield from v.resync()
             return
-        if self.worked:
+        if self.unsealed_before:
             yield note("If a sealing key was lost, restore it from its backup and restart the controller. Otherwise:")
         yield from v.reseal(self.keys)

@@ -10,7 +10,7 @@ from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.memory import Edit
 from dashboard.diagnosis.evidence.unseal import NEVER, latest
 from dashboard.diagnosis.findings.base import ERROR, INFO, LIKELY, WARNING, ObjectFinding, certain_if, error_if
-from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, MANAGED, PATCH, SKIP_OWNER, SecretSnapshot
+from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, MANAGED, PATCH, SKIP_OWNER
 from dashboard.diagnosis.predict import with_immutability
 from dashboard.diagnosis.reports.text import counted, listed, note, when
 from dashboard.diagnosis.reports.viewer import ObjectViewer
@@ -20,20 +20,8 @@ _AT_ONCE = timedelta(seconds=1)
 _SOON = timedelta(seconds=30)
 
 
-def known_keys(secret: SecretSnapshot) -> tuple[set[str], int | None]:
-    """The names that can be told, and how many more there are (None when even that is unknown)."""
-    names = set(secret.keys or ())
-    if secret.key_count is None:
-        return names, None if secret.keys is None else 0
-    # A key that was applied as stringData is counted, but listed only there.
-    applied = {key for write in secret.managed_fields or () for key in write.string_keys} - names
-    if len(names) + len(applied) <= secret.key_count:
-        names |= applied
-    return names, max(secret.key_count - len(names), 0)
-
-
 class SecretMissing(ObjectFinding, kw_only=True, tag="secret-missing"):
-    """There is no Secret, though the controller has finished."""
+    """The controller has handled this generation, but there is no Secret."""
 
     title = "Secret is missing"
     action = "resync"
@@ -49,7 +37,7 @@ class SecretMissing(ObjectFinding, kw_only=True, tag="secret-missing"):
             confidence = certain_if(not facts.cache.secret_filter.hides_types)
             yield cls(failed=facts.failed, unowned=unowned, confidence=confidence)
 
-    def cure(self) -> str | None:
+    def suggested_action(self) -> str | None:
         return None if self.failed else self.action
 
     def summary(self, v: ObjectViewer) -> str:
@@ -68,11 +56,11 @@ class SecretMissing(ObjectFinding, kw_only=True, tag="secret-missing"):
             yield "A Secret of this name with another type would be hidden by the field selector."
 
     def remedy(self, v: ObjectViewer) -> list[str]:
-        return [note("Settle the failure above first." if self.failed else "Have it made again."), *v.resync()]
+        return [note("Fix the failure above first." if self.failed else "Recreate it by a resync."), *v.resync()]
 
 
 class StampDrift(ObjectFinding, kw_only=True, tag="stamp-drift"):
-    """The Secret's stamp is not the template's."""
+    """A stamp on the Secret differs from the one in the template."""
 
     title = "Secret holds another version"
     action = "resync"
@@ -83,17 +71,17 @@ class StampDrift(ObjectFinding, kw_only=True, tag="stamp-drift"):
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         secret, template = facts.secret, facts.sealed.template
         if secret and facts.drifted_stamps and (facts.ever_unsealed or facts.writable or secret.stamps):
-            waiting = facts.pending and not facts.lasted(facts.since)
+            waiting = facts.pending and not facts.has_lasted(facts.since)
             yield cls(
                 stamps={name: (template.stamps[name], secret.stamps.get(name)) for name in facts.drifted_stamps},
                 severity=INFO if waiting else error_if(facts.ok),
             )
 
-    def cure(self) -> str | None:
+    def suggested_action(self) -> str | None:
         return self.action if self.severity is ERROR else None
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.secret} does not carry the version that its template names."
+        return f"{v.secret} does not have the version stamp that is in its template."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return [
@@ -108,15 +96,15 @@ class StampDrift(ObjectFinding, kw_only=True, tag="stamp-drift"):
 
 
 def _is_written_back(facts: ObjectFacts, edit: Edit) -> bool:
-    """Whether the edit looks like a program's answer to the unseal, and not like a change that merely came soon."""
+    """Whether the edit looks like a program's reaction to the unseal, and not like a coincidence."""
     unsealed_at = latest((facts.last_unsealed, facts.edit_log.written_at))
     if edit.at is None or unsealed_at is None or not edit.manager:
         return False
     delay = edit.at - unsealed_at
     if edit.manager in facts.edit_log.reverted:
         return delay <= (_AT_ONCE if is_person(edit.manager) else _SOON)
-    # Without memory, these show that the unseal may have overwritten this writer's value.
-    adopted = not any(write.made_data or "type" in write.fields for write in facts.controller_entries)
+    # Without memory of an overwritten edit, look for the kinds of unseal that could have overwritten one.
+    adopted = not any(entry.made_data or "type" in entry.fields for entry in facts.controller_entries)
     resynced = facts.sealed.template.stamps.get(GENERATION_STAMP) == str(facts.generation)
     status = facts.status_outcome
     restarted = status is not None and status.at is not None and unsealed_at - status.at > _AT_ONCE
@@ -139,14 +127,13 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         if edits := tuple(edit for edit in facts.edits if cls._is_about(facts, edit)):
+            secret = facts.secret and with_immutability(facts.secret, facts.sealed, facts.failures)
             yield cls(
                 edits=edits,
                 unsealed_at=facts.last_unsealed,
                 blocked=facts.blocked,
                 unsealing=facts.ok,
-                immutable=bool(
-                    facts.secret and with_immutability(facts.secret, facts.sealed, facts.failures).immutable
-                ),
+                immutable=bool(secret and secret.immutable),
                 severity=error_if(facts.ok),
             )
 
@@ -157,10 +144,10 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
     def _writers(self) -> list[str]:
         return list(dict.fromkeys(edit.manager or "someone else" for edit in self.edits))
 
-    def group(self) -> str:
+    def cause_key(self) -> str:
         return ",".join(sorted({edit.manager for edit in self.edits}))
 
-    def cure(self) -> str | None:
+    def suggested_action(self) -> str | None:
         return self.action if self.unsealing else None
 
     def heading(self, v: ObjectViewer) -> str:
@@ -171,19 +158,19 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
 
     def summary(self, v: ObjectViewer) -> str:
         who = listed(dict.fromkeys(edit.manager or "Someone" for edit in self.edits))
-        return f"{who} wrote {listed(self.faulty_keys())} in {v.secret} after it was unsealed{self._fate()}."
+        return f"{who} wrote {listed(self.faulty_keys())} in {v.secret} after it was unsealed{self._consequence()}."
 
-    def _fate(self) -> str:
+    def _consequence(self) -> str:
         if self.blocked or self.immutable:
             return ""
         if self.unsealing:
-            return ", and the controller's next restart will revert that"
-        return ", and that stays until the next unseal succeeds"
+            return ", and the controller's next restart will revert the edit"
+        return ", and the edit stays until an unseal succeeds"
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield f"The last known unseal was at {when(self.unsealed_at)}."
         for edit in self.edits:
-            yield f"{edit.manager or 'Its new creator'} wrote {listed(edit.keys)} at {when(edit.at)}."
+            yield f"{edit.manager or 'Whoever recreated the Secret'} wrote {listed(edit.keys)} at {when(edit.at)}."
         if any(edit.holds_metadata for edit in self.edits):
             yield "That time also moves when the same writer changes only a label or an annotation."
 
@@ -191,7 +178,7 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
         if not self.unsealing:
             yield note("To keep the edit, seal the new value into Git. The next unseal that succeeds overwrites it.")
             return
-        yield note("To keep the edit, seal the new value into Git instead of going on. To go back to what is sealed:")
+        yield note("To keep the edit, stop here and seal the new value into Git. To restore the sealed values:")
         yield from v.repair()
 
 
@@ -205,9 +192,6 @@ class SecretContested(SecretEdited, kw_only=True, tag="secret-contested"):
     def _is_about(cls, facts: ObjectFacts, edit: Edit) -> bool:
         return _is_written_back(facts, edit)
 
-    def cure(self) -> str | None:
-        return None
-
     def heading(self, v: ObjectViewer) -> str:
         return f"Secret contested by {listed(self._writers())}"
 
@@ -217,44 +201,42 @@ class SecretContested(SecretEdited, kw_only=True, tag="secret-contested"):
 
     def remedy(self, v: ObjectViewer) -> Iterator[str]:
         yield note(f"Stop {listed(self._writers())} from writing this Secret, or give the SealedSecret another name.")
-        yield note("Once it has stopped, go back to what is sealed:")
+        yield note("Once it has stopped, restore the sealed values:")
         yield from v.repair()
 
 
-def _kept_keys(facts: ObjectFacts, secret: SecretSnapshot) -> set[str]:
-    """Keys that outlived the last unseal in patch mode, on a Secret that no sync will reach any more."""
-    earlier = (w for w in secret.managed_fields or () if w.time and w.time <= (facts.last_unsealed or NEVER))
-    return {key for write in earlier for key in (*write.keys, *write.string_keys)} if facts.blocked else set()
+def _kept_keys(facts: ObjectFacts) -> set[str]:
+    """Returns the keys that patch mode left alone at the last unseal, if the controller no longer writes the Secret."""
+    earlier = (entry for entry in facts.secret_entries if entry.time and entry.time <= (facts.last_unsealed or NEVER))
+    return {key for entry in earlier for key in entry.all_keys} if facts.blocked else set()
 
 
 class SecretKeysDiffer(ObjectFinding, kw_only=True, tag="secret-keys-differ"):
     """The Secret lacks a key, or has one that the next sync will drop."""
 
-    title = "Secret has other keys"
+    title = "Secret has missing or extra keys"
     action = "resync"
     drift = True
     missing: tuple[str, ...] = ()
     extra: tuple[str, ...] = ()
-    unnamed: int = 0  # more (or fewer) keys than expected, whose names cannot be told
+    unnamed: int = 0  # how many keys too many (or too few, if negative) it has, where their names are unknown
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         if not facts.secret or not facts.ok or facts.sealed.deprecated_data:
             return
-        names, others = known_keys(facts.secret)
+        names, others = facts.secret.known_keys()
         if others is None:
             return
         lacking = facts.data_keys - names
-        extra = (
-            set() if facts.patching else names - facts.data_keys - facts.added_keys - _kept_keys(facts, facts.secret)
-        )
+        extra = set() if facts.patching else names - facts.data_keys - facts.added_keys - _kept_keys(facts)
         unnamed = min(others - len(lacking), 0) if others else 0
         if not facts.patching:
             unnamed += max(others - len((facts.data_keys | facts.added_keys) - names), 0)
         if extra or unnamed or (lacking and not others):
             yield cls(missing=() if others else tuple(sorted(lacking)), extra=tuple(sorted(extra)), unnamed=unnamed)
 
-    def _faults(self) -> Iterator[str]:
+    def _differences(self) -> Iterator[str]:
         if self.missing or self.unnamed < 0:
             yield f"lacks {listed(self.missing) or counted(-self.unnamed, 'key')}"
         if self.extra or self.unnamed > 0:
@@ -264,14 +246,14 @@ class SecretKeysDiffer(ObjectFinding, kw_only=True, tag="secret-keys-differ"):
         return (*self.missing, *self.extra)
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.secret} {', and '.join(self._faults())}."
+        return f"{v.secret} {', and '.join(self._differences())}."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
-        return [f"The SealedSecret gives {listed(sorted(v.sealed.data_keys)) or 'no keys'}."]
+        return [f"The SealedSecret defines {listed(sorted(v.sealed.data_keys)) or 'no keys'}."]
 
     def remedy(self, v: ObjectViewer) -> Iterator[str]:
         if self.extra or self.unnamed > 0:
-            yield note("To keep an added key, seal it into Git instead of going on. To go back to what is sealed:")
+            yield note("To keep an added key, stop here and seal it into Git. To restore the sealed keys:")
         yield from v.repair()
 
 
@@ -285,7 +267,7 @@ class KeyLeftBehind(ObjectFinding, kw_only=True, tag="key-left-behind"):
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         if facts.patching and facts.ok and not facts.sealed.deprecated_data:
-            written = {key for write in facts.controller_entries for key in write.keys}
+            written = {key for entry in facts.controller_entries for key in entry.keys}
             if keys := written - facts.data_keys - facts.added_keys:
                 yield cls(keys=tuple(sorted(keys)))
 
@@ -296,7 +278,7 @@ class KeyLeftBehind(ObjectFinding, kw_only=True, tag="key-left-behind"):
         return f"{v.secret} still holds {listed(self.keys)}, which the SealedSecret no longer has."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
-        return ["The controller wrote it, and in patch mode it never removes a key."]
+        return ["The controller wrote the key earlier, and in patch mode it never removes a key."]
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         patch = json.dumps({"data": dict.fromkeys(self.keys)})

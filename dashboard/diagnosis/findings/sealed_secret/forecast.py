@@ -22,7 +22,7 @@ class EditWillBeLost(ObjectFinding, kw_only=True, tag="edit-will-be-lost"):
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        """Nothing in a cluster shows it. `rehearse` finds it, by comparing the Secret before and after."""
+        """Never fires. The forecast creates this finding, by comparing the Secret before and after the apply."""
         yield from ()
 
     def faulty_keys(self) -> Iterable[str]:
@@ -30,7 +30,7 @@ class EditWillBeLost(ObjectFinding, kw_only=True, tag="edit-will-be-lost"):
 
     def summary(self, v: ObjectViewer) -> str:
         who = listed(self.writers) or "someone"
-        return f"Applying this loses what {who} wrote to {listed(self.faulty_keys())} in {v.secret}."
+        return f"If this is applied, what {who} wrote to {listed(self.faulty_keys())} in {v.secret} will be lost."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield "Any change of the spec makes the controller write the Secret again."

@@ -1,4 +1,4 @@
-"""Items that are broken, left in the clear, or not there."""
+"""Items of `spec.encryptedData` that are malformed, not encrypted, or missing."""
 
 from collections.abc import Iterable, Iterator
 from typing import Self
@@ -40,7 +40,7 @@ class CiphertextMalformed(ObjectFinding, kw_only=True, tag="ciphertext-malformed
         return self.defects
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} has no usable ciphertext for {listed(self.defects) or 'an item'}."
+        return f"{v.key} has no usable ciphertext for {listed(self.defects) or 'an item'}."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         found = [f"{key} {_DEFECTS[defect]}." for key, defect in self.defects.items()]
@@ -51,7 +51,7 @@ class CiphertextMalformed(ObjectFinding, kw_only=True, tag="ciphertext-malformed
 
 
 class ValueExposed(ObjectFinding, kw_only=True, tag="value-exposed"):
-    """A value may lie in the clear in the object, its status or its events. Rotate it."""
+    """A value may be readable, unencrypted, in the object, its status or its events. Rotate it."""
 
     title = "a value may be exposed"
     confidence: Confidence = LIKELY
@@ -66,17 +66,19 @@ class ValueExposed(ObjectFinding, kw_only=True, tag="value-exposed"):
         items = () if facts.ok else tuple(item.key for item in sealed.items if item.defect in unsealed)
         if sealed.status and any(failure.quotes_value for failure in sealed.status.failures):
             messages.append("status")
-        # An event about an earlier generation or object can still be read.
+        # An Event about an earlier generation, or a deleted object of this name, can still be read.
         if any(f.quotes_value for event in facts.mentions if isinstance(event, EventSnapshot) for f in event.failures):
             messages.append("events")
         if items or messages or sealed.exposed:
             yield cls(items=items, fields=sealed.exposed, messages=tuple(messages))
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"A value of {v.it} may be readable by people who may not read its Secret."
+        return f"A value of {v.key} may be visible to people who are not allowed to read its Secret."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
-        yield from (f"{key} in spec.encryptedData was never sealed, so it may be the value." for key in self.items)
+        yield from (
+            f"{key} in spec.encryptedData was never sealed, so it may be the value itself." for key in self.items
+        )
         yield from (f"{field} holds a copy of a Secret." for field in self.fields)
         if self.messages:
             yield f"A template error in its {listed(self.messages)}, and in the controller's log, may quote a value."
@@ -88,7 +90,7 @@ class ValueExposed(ObjectFinding, kw_only=True, tag="value-exposed"):
         yield from v.reseal(self.items or [item.key for item in v.sealed.items])
         if "events" in self.messages:
             selector = f"involvedObject.kind=SealedSecret,involvedObject.name={v.sealed.name}"
-            yield v.here("delete", "events", f"--field-selector={selector}")
+            yield v.in_namespace("delete", "events", f"--field-selector={selector}")
 
 
 class NoItems(ObjectFinding, kw_only=True, tag="no-items"):
@@ -104,7 +106,7 @@ class NoItems(ObjectFinding, kw_only=True, tag="no-items"):
             yield cls(severity=INFO if sealed.template.data or facts.added_keys else WARNING)
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} seals no value."
+        return f"{v.key} has no sealed values."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return ["spec.encryptedData is empty or missing."]

@@ -47,7 +47,7 @@ class TemplateError(ObjectFinding, kw_only=True, tag="template-error"):
         return [key for error in self.errors for key in error.keys]
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"The template for {self._keys()} in {v.it} fails, so the controller writes nothing."
+        return f"The template for {self._keys()} in {v.key} fails, so the controller writes nothing."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         for error in self.errors:
@@ -65,7 +65,7 @@ class TemplateError(ObjectFinding, kw_only=True, tag="template-error"):
 
 
 class TemplateInputMissing(ObjectFinding, kw_only=True, tag="template-input-missing"):
-    """`template.data` names an item that is not sealed, unguarded. The controller still reports success."""
+    """`template.data` uses an item that is not sealed, without `if` or `default`. The controller reports success."""
 
     title = "template names an item that is not sealed"
     inputs: dict[str, tuple[str, ...]]
@@ -87,7 +87,7 @@ class TemplateInputMissing(ObjectFinding, kw_only=True, tag="template-input-miss
         return self.inputs
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} builds {listed(self.inputs)} from {listed(self._names())}, which it does not seal."
+        return f"{v.key} builds {listed(self.inputs)} from {listed(self._names())}, which it does not seal."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield from (f"The template for {key} names {listed(names)}." for key, names in self.inputs.items())
@@ -100,7 +100,7 @@ class TemplateInputMissing(ObjectFinding, kw_only=True, tag="template-input-miss
 class Misplacement(Frozen, kw_only=True):
     flag: str
     found: Place
-    belongs: Place  # the same place when its value is at fault
+    belongs: Place  # equal to `found` if the place is right and the value is wrong
 
 
 class AnnotationMisplaced(ObjectFinding, kw_only=True, tag="annotation-misplaced"):
@@ -122,7 +122,7 @@ class AnnotationMisplaced(ObjectFinding, kw_only=True, tag="annotation-misplaced
 
     def summary(self, v: ObjectViewer) -> str:
         flags = listed(dict.fromkeys(mistake.flag for mistake in self.mistakes))
-        return f"The annotation {flags} has no effect on {v.it}."
+        return f"The annotation {flags} has no effect on {v.key}."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         for mistake in self.mistakes:
@@ -130,10 +130,10 @@ class AnnotationMisplaced(ObjectFinding, kw_only=True, tag="annotation-misplaced
             if mistake.found == mistake.belongs:
                 yield f'{name} in {found} is not exactly "true".'
             else:
-                yield f"{name} is in {found}, and is read from {_PLACES[mistake.belongs]}."
+                yield f"{name} is in {found}, but the controller reads it from {_PLACES[mistake.belongs]}."
 
     def remedy(self, v: ObjectViewer) -> Iterator[str]:
-        """At most one block of commands, since a second would stop at the changes that the first has made."""
+        """Gives at most one block of commands. A second would find the objects changed by the first, and stop."""
         scopes = [ANNOTATION_PREFIX + mistake.flag for mistake in self.mistakes if mistake.belongs == "metadata"]
         on_secret = {mistake.flag for mistake in self.mistakes if mistake.belongs == "Secret"}
         if scopes and self.severity is ERROR:
@@ -179,7 +179,7 @@ class FeatureUnsupported(ObjectFinding, kw_only=True, tag="feature-unsupported")
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        if facts.supports(Feature.SPRIG):  # the newest of them
+        if facts.supports(Feature.SPRIG):  # a controller with the newest feature has all the others
             return
         template, secret = facts.sealed.template, facts.secret
         used = {
@@ -197,12 +197,12 @@ class FeatureUnsupported(ObjectFinding, kw_only=True, tag="feature-unsupported")
 
     def summary(self, v: ObjectViewer) -> str:
         version = v.controller.version if v.controller else ""
-        return f"{v.it} uses {listed(self.features)}, which controller {version} does not support."
+        return f"{v.key} uses {listed(self.features)}, which controller {version} does not support."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield from (f"{feature} needs {SINCE[feature]} or later." for feature in self.features)
         if Feature.SKIP_OWNER in self.features:
-            yield "The Secret is owned all the same, and is deleted with the SealedSecret."
+            yield "The SealedSecret still owns the Secret, so deleting it deletes the Secret too."
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         return [note(f"Upgrade the controller to {SINCE[self.features[-1]]} or later, or stop using the feature.")]
@@ -222,19 +222,19 @@ class TemplateChangeUndone(ObjectFinding, kw_only=True, tag="template-change-und
         if facts.undone_in:
             flags = facts.sealed.template.flags
             yield cls(
-                lost=tuple(flag for flag, wanted in facts.pinned.items() if wanted and not flags.get(flag)),
-                returned=tuple(flag for flag, wanted in facts.pinned.items() if not wanted and flags.get(flag)),
+                lost=tuple(flag for flag, wanted in facts.action_flags.items() if wanted and not flags.get(flag)),
+                returned=tuple(flag for flag, wanted in facts.action_flags.items() if not wanted and flags.get(flag)),
                 generation=facts.undone_in,
             )
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"Generation {self.generation} of {v.it} undid what an action had changed in its template."
+        return f"Generation {self.generation} of {v.key} undid what an action had changed in its template."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         if self.lost:
             yield f"The action set {listed(self.lost)}, which the template no longer has."
         if self.returned:
-            yield f"The action dropped {listed(self.returned)}, which the template has again."
+            yield f"The action removed {listed(self.returned)}, which the template has again."
         if SKIP_OWNER in self.lost:
             yield "Deleting the SealedSecret can delete the Secret again."
 
@@ -244,4 +244,4 @@ class TemplateChangeUndone(ObjectFinding, kw_only=True, tag="template-change-und
         if self.returned:
             names = [ANNOTATION_PREFIX + flag for flag in self.returned]
             yield from v.in_git("remove from spec.template.metadata.annotations:", *names)
-        yield note("If the undoing was meant, this clears with the next change to the manifest.")
+        yield note("If that was intended, this finding clears with the next change to the manifest.")

@@ -1,11 +1,11 @@
-"""Whether the controller may write the Secret at all."""
+"""Secrets that the controller refuses to update, because it does not own them and no annotation permits it."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Self
 
 from dashboard.diagnosis.evidence.facts import ObjectFacts
-from dashboard.diagnosis.findings.base import WARNING, ObjectFinding, certain_if, error_if
+from dashboard.diagnosis.findings.base import LIKELY, WARNING, ObjectFinding, certain_if, error_if
 from dashboard.diagnosis.objects.snapshot import MANAGED, SEALED_SECRET, Cause, SecretSnapshot
 from dashboard.diagnosis.reports.text import listed, note, when
 from dashboard.diagnosis.reports.viewer import ObjectViewer
@@ -17,14 +17,13 @@ def _refused(facts: ObjectFacts) -> bool:
 
 
 def _writers(secret: SecretSnapshot) -> tuple[str, ...]:
-    writes = secret.managed_fields or ()
-    return tuple(dict.fromkeys(write.manager for write in writes if write.keys or write.string_keys))
+    return tuple(dict.fromkeys(entry.manager for entry in secret.managed_fields or () if entry.all_keys))
 
 
 class SkipOwnerNeedsManaged(ObjectFinding, kw_only=True, tag="skip-owner-needs-managed"):
     """The template skips the owner reference without `managed` or `patch`, so the controller refuses its own Secret."""
 
-    title = "skips the owner without managed"
+    title = "owner reference skipped without managed"
     action = "adopt"
 
     @classmethod
@@ -34,7 +33,7 @@ class SkipOwnerNeedsManaged(ObjectFinding, kw_only=True, tag="skip-owner-needs-m
             yield cls(severity=error_if(_refused(facts)), confidence=certain_if(seen))
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} skips the owner reference without managed or patch, so no update will reach its Secret."
+        return f"{v.key} skips the owner reference without managed or patch, so no update will reach its Secret."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return [
@@ -68,10 +67,10 @@ class SecretOwnedByOther(ObjectFinding, kw_only=True, tag="secret-owned-by-other
                 severity=error_if(_refused(facts)),
             )
 
-    def group(self) -> str:
+    def cause_key(self) -> str:
         return self.kind
 
-    def cure(self) -> str | None:
+    def suggested_action(self) -> str | None:
         return "adopt" if self.earlier else None
 
     def summary(self, v: ObjectViewer) -> str:
@@ -89,13 +88,13 @@ class SecretOwnedByOther(ObjectFinding, kw_only=True, tag="secret-owned-by-other
         if self.earlier:
             return v.adopt()
         return [
-            note("Two controllers cannot share a Secret: each sync would erase the work of the other."),
+            note("Two controllers cannot share a Secret: each would overwrite what the other wrote."),
             *v.in_git("rename the SealedSecret, seal its values for the new name, and point its consumers there."),
         ]
 
 
 class SecretPreexisting(ObjectFinding, kw_only=True, tag="secret-preexisting"):
-    """A Secret that no controller owns is in the way."""
+    """A Secret of this name already exists, with no controlling owner, so the controller will not overwrite it."""
 
     title = "another Secret is in the way"
     action = "adopt"
@@ -109,7 +108,7 @@ class SecretPreexisting(ObjectFinding, kw_only=True, tag="secret-preexisting"):
         secret = facts.secret
         if secret is None:
             if facts.secret_gap and _refused(facts) and not facts.skips_owner_alone:
-                yield cls(seen=False, confidence=certain_if(False))
+                yield cls(seen=False, confidence=LIKELY)
         elif not secret.controlled_by and not facts.skips_owner_alone:
             in_the_way = _refused(facts) or not facts.ever_unsealed
             if facts.blocked and in_the_way:
@@ -128,9 +127,10 @@ class SecretPreexisting(ObjectFinding, kw_only=True, tag="secret-preexisting"):
         if not self.seen:
             yield "The controller reports that it is not managed by SealedSecret. The Secret itself was not read."
             return
-        yield f"It was created at {when(self.created_at)}, and has no controlling owner, managed or patch."
+        yield f"It was created at {when(self.created_at)}."
+        yield "It has no controlling owner, and neither the managed nor the patch annotation."
         if self.unsealed_keys:
-            yield f"It also holds {listed(self.unsealed_keys)}, which only adopting with the merge policy keeps."
+            yield f"It also holds {listed(self.unsealed_keys)}, which adopting drops unless you use the merge policy."
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         return v.adopt()
@@ -150,7 +150,7 @@ class OwnershipLost(ObjectFinding, kw_only=True, tag="ownership-lost"):
         if facts.secret and facts.blocked and facts.ever_unsealed and not facts.skips_owner_alone:
             yield cls(unsealed_at=facts.last_unsealed, foreign=facts.secret.controlled_by is not None)
 
-    def cure(self) -> str | None:
+    def suggested_action(self) -> str | None:
         return None if self.foreign else self.action
 
     def summary(self, v: ObjectViewer) -> str:
@@ -159,8 +159,8 @@ class OwnershipLost(ObjectFinding, kw_only=True, tag="ownership-lost"):
     def evidence(self, v: ObjectViewer) -> list[str]:
         return [
             f"It was last unsealed at {when(self.unsealed_at)}.",
-            "It now has no owner reference to the SealedSecret, and neither managed nor patch.",
+            "It now has no owner reference to the SealedSecret, and neither the managed nor the patch annotation.",
         ]
 
     def remedy(self, v: ObjectViewer) -> list[str]:
-        return [note("Settle which of its two owners should keep the name.")] if self.foreign else v.adopt()
+        return [note("Decide which of its two owners should keep the name.")] if self.foreign else v.adopt()

@@ -1,4 +1,4 @@
-"""Writes that the API server turned down."""
+"""Secrets that the API server refuses to let the controller write, and failures with no other explanation."""
 
 from collections.abc import Iterator
 from typing import Self
@@ -47,17 +47,17 @@ class Terminating(ObjectFinding, kw_only=True, tag="terminating"):
             yield cls(what="secret", finalizers=facts.secret.finalizers, severity=WARNING)
 
     def summary(self, v: ObjectViewer) -> str:
-        subject = {"namespace": f"The namespace of {v.it}", "secret": v.secret}.get(self.what, v.it)
+        subject = {"namespace": f"The namespace of {v.key}", "secret": v.secret}.get(self.what, v.key)
         return f"{subject} is being deleted."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
-        return [f"It waits for {listed(self.finalizers) or 'its finalizers'}, and a deletion cannot be called off."]
+        return [f"It waits for {listed(self.finalizers) or 'its finalizers'}, and a deletion cannot be cancelled."]
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         name = v.sealed.namespace if self.what == "namespace" else v.sealed.name
         return [
-            note("See what holds it, and apply the manifest again afterwards if it is still needed."),
-            v.here("get", f"{self.what}/{name}", "-o", "jsonpath={.metadata.finalizers}"),
+            note("See which finalizers delay it. If it is still needed, apply the manifest again afterwards."),
+            v.in_namespace("get", f"{self.what}/{name}", "-o", "jsonpath={.metadata.finalizers}"),
         ]
 
 
@@ -77,7 +77,7 @@ class SecretTypeMismatch(ObjectFinding, kw_only=True, tag="secret-type-mismatch"
             yield cls(found=found, severity=WARNING)
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} asks for type {v.sealed.template.type}, but its Secret has {self.found or 'another'}."
+        return f"{v.key} asks for type {v.sealed.template.type}, but its Secret has {self.found or 'another type'}."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return ["The API server refuses every update that would change a Secret's type."]
@@ -120,7 +120,7 @@ class SecretInvalid(ObjectFinding, kw_only=True, tag="secret-invalid"):
             yield cls(fields=tuple(field for f in facts.failures if f.cause is Cause.INVALID for field in f.fields))
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} unseals to a Secret of type {v.sealed.template.type} that the API server rejects."
+        return f"{v.key} unseals to a Secret of type {v.sealed.template.type} that the API server rejects."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return [f"{field}." for field in self.fields] or ["The controller reports that the Secret is invalid."]
@@ -148,30 +148,30 @@ class WriteDenied(ObjectFinding, kw_only=True, tag="write-denied"):
     def _by(self) -> str:
         return {Cause.QUOTA: "a quota", Cause.RBAC: "RBAC"}.get(self.denial.cause, "an admission policy")
 
-    def group(self) -> str:
+    def cause_key(self) -> str:
         return self.denial.cause
 
     def heading(self, v: ObjectViewer) -> str:
         return f"write denied by {self._by()}"
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"The controller unsealed {v.it}, but {self._by()} kept it from writing the Secret."
+        return f"The controller unsealed {v.key}, but {self._by()} kept it from writing the Secret."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         if self.denial.cause is Cause.RBAC:
             yield f"Its service account may not {self.denial.name or 'write'} secrets in this namespace."
         else:
             yield f"The API server names {self.denial.name or self._by()} as the reason."
-        yield "The controller does not try again by itself, even once that is settled."
+        yield "The controller does not try again by itself, even after that is fixed."
 
     def remedy(self, v: ObjectViewer) -> Iterator[str]:
         if self.denial.cause is Cause.QUOTA:
             yield note("Raise the quota, or delete Secrets that are no longer used.")
-            yield v.here("describe", "resourcequota")
+            yield v.in_namespace("describe", "resourcequota")
         elif self.denial.cause is Cause.RBAC:
             yield note("Let the controller get, create, update and delete secrets in this namespace.")
         else:
-            yield note("Read what the policy asks for, and meet it in spec.template.")
+            yield note("Read what the policy requires, and change spec.template to comply.")
             yield v.on_sealed("describe")
         yield note("Then have the controller try again.")
         yield from v.resync()
@@ -189,12 +189,12 @@ class UnsealFailed(ObjectFinding, kw_only=True, tag="unseal-failed"):
             yield cls(deprecated_data=Cause.DEPRECATED_DATA in facts.causes)
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"The controller could not unseal {v.it}."
+        return f"The controller could not unseal {v.key}."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         if self.deprecated_data:
             return ["It refuses the deprecated field spec.data."]
-        return ["Its message is of no known kind, and is not kept because it could quote a value."]
+        return ["Sealboard does not recognise the controller's message, and drops it because it could quote a value."]
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         if self.deprecated_data:
@@ -202,7 +202,7 @@ class UnsealFailed(ObjectFinding, kw_only=True, tag="unseal-failed"):
         return [
             note("Read the message."),
             v.on_sealed("describe"),
-            note("Settle its cause, and then try again."),
+            note("Fix its cause, and then try again."),
             *v.resync(),
         ]
 
@@ -210,7 +210,7 @@ class UnsealFailed(ObjectFinding, kw_only=True, tag="unseal-failed"):
 class ImmutableNotApplied(ObjectFinding, kw_only=True, tag="immutable-not-applied"):
     """The template says `immutable`, which the controller applies only when it creates the Secret."""
 
-    title = "immutable came too late"
+    title = "immutable was not applied"
     severity: Severity = WARNING
 
     @classmethod
@@ -219,13 +219,13 @@ class ImmutableNotApplied(ObjectFinding, kw_only=True, tag="immutable-not-applie
             yield cls()
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.it} asks for an immutable Secret, but its Secret can still be changed."
+        return f"{v.key} asks for an immutable Secret, but its Secret can still be changed."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return ["The controller sets immutable only on a Secret that it creates."]
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         return [
-            note("From then on, a new value needs the Secret to be deleted."),
+            note("This makes the Secret immutable. After that, it must be deleted to change a value."),
             *v.unless_changed(v.on_secret("patch", "--type=merge", "-p", '{"immutable":true}', "-o", "name")),
         ]

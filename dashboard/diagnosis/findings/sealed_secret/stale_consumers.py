@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Self
 
+from msgspec import field
+
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.key_changes import has_other_value, is_removed
 from dashboard.diagnosis.evidence.memory import KeyChange
@@ -29,7 +31,7 @@ class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
 
     title = "Pods have an old value"
     severity: Severity = WARNING
-    parties: tuple[AffectedObject, ...]
+    affected: tuple[AffectedObject, ...] = field(name="parties")
     changed_at: datetime
     was_immutable: bool = False
 
@@ -46,7 +48,7 @@ class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
         changes = [change for pods in stale.values() for missed in pods.values() for change in missed.values()]
         if changes:
             yield cls(
-                parties=tuple(
+                affected=tuple(
                     AffectedObject(
                         kind=kind,
                         namespace=facts.sealed.namespace,
@@ -63,24 +65,24 @@ class ConsumerStale(ObjectFinding, kw_only=True, tag="consumer-stale"):
 
     def summary(self, v: ObjectViewer) -> str:
         verb = "may still be" if self.confidence is LIKELY else "is still"
-        return f"{v.secret} was written after {names_of(self.parties, v)} read it, so an old value {verb} in use."
+        return f"{v.secret} was written after {names_of(self.affected, v)} read it, so an old value {verb} in use."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         yield f"The Secret's data was written at {when(self.changed_at)}."
-        for party in self.parties:
-            pods = counted(len(party.pods), "Pod")
-            yield f"{pods} of {party.named(v)} took {listed(party.keys)} once, at an earlier start."
+        for each in self.affected:
+            pods = counted(len(each.pods), "Pod")
+            yield f"{pods} of {each.named(v)} started before that, and read {listed(each.keys)} only at the start."
         if self.was_immutable:
-            yield "The kubelet does not watch an immutable Secret, so even a volume keeps the one that was deleted."
+            yield "The kubelet does not watch an immutable Secret, so even a volume keeps the deleted Secret's data."
         if self.confidence is LIKELY:
-            yield "Values are never read, so that write may have left them as they were."
+            yield "Sealboard never reads values, so it cannot tell whether that write changed them."
 
     def remedy(self, v: ObjectViewer) -> Iterator[str]:
-        for party in self.parties:
-            if party.kind in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET):
-                yield v.here("rollout", "restart", f"{short_kind(party.kind).lower()}/{party.name}")
+        for each in self.affected:
+            if each.kind in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET):
+                yield v.in_namespace("rollout", "restart", f"{short_kind(each.kind).lower()}/{each.name}")
             else:
-                yield note(f"Replace {listed(party.pods)} when that is safe.")
+                yield note(f"Replace {listed(each.pods)} when that is safe.")
         if self.was_immutable:
             yield note("A node gives new Pods the deleted Secret too, for as long as any Pod on it uses that name.")
             yield note("So stop all of them before starting any, or seal the values under a new name and use that.")
@@ -99,7 +101,7 @@ def _missed(facts: ObjectFacts, pod: PodSnapshot) -> dict[str, KeyChange]:
 
 
 def _read_at(facts: ObjectFacts, pod: PodSnapshot, use: SecretUse) -> datetime | None:
-    """None for a use that follows the Secret's changes, and for a container that is not running."""
+    """Returns when the Pod read the value. None if the kubelet keeps it current, or the container is not running."""
     if use.via in (*_READ_ONCE, "volume") and _has_replaced_secret(facts, pod):
         return pod.mounted_at  # a container that restarts gets the kubelet's copy again
     if use.container:
@@ -111,7 +113,8 @@ def _has_replaced_secret(facts: ObjectFacts, pod: PodSnapshot) -> bool:
     replaced_at, sealed_at = facts.immutability.replaced_at, facts.sealed.created_at
     if not replaced_at or not pod.mounted_at or pod.mounted_at >= replaced_at:
         return False
-    # A restart hides when a container first ran. A Pod that came with the SealedSecret has only waited for its Secret.
+    # A Pod deployed together with the SealedSecret may only have waited for the first Secret. If a container has
+    # restarted, the time of its first start, which would show that, is lost.
     came_together = sealed_at and replaced_at - min(sealed_at, pod.mounted_at) < _ONE_DEPLOY
     may_have_waited = came_together and facts.generation == 1 and any(each.restarts for each in pod.containers)
     return not may_have_waited

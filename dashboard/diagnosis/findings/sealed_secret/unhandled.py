@@ -1,4 +1,4 @@
-"""Whether the controller has got to this generation, and whether its status can be believed."""
+"""Generations that the controller has not handled, and statuses that are missing or out of date."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -21,9 +21,9 @@ _REASONS = {
     "secret-gone": "The Secret that was in the way no longer exists.",
     "writable": "The Secret is now owned, managed or in patch mode.",
     "replaced": "The Secret has since been replaced by one that can take the update.",
-    "passing": "The failure was of a passing kind, such as a conflict or a time-out.",
-    "verifies": "The controller now verifies the items that it failed on.",
-    "scope-added": "The scope annotation was written after the failure, and metadata changes trigger nothing.",
+    "passing": "The failure was temporary, such as a conflict or a time-out.",
+    "verifies": "The controller can now decrypt the items that it failed on.",
+    "scope-added": "The scope annotation was added after the failure, and a change of metadata triggers no retry.",
     "key-added": "A sealing key was added after the failure.",
 }
 _STATUS_DELAY = timedelta(seconds=5)
@@ -34,24 +34,24 @@ class NotWatched(ObjectFinding, kw_only=True, tag="not-watched"):
     """No controller's namespaces or label selector cover this object."""
 
     title = "no controller watches it"
-    selectors: tuple[str, ...] = ()  # of those that cover its namespace
+    selectors: tuple[str, ...] = ()  # of the controllers that cover its namespace
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        if facts.unwatched:
-            near = [c for c in facts.cache.controllers() if c.covers_namespace(facts.sealed.namespace)]
-            # Some controller has handled it, and an export may have left that one out.
+        if facts.has_no_controller:
+            in_namespace = [c for c in facts.cache.controllers() if c.covers_namespace(facts.sealed.namespace)]
+            # A controller has handled it, so a partial dump has probably just left that controller out.
             left_out = facts.cache.info.is_partial and facts.outcome is not None
             yield cls(
-                selectors=tuple(controller.flags["label-selector"] for controller in near),
+                selectors=tuple(controller.flags["label-selector"] for controller in in_namespace),
                 severity=INFO if left_out else error_if(facts.pending),
                 confidence=certain_if(facts.pending),
             )
 
     def summary(self, v: ObjectViewer) -> str:
         if self.severity is INFO:
-            return f"No controller in this dump watches {v.it}, though one has handled it."
-        return f"No controller watches {v.it}, so no change to it will be unsealed."
+            return f"No controller in this dump watches {v.key}, though one has handled it."
+        return f"No controller watches {v.key}, so no change to it will be unsealed."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         found = [f"Its labels do not match --label-selector={selector}." for selector in self.selectors]
@@ -59,12 +59,12 @@ class NotWatched(ObjectFinding, kw_only=True, tag="not-watched"):
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         if self.selectors:
-            return v.in_git("give metadata.labels and spec.template.metadata.labels what that selector asks for.")
+            return v.in_git("make metadata.labels and spec.template.metadata.labels match that selector.")
         return [note(f"Add {v.sealed.namespace} to --additional-namespaces of the controller, and let it write there.")]
 
 
 class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
-    """The reported cause is gone, or status lags other evidence, and the controller will not try again."""
+    """The reported cause is gone, or the status is older than other evidence, and the controller will not retry."""
 
     title = "status is out of date"
     action = "resync"
@@ -75,50 +75,52 @@ class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        word = facts.outcome
-        if word is None:
+        outcome = facts.outcome
+        if outcome is None:
             return
         if facts.failed and (reason := _cause_gone(facts)):
             proven = reason in ("secret-gone", "writable", "replaced") or (
-                reason == "verifies" and len(facts.answers) == len(facts.undecrypted)
+                reason == "verifies" and len(facts.probe_results) == len(facts.undecrypted)
             )
-            yield cls(reason=reason, at=word.at, confidence=certain_if(proven))
-        elif _status_lags(facts, word) and _status_is_overdue(facts, word):
-            severity = WARNING if facts.lasted(word.at or facts.since) else INFO
-            yield cls(reason="lags", source=word.source, at=word.at, ok=word.ok, severity=severity)
+            yield cls(reason=reason, at=outcome.at, confidence=certain_if(proven))
+        elif _status_lags(facts, outcome) and _status_is_overdue(facts, outcome):
+            severity = WARNING if facts.has_lasted(outcome.at or facts.since) else INFO
+            yield cls(reason="lags", source=outcome.source, at=outcome.at, ok=outcome.ok, severity=severity)
 
-    def cure(self) -> str | None:
+    def suggested_action(self) -> str | None:
         return self.action if self.ok or self.reason != "lags" else None
 
     def summary(self, v: ObjectViewer) -> str:
         if self.reason == "lags":
-            return f"The status of {v.it} does not show the controller's last {'success' if self.ok else 'failure'}."
-        return f"The cause of the failure of {v.it} is gone, but the controller has given up on it."
+            return f"The status of {v.key} does not show the controller's last {'success' if self.ok else 'failure'}."
+        return f"What made {v.key} fail is gone, but the controller has stopped retrying."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         if self.reason == "lags":
             return [
                 f"The newest evidence is {_SOURCES.get(self.source, self.source)}, from {when(self.at)}.",
-                "Tools that read only status, as Argo CD does, are misled.",
+                "Tools that read only the status, such as Argo CD, show the wrong health.",
             ]
         return [f"The controller last tried at {when(self.at)}.", _REASONS[self.reason]]
 
     def remedy(self, v: ObjectViewer) -> list[str]:
-        return [note("Make the controller try again. Annotating the SealedSecret itself does not."), *v.resync()]
+        return [note("Make the controller try again. Annotating the SealedSecret does not do that."), *v.resync()]
 
 
-def _status_lags(facts: ObjectFacts, word: UnsealOutcome) -> bool:
+def _status_lags(facts: ObjectFacts, outcome: UnsealOutcome) -> bool:
     status = facts.status_outcome
-    return not facts.statusless and (status is None or status.ok != word.ok or bool(_causes(word) - _causes(status)))
+    return not facts.statusless and (
+        status is None or status.ok != outcome.ok or bool(_causes(outcome) - _causes(status))
+    )
 
 
-def _status_is_overdue(facts: ObjectFacts, word: UnsealOutcome) -> bool:
-    """Status follows every unseal by a moment. A dump is not looked at again, so there any lag is told."""
-    return facts.cache.info.is_dump or facts.lasted(word.at or facts.since, _STATUS_DELAY)
+def _status_is_overdue(facts: ObjectFacts, outcome: UnsealOutcome) -> bool:
+    """The status normally follows an unseal within seconds. A dump cannot be read again later, so any lag counts."""
+    return facts.cache.info.is_dump or facts.has_lasted(outcome.at or facts.since, _STATUS_DELAY)
 
 
-def _causes(word: UnsealOutcome) -> set[Cause]:
-    return {failure.cause for failure in word.failures} - {Cause.OTHER}
+def _causes(outcome: UnsealOutcome) -> set[Cause]:
+    return {failure.cause for failure in outcome.failures} - {Cause.OTHER}
 
 
 def _cause_gone(facts: ObjectFacts) -> Reason | None:
@@ -126,7 +128,7 @@ def _cause_gone(facts: ObjectFacts) -> Reason | None:
     if causes == {Cause.TRANSIENT}:
         return "passing"
     if causes == {Cause.DECRYPT}:
-        return _decryption_mended(facts)
+        return _decryption_fixed(facts)
     if causes == {Cause.NOT_MANAGED}:
         if facts.absent and not facts.skips_owner_alone:
             return "secret-gone"
@@ -137,17 +139,17 @@ def _cause_gone(facts: ObjectFacts) -> Reason | None:
     return None
 
 
-def _decryption_mended(facts: ObjectFacts) -> Reason | None:
+def _decryption_fixed(facts: ObjectFacts) -> Reason | None:
     sealed, failed_at = facts.sealed, facts.outcome.at if facts.outcome else None
-    if any(item.defect for item in sealed.items) or sum(c.surely_covers(sealed) for c in facts.cache.controllers()) > 1:
+    if any(item.defect for item in sealed.items) or facts.has_several_controllers:
         return None
-    if facts.answers or failed_at is None:
+    if facts.probe_results or failed_at is None:
         return "verifies" if facts.decrypts_now else None
     if (
         sealed.scope is not SealingScope.STRICT
         and sealed.scope is scope_of(sealed.template.flags)
         and facts.supports(Feature.QUIET_METADATA)
-        and any(sealed.scope.value in w.flags and (w.time or NEVER) > failed_at for w in sealed.managed_fields or ())
+        and any(sealed.scope.value in w.flags and (w.time or NEVER) > failed_at for w in facts.sealed_entries)
     ):
         return "scope-added"
     watching = facts.controller is not None and facts.controller.flag("watch-for-secrets")
@@ -160,7 +162,7 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
     title = "generation not observed"
     since: datetime | None = None
     handled: bool = False
-    may_be_ignored: bool = False  # a running controller has handled an earlier generation, and may see no change
+    may_be_ignored: bool = False  # a running controller handled an earlier generation, and may see no change
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
@@ -168,24 +170,23 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
         behind = not facts.statusless and not facts.status_outcome
         if facts.outcome and behind and not _status_is_overdue(facts, facts.outcome):
             return
-        if facts.pending or (
-            behind and (facts.outcome or (status and status.observed_generation != facts.sealed.generation))
-        ):
+        names_other_generation = status and status.observed_generation != facts.sealed.generation
+        if facts.pending or (behind and (facts.outcome or names_other_generation)):
             since = (facts.outcome and facts.outcome.at) or facts.since
-            running = not facts.unwatched and not (facts.controller and facts.controller.ready is False)
+            running = not facts.has_no_controller and not (facts.controller and facts.controller.ready is False)
             yield cls(
                 since=facts.since,
                 handled=bool(facts.outcome),
                 may_be_ignored=facts.pending and running and status is not None,
-                severity=WARNING if facts.lasted(since) else INFO,
+                severity=WARNING if facts.has_lasted(since) else INFO,
             )
 
-    def cure(self) -> str | None:
+    def suggested_action(self) -> str | None:
         return "resync" if self.handled or self.may_be_ignored else None
 
     def summary(self, v: ObjectViewer) -> str:
         verb = "recorded that it handled" if self.handled else "reported on"
-        return f"The controller has not {verb} generation {v.sealed.generation} of {v.it}."
+        return f"The controller has not {verb} generation {v.sealed.generation} of {v.key}."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
         observed = v.sealed.status.observed_generation if v.sealed.status else None
@@ -195,24 +196,29 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
             yield "The controller has no ready Pod."
         if self.may_be_ignored:
             yield (
-                "The controller ignores a generation whose spec is the same in effect, as after a switch to "
+                "The controller ignores a generation whose spec has not really changed, as after a switch to "
                 "server-side apply, `kubectl replace` or Helm's --take-ownership."
             )
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         if self.handled:
             return v.resync()
-        look = [
-            note("See whether the controller is running. After a restart it takes minutes to pass over many objects."),
+        check_controller = [
+            note("See whether the controller is running. After a restart, many objects take it minutes to process."),
             v.on_controller(v.controller, "logs", "--tail=50"),
         ]
         if self.may_be_ignored:
-            return [note("Make the controller unseal it again."), *v.resync(), note("If that changes nothing:"), *look]
-        return look
+            return [
+                note("Make the controller unseal it again."),
+                *v.resync(),
+                note("If that changes nothing:"),
+                *check_controller,
+            ]
+        return check_controller
 
 
 class StatusAbsent(ObjectFinding, kw_only=True, tag="status-absent"):
-    """This controller or CRD gives no status, so the state rests on events, stamps and the Secret."""
+    """This controller or CRD gives no status, so the state is based on events, stamps and the Secret."""
 
     title = "controller writes no status"
     severity: Severity = INFO
@@ -226,7 +232,7 @@ class StatusAbsent(ObjectFinding, kw_only=True, tag="status-absent"):
             yield cls(crd=crd, confidence=certain_if(crd or not facts.supports(Feature.STATUS)))
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"The controller writes no status for {v.it}, so its state rests on events, stamps and the Secret."
+        return f"The controller writes no status for {v.key}, so its state is based on events, stamps and the Secret."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         if self.crd:
@@ -235,6 +241,6 @@ class StatusAbsent(ObjectFinding, kw_only=True, tag="status-absent"):
 
     def remedy(self, v: ObjectViewer) -> list[str]:
         return [
-            note("Upgrade the controller and its CRD. Until then, a stamp lets the Secret prove its version:"),
+            note("Upgrade the controller and its CRD. Until then, a stamp shows which version the Secret holds:"),
             "sealboard stamp MANIFEST",
         ]
