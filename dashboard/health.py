@@ -1,11 +1,10 @@
-"""The probes. They answer anybody, so they name nothing but Sealboard's own parts."""
+"""The web server's /healthz and /readyz. They need no sign-in, so their answers name no cluster or object."""
 
 from django.contrib.auth.decorators import login_not_required
 from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_safe
 
-from dashboard import liveness
 from dashboard.access.problems import problem
 from dashboard.models import Cluster
 from dashboard.system.database import why_unwritable
@@ -20,9 +19,8 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @login_not_required
 @require_safe
 def readyz(request: HttpRequest) -> JsonResponse:
-    stopped = liveness.stopped_parts() if database_answers() else ["database"]
-    if stopped:
-        return problem(503, f"Not working: {', '.join(stopped)}.", stopped=stopped)
+    if not database_answers():
+        return problem(503, "Not working: database.", stopped=["database"])
     if fault := why_unwritable():
         return problem(503, f"Nothing can be saved: {fault}.", stopped=["database writes"])
     return JsonResponse({"status": "ok"})
@@ -30,7 +28,7 @@ def readyz(request: HttpRequest) -> JsonResponse:
 
 def database_answers() -> bool:
     try:
-        Cluster.objects.exists()  # also fails until it is migrated
+        Cluster.objects.exists()  # also fails until the database is migrated
     except (DatabaseError, InterfaceError):
         return False
     return True

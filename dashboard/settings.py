@@ -10,7 +10,7 @@ from csp.constants import NONE, SELF
 
 from dashboard import config
 from dashboard.errors import UsageError
-from dashboard.system import data_dir, logs, private_cas
+from dashboard.system import data_dir, database, logs, private_cas
 
 SEALBOARD = config.current()
 private_cas.share_with_requests()
@@ -36,7 +36,7 @@ SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _HTTPS
 SECURE_HSTS_SECONDS = 365 * 86400 if _HTTPS else 0
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # HSTS for subdomains is the domain owner's decision
 
-# Browsers share cookies among all the ports of a host.
+# Browsers share cookies among all the ports of a host, so two local servers need different cookie names.
 _PORT = "" if _HTTPS else "_" + (_PUBLIC.netloc or SEALBOARD.bind).rpartition(":")[2].strip("[]")
 SESSION_COOKIE_NAME = f"sealboard_session{_PORT}"
 CSRF_COOKIE_NAME = f"sealboard_csrf{_PORT}"
@@ -101,7 +101,7 @@ USE_I18N = False
 TIME_ZONE = "UTC"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-# Served from where they lie, so that no install needs collectstatic.
+# Static files are served from their source folders, so that no installation needs collectstatic.
 STATIC_URL = f"{_PREFIX}/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
@@ -129,15 +129,15 @@ _options = (
         # Sorting in memory keeps reads working on a full disk.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA temp_store=MEMORY",
         "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
+        "timeout": database.SQLITE_LOCK_SECONDS,
     }
     if _database["ENGINE"].endswith("sqlite3")
     else {"connect_timeout": 5, "tcp_user_timeout": 15_000}
 )
 # No thread may keep its connection between requests. The web server has more threads than PostgreSQL has
 # connections, and with SQLite each connection holds two open files.
-_kept = {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True}
-DATABASES = {"default": _database | _kept | {"OPTIONS": _options | _database.get("OPTIONS", {})}}
+_not_persistent = {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True}
+DATABASES = {"default": _database | _not_persistent | {"OPTIONS": _options | _database.get("OPTIONS", {})}}
 
 LOGGING = logs.settings_for(SEALBOARD)
 
@@ -154,13 +154,14 @@ CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+_periodic = [
+    ("claim_clusters", "poll-workers", SEALBOARD.intervals.sweep),
+    ("sweep_actions", "chores", SEALBOARD.intervals.sweep),
+    ("prune", "chores", 3600),
+]
+if SEALBOARD.alerts.routes or SEALBOARD.chat.used:
+    _periodic.append(("sweep_messages", "chores", SEALBOARD.intervals.sweep))
 CELERY_BEAT_SCHEDULE = {
-    name: {"task": f"dashboard.tasks.{name}", "schedule": seconds, "options": {"expires": max(seconds, 5)}}
-    for name, seconds in {
-        "start_pollers": SEALBOARD.intervals.sweep,
-        "sweep_actions": SEALBOARD.intervals.sweep,
-        "prune": 3600,
-        **({"sweep_messages": SEALBOARD.intervals.sweep} if SEALBOARD.alerts.routes or SEALBOARD.chat.used else {}),
-    }.items()
+    task: {"task": f"dashboard.tasks.{task}", "schedule": every, "options": {"queue": queue, "expires": max(every, 5)}}
+    for task, queue, every in _periodic
 }

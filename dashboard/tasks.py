@@ -1,29 +1,26 @@
 """Celery's tasks. Each is a thin call into the code that does the work."""
 
+import threading
+from collections.abc import Callable
 from datetime import timedelta
 
 from django.conf import settings
 from django.utils import timezone
 
 from dashboard.actions.execution import worker
-from dashboard.celery import POLLS, app, empty, wake
+from dashboard.celery import app
 from dashboard.notify import delivering
 from dashboard.notify.alerts import sweep
-from dashboard.polling import pollers, registration, retention
-from dashboard.polling.lease import without_lease
+from dashboard.polling import retention
+from dashboard.polling.pollers import Pollers
+
+pollers = Pollers()
+delivery_slots = threading.Semaphore(0)  # runtime/worker.py adds the slots, since it knows the number of threads
 
 
 @app.task
-def start_pollers() -> None:
-    registration.register(registration.sources())
-    empty(POLLS)  # or it grows for as long as every poll worker is full
-    for slug in without_lease().values_list("slug", flat=True):
-        wake("poll", slug, queue=POLLS)
-
-
-@app.task
-def poll(slug: str) -> None:
-    pollers.poll(slug)
+def claim_clusters() -> None:
+    pollers.claim()
 
 
 @app.task
@@ -56,9 +53,17 @@ def sweep_messages() -> None:
 
 @app.task
 def deliver_alert(pk: str) -> None:
-    delivering.deliver_alert(pk)
+    _deliver(delivering.deliver_alert, pk)
 
 
 @app.task
 def deliver_reply(pk: str) -> None:
-    delivering.deliver_reply(pk)
+    _deliver(delivering.deliver_reply, pk)
+
+
+def _deliver(send: Callable[[str], None], pk: str) -> None:
+    if delivery_slots.acquire(blocking=False):  # otherwise the row stays due, and the next sweep finds it
+        try:
+            send(pk)
+        finally:
+            delivery_slots.release()

@@ -1,9 +1,5 @@
-import threading
-
 import pytest
 from django.db import OperationalError, connection
-
-from dashboard import liveness
 
 pytestmark = pytest.mark.django_db
 
@@ -15,13 +11,6 @@ def test_a_probe_answers_a_kubelet_that_asks_for_the_pods_address(client, path):
 
 def test_nothing_else_answers_an_unknown_host(client):
     assert client.get("/sign-in", headers={"Host": "10.1.2.3:8000"}).status_code == 400
-
-
-def test_a_dead_worker_thread_makes_it_unready_but_not_unhealthy(client, monkeypatch):
-    monkeypatch.setattr(liveness, "_parts", [threading.Thread(name="worker")])
-    answer = client.get("/readyz")
-    assert (answer.status_code, answer.json()["stopped"]) == (503, ["worker"])
-    assert client.get("/healthz").status_code == 200
 
 
 def test_a_database_that_fails_makes_it_unready_but_not_unhealthy(client):

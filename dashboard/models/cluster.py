@@ -12,13 +12,13 @@ from dashboard.diagnosis.findings.cluster.installation import ClusterIdentityCha
 from dashboard.diagnosis.findings.cluster.sources import ClusterLeftOut
 from dashboard.diagnosis.verdict import ClusterVerdict
 
-SILENT_POLLER = "Sealboard's poller has stopped reporting on this cluster"
+POLLER_STOPPED = "Sealboard's poller has stopped reporting on this cluster"
 LEFT_OUT = "Sealboard was started without this cluster, and no longer reads it"
 
 
 class ClusterQuerySet(models.QuerySet["Cluster"]):
     def shown(self) -> Self:
-        """Hides retired clusters, and second contexts for one cluster."""
+        """Leaves out retired clusters, and aliases: further contexts that point at a cluster that is already shown."""
         return self.filter(retired_at=None, alias_of=None)
 
 
@@ -42,6 +42,7 @@ class Cluster(models.Model):
     changed_identity = models.TextField(blank=True, help_text="What the context points at now, until it is accepted")
 
     lease_epoch = models.PositiveBigIntegerField(default=0)
+    lease_holder = models.CharField(max_length=32, blank=True, db_default="", help_text="The poll worker's random id")
     lease_until = models.DateTimeField(null=True, blank=True)
 
     fresh_until = models.DateTimeField(null=True, blank=True)
@@ -94,12 +95,12 @@ class Cluster(models.Model):
         if self.left_out_at:
             return LEFT_OUT
         if self.lease_until and self.lease_until <= timezone.now() and not self.error:
-            return SILENT_POLLER
+            return POLLER_STOPPED
         return self.error or ("Sealboard is reading it again" if self.listed_at else "The first poll has not ended")
 
     @property
     def findings(self) -> tuple[AnyFinding, ...]:
-        """The stored ones, led by those that only the passing of time can tell."""
+        """The stored findings, after one that says why the cluster is not being read, if it is not."""
         stored = self.verdict.findings if self.verdict else ()
         if self.left_out_at:
             return (ClusterLeftOut(since=self.left_out_at), *stored)

@@ -1,4 +1,4 @@
-"""Keeps a dump's rows in step with its file. A dump never goes stale: pages say that it is one, and of when."""
+"""Keeps a dump's rows in step with its file. A dump does not go stale with age: pages show when it was taken."""
 
 import time
 from datetime import timedelta
@@ -12,21 +12,20 @@ from dashboard.errors import UsageError
 from dashboard.files.documents import STDIN, files_under
 from dashboard.files.dumps import read_dump
 from dashboard.kube.sources import Source
-from dashboard.polling.inbox import Every
 from dashboard.polling.lease import Lease
 from dashboard.polling.storage.recorder import Recorder
-from dashboard.system.threads import STOPPING
+from dashboard.system.threads import STOPPING, Every
 
 _read_ahead: dict[str, tuple[object, ClusterCache]] = {}  # by cluster, with the version of its file
 
 
 def read_ahead(source: Source, config: Config) -> None:
-    """Lets a bad file stop start-up with its reason. The first poll then need not parse it again."""
+    """Reads a dump at start-up, so that a bad file stops the start with its reason. The first poll reuses it."""
     _read_ahead[source.name] = file_version(source), read_dump(source.dump, source.name, config)
 
 
 def load(source: Source, config: Config) -> ClusterCache:
-    if source.dump == STDIN:  # it can be read only once
+    if source.dump == STDIN:  # standard input can be read only once
         if source.name not in _read_ahead:
             read_ahead(source, config)
         return _read_ahead[source.name][1]
@@ -38,7 +37,7 @@ def record_dump(lease: Lease, cache: ClusterCache) -> Recorder:
     started = time.monotonic()
     taken_at = cache.info.taken_at or timezone.now()
     recorder = Recorder(lease, cache)
-    recorder.touched.update(cache.sealed_keys())
+    recorder.touch(cache.sealed_keys())
     recorder.record(taken_at)
     recorder.record_cluster(taken_at)
     recorder.publish_applications()

@@ -1,4 +1,8 @@
-"""The right to write one cluster's rows. Its epoch fences off a holder that wakes up after losing it."""
+"""A lease is the right to write one cluster's rows.
+
+Each new holder raises the lease's epoch, and each write first checks the epoch. So a poller that has lost its lease
+without noticing, for example while it was frozen, can write nothing.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,45 +20,46 @@ class LeaseLostError(Exception):
     pass
 
 
-def without_lease() -> QuerySet[Cluster]:
-    return Cluster.objects.filter(
-        Q(lease_until=None) | Q(lease_until__lte=timezone.now()), retired_at=None, left_out_at=None
-    )
+def claimable(also_from: str = "") -> QuerySet[Cluster]:
+    """The clusters that should be polled and whose lease is free, or is held by the worker `also_from`."""
+    is_free = Q(lease_until=None) | Q(lease_until__lte=timezone.now())
+    is_offered = Q(lease_holder=also_from) if also_from else Q()
+    return Cluster.objects.filter(is_free | is_offered, retired_at=None, left_out_at=None)
 
 
 class Lease:
     def __init__(self, cluster: Cluster, seconds: float) -> None:
-        self.cluster = cluster  # as it was when it was last loaded
+        self.cluster = cluster  # the row as it was last loaded; writes do not update it
         self._length = timedelta(seconds=seconds)
 
     @classmethod
-    def acquire(cls, slug: str, seconds: float) -> Self | None:
+    def acquire(cls, slug: str, seconds: float, holder: str = "", also_from: str = "") -> Self | None:
         with transaction.atomic():
-            until = timezone.now() + timedelta(seconds=seconds)
-            if not without_lease().filter(slug=slug).update(lease_epoch=F("lease_epoch") + 1, lease_until=until):
+            row, until = claimable(also_from).filter(slug=slug), timezone.now() + timedelta(seconds=seconds)
+            if not row.update(lease_epoch=F("lease_epoch") + 1, lease_holder=holder, lease_until=until):
                 return None
             return cls(Cluster.objects.get(slug=slug), seconds)
 
     def renew(self, **changes: Any) -> None:
-        """Also saves these fields of the cluster."""
+        """Extends the lease, and saves these fields of the cluster."""
         if not self._held().update(**{"lease_until": timezone.now() + self._length, **changes}):
             raise LeaseLostError
 
+    def announce(self, **changes: Any) -> None:
+        """Renews, and raises the cluster's revision, so that open pages and cached queries notice the changes."""
+        self.renew(revision=F("revision") + 1, **changes)
+
     @contextmanager
     def writing(self, **changes: Any) -> Iterator[None]:
-        """A transaction that open pages notice. It locks the cluster's row first, so no successor can overtake it."""
+        """A transaction that starts with `announce`. That locks the cluster's row, so the lease cannot change hands."""
         with transaction.atomic():
             self.announce(**changes)
             yield
 
-    def announce(self, **changes: Any) -> None:
-        """Renews, with changes that open pages should notice."""
-        self.renew(revision=F("revision") + 1, **changes)
-
     def release(self, pause: float = 0, **changes: Any) -> None:
-        """Nothing watches the cluster from now on, so it is stale at once."""
-        now = timezone.now()
-        self.announce(lease_until=now + timedelta(seconds=pause), fresh_until=None, progress="", **changes)
+        """Marks the cluster stale, since nothing watches it now. It can be claimed again after `pause` seconds."""
+        until = timezone.now() + timedelta(seconds=pause)
+        self.announce(lease_holder="", lease_until=until, fresh_until=None, progress="", **changes)
 
     def reload(self) -> None:
         cluster = self._held().first()

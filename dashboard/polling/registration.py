@@ -1,7 +1,6 @@
-"""Keeps the clusters' rows in step with the settings, and pins each to an identity."""
+"""Makes the clusters' rows match the settings, and pins each row to the identity of its cluster."""
 
 import logging
-from functools import cache
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
@@ -18,7 +17,7 @@ _resolved: list[tuple[Config, dict[str, Source]]] = []
 
 
 def sources() -> dict[str, Source]:
-    """Resolved once, so that `kubectl config use-context` does not move a running Sealboard to another cluster."""
+    """The clusters to read. Resolved once, so that `kubectl config use-context` does not affect a running server."""
     config = settings.SEALBOARD
     if not _resolved or _resolved[0][0] is not config:
         _resolved[:] = [(config, {source.name: source for source in resolve_sources(config)})]
@@ -26,7 +25,7 @@ def sources() -> dict[str, Source]:
 
 
 def register(named: dict[str, Source]) -> None:
-    """Writes nothing when nothing differs."""
+    """Adds or revives the named clusters, and stops reading all others."""
     rows = {cluster.slug: cluster for cluster in Cluster.objects.defer("info_json", "verdict_json")}
     for slug, cluster in rows.items():
         if slug not in named:
@@ -46,12 +45,12 @@ def register(named: dict[str, Source]) -> None:
 
 
 def retire(cluster: Cluster) -> None:
-    """Hides it. Its history is kept for the retention, in case it is named again."""
+    """Hides the cluster. Its history is kept for `retention_days`, in case the settings name it again."""
     _evict(cluster, retired_at=timezone.now(), left_out_at=None)
 
 
 def _stop_reading(cluster: Cluster) -> None:
-    """A live cluster is still shown, as stale, unless somebody chose to drop it."""
+    """A live cluster is still shown, as stale, unless the settings file dropped it on purpose."""
     if cluster.retired_at:
         return
     if cluster.kind != Cluster.Kind.LIVE or cluster.alias_of_id:
@@ -62,49 +61,45 @@ def _stop_reading(cluster: Cluster) -> None:
     else:
         if not cluster.left_out_at:
             _evict(cluster, left_out_at=timezone.now(), error="", progress="")
-        _warn_left_out(cluster.slug)
-
-
-@cache  # once after each start, not at every sweep
-def _warn_left_out(slug: str) -> None:
-    log.warning("%s: no longer read, and shown as stale until `sealboard cluster retire %s`", slug, slug)
+        slug = cluster.slug
+        log.warning("%s: no longer read, and shown as stale until `sealboard cluster retire %s`", slug, slug)
 
 
 def pin(lease: Lease, identity: str, server: str) -> bool:
-    """First contact. False when another row already is this cluster, so that this poller has nothing to do."""
-    twin = Cluster.objects.filter(identity=identity).exclude(pk=lease.cluster.pk).first()
-    if twin is None:
+    """Stores the identity at first contact. Returns False if another row has it, and this poller must end."""
+    other = Cluster.objects.filter(identity=identity).exclude(pk=lease.cluster.pk).first()
+    if other is None:
         try:
             with lease.writing(identity=identity, server=server, alias_of=None):
                 lease.cluster.identity, lease.cluster.server = identity, server
         except IntegrityError:
-            return pin(lease, identity, server)  # the twin was pinned just now
+            return pin(lease, identity, server)  # another poller has just pinned this identity
         return True
-    if not (twin.retired_at or twin.left_out_at):
-        lease.release(settings.SEALBOARD.intervals.recheck_access, alias_of=twin, error="")
+    if not (other.retired_at or other.left_out_at):
+        lease.release(settings.SEALBOARD.intervals.recheck_access, alias_of=other, error="")
         return False
     # The context was renamed. The old row takes the new name and keeps its history.
     with lease.writing():
         Cluster.objects.filter(pk=lease.cluster.pk).delete()
-        Cluster.objects.filter(pk=twin.pk).update(
+        Cluster.objects.filter(pk=other.pk).update(
             slug=lease.cluster.slug, retired_at=None, left_out_at=None, lease_until=None
         )
-    log.info("%s: this is the cluster that was called %s, and it keeps that history", lease.cluster.slug, twin.slug)
+    log.info("%s: this is the cluster that was called %s, and it keeps that history", lease.cluster.slug, other.slug)
     return False
 
 
 def accept_identity(cluster: Cluster) -> bool:
     """Lets the row, with its history and grants, stand for the cluster that its context points at now.
 
-    False when that has changed again since `cluster` was read, or when another name already shows that cluster.
+    Returns False if that has changed again since `cluster` was read, or if another row shows that cluster.
     """
     seen = cluster.changed_identity
     with transaction.atomic():
-        twins = Cluster.objects.filter(identity=seen).exclude(pk=cluster.pk)
+        others = Cluster.objects.filter(identity=seen).exclude(pk=cluster.pk)
         unchanged = Cluster.objects.filter(pk=cluster.pk, changed_identity=seen)
-        if not seen or twins.filter(retired_at=None).exists() or not unchanged.exists():
+        if not seen or others.filter(retired_at=None).exists() or not unchanged.exists():
             return False
-        twins.update(identity="")
+        others.update(identity="")
         unchanged.update(identity=seen, changed_identity="", error="", **_evicted())
     return True
 
@@ -115,7 +110,7 @@ def _evict(cluster: Cluster, **changes: object) -> None:
 
 
 def evict_pollers() -> None:
-    """For a process that knows it is the only one: the leases and proofs of its predecessor are void."""
+    """Frees every lease and marks every cluster stale. For `serve` on SQLite, where no other poller can be alive."""
     Cluster.objects.update(error="", progress="", **_evicted())
 
 

@@ -1,4 +1,4 @@
-"""Forgets history past the retention. The audit log is never pruned."""
+"""Deletes history that is older than `retention_days`. The audit log is never pruned."""
 
 from datetime import datetime, timedelta
 from typing import Any

@@ -1,19 +1,35 @@
 """Celery's beat. It keeps no state, and a second one only sends messages that find nothing to do."""
 
 import socket
+from typing import Any
 
-from celery.beat import Service
+from celery.beat import Scheduler, Service
 from celery.signals import after_task_publish
 
-from dashboard.celery import app
+from dashboard.celery import CHORES, app
 from dashboard.config import Config
-from dashboard.runtime.probes import Probes, Pulse
-from dashboard.runtime.supervisor import Parts, supervise
+from dashboard.runtime.probes import HealthProbes
+from dashboard.runtime.supervisor import Component, supervise
+
+MAX_WAITING_CHORES = 100
+
+
+class BoundedScheduler(Scheduler):
+    """Skips a chore while the queue is full. Expiry is no bound, since only a worker discards an expired message."""
+
+    def apply_async(self, entry: Any, producer: Any = None, advance: bool = True, **options: Any) -> Any:
+        is_chore = entry.options["queue"] == CHORES
+        if is_chore and producer.channel.queue_declare(CHORES).message_count >= MAX_WAITING_CHORES:
+            return None
+        return super().apply_async(entry, producer, advance, **options)
 
 
 def run(config: Config, listener: socket.socket | None) -> int:
-    pulse = Pulse(patience=config.intervals.sweep + 15)
-    after_task_publish.connect(pulse.beat)
-    beat = Service(app, scheduler_cls=app.conf.beat_scheduler)
-    parts: Parts = {"beat": beat.start, **Probes("beat", pulse, uses_database=False).as_parts(listener)}
-    return supervise("beat", parts, beat.stop)
+    probes = HealthProbes("beat", max_pause=config.intervals.sweep + 15, uses_database=False)
+    after_task_publish.connect(probes.note_activity)
+    return supervise("beat", [component(), *probes.components(listener)])
+
+
+def component() -> Component:
+    beat = Service(app, scheduler_cls=BoundedScheduler)
+    return Component("beat", beat.start, beat.stop)

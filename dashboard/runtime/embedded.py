@@ -1,29 +1,21 @@
-"""Launches the same worker, beat and web application as a deployment does, as threads of one process."""
+"""`sealboard serve`: the same web server, worker and beat as in a deployment, as threads of one process."""
 
-import gc
-import os
 import shlex
 import socket
-import sys
-import threading
-import time
-from collections.abc import Callable
 
-from celery.beat import Service
-
-from dashboard import liveness, tasks
+from dashboard import tasks
 from dashboard.access.sign_in.links import create_link
-from dashboard.celery import QUEUES, app, wake
+from dashboard.celery import ACTIONS, CHORES, POLLS, wake
 from dashboard.config import Config
 from dashboard.errors import UsageError
-from dashboard.http_server import http_server
 from dashboard.models import Cluster
 from dashboard.notify.channels import check_destinations
 from dashboard.polling import dumps, registration
+from dashboard.runtime import beat, web, worker
+from dashboard.runtime.supervisor import supervise
 from dashboard.system import logs
 
-SPARE_THREADS = 24  # beside one for each cluster, so that polls cannot starve actions and chores
-STOP_SECONDS = 4
+WORKER_THREADS = 24  # for tasks. Each poller has its own thread besides
 
 
 def serve(config: Config, listener: socket.socket) -> int:
@@ -33,46 +25,19 @@ def serve(config: Config, listener: socket.socket) -> int:
     for source in sources.values():
         if source.dump and not source.example:
             dumps.read_ahead(source, config)
-    registration.register(sources)
+    tasks.pollers.register()
     if config.database_url is None:
         registration.evict_pollers()
-    signals = liveness.collect_stop_signals()
-
-    worker = app.WorkController(
-        queues=list(QUEUES),
-        concurrency=len(sources) + SPARE_THREADS,
-        without_heartbeat=True,
-        without_mingle=True,
-        without_gossip=True,
-    )
-    beat = Service(app, scheduler_cls=app.conf.beat_scheduler)
-    # Before any thread starts, so that a full disk or a closed output ends the process. This thread's connection then
-    # stays open, which keeps SQLite's side files in place: on a full disk they could not be made again.
+    components = [
+        beat.component(),
+        web.component(config, listener),
+        worker.component([POLLS, ACTIONS, CHORES], WORKER_THREADS),
+    ]
+    # This comes before any thread starts, so that a full disk or a closed output ends the process. The main thread's
+    # connection then stays open, which keeps SQLite's -wal and -shm files: a full disk would not allow new ones.
     _greet(config, listener, list(sources))
-    _start("worker", worker.start)
-    tasks.start_pollers()
-    wake("prune")  # beat would first do it after an hour
-    _start("beat", beat.start)
-    _start("web", http_server(config, listener).run)
-    gc.freeze()  # or every full collection walks all of Django again
-
-    while not signals:
-        time.sleep(0.2)
-    liveness.STOPPING.set()
-    print("\nStopping.", file=sys.stderr)
-    # An action that is still waiting for its controller is a row, and goes on after the next start.
-    last_resort = threading.Timer(STOP_SECONDS, os._exit, [0])
-    last_resort.daemon = True
-    last_resort.start()
-    beat.stop()
-    worker.stop()
-    return 0
-
-
-def _start(name: str, target: Callable[[], object]) -> None:
-    thread = threading.Thread(target=target, name=name, daemon=True)
-    thread.start()
-    liveness.watch(thread)
+    wake("prune")  # beat first does this after an hour
+    return supervise("the web server, a worker and beat", components)
 
 
 def _greet(config: Config, listener: socket.socket, clusters: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""/healthz and /readyz for the processes that serve no pages."""
+"""/healthz and /readyz for workers and beat. Those of the web server are in dashboard/health.py."""
 
 import json
 import socket
@@ -12,36 +12,27 @@ from waitress.server import create_server
 
 from dashboard.celery import app
 from dashboard.health import database_answers
-from dashboard.runtime.supervisor import Parts
+from dashboard.runtime.supervisor import Component
 from dashboard.system.database import why_unwritable
 
 
-class Pulse:
-    """When a loop last did its work. It can only do so while it is connected to the broker."""
+class HealthProbes:
+    """A WSGI application. A restart fixes neither the broker nor the database, so their faults fail only /readyz."""
 
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
-        self._last: float | None = None
-
-    def beat(self, **_: object) -> None:
-        self._last = time.monotonic()
-
-    def is_recent(self) -> bool:
-        return self._last is not None and time.monotonic() - self._last < self._patience
-
-
-class Probes:
-    """A WSGI application. A restart cures neither the broker nor the database, so they fail only /readyz."""
-
-    def __init__(self, name: str, pulse: Pulse, *, uses_database: bool) -> None:
+    def __init__(self, name: str, *, max_pause: float, uses_database: bool) -> None:
         self._name = name
-        self._pulse = pulse
+        self._max_pause = max_pause
         self._uses_database = uses_database
+        self._active_until = 0.0
 
-    def as_parts(self, listener: socket.socket | None) -> Parts:
+    def note_activity(self, **_: object) -> None:
+        """The loop of the worker or beat calls this. That loop runs only while it is connected to the broker."""
+        self._active_until = time.monotonic() + self._max_pause
+
+    def components(self, listener: socket.socket | None) -> list[Component]:
         if listener is None:
-            return {}
-        return {"probes": create_server(self, sockets=[listener], threads=3, ident="sealboard").run}
+            return []
+        return [Component("probes", create_server(self, sockets=[listener], threads=3, ident="sealboard").run)]
 
     def __call__(self, environ: dict[str, Any], start_response: Callable[..., object]) -> Iterable[bytes]:
         check = {"/healthz": self._stuck, "/readyz": self._not_working}.get(environ["PATH_INFO"])
@@ -49,20 +40,18 @@ class Probes:
         if check is None:
             status, body = "404 Not Found", {"detail": "Ask for /healthz or /readyz."}
         elif stopped := check():
-            status, body = (
-                "503 Service Unavailable",
-                {"detail": f"Not working: {', '.join(stopped)}.", "stopped": stopped},
-            )
+            status = "503 Service Unavailable"
+            body = {"detail": f"Not working: {', '.join(stopped)}.", "stopped": stopped}
         else:
             status, body = "200 OK", {"status": "ok"}
         start_response(status, [("Content-Type", "application/json")])
         return [json.dumps(body).encode()]
 
     def _stuck(self) -> list[str]:
-        return [self._name] if not self._pulse.is_recent() and _broker_answers() else []
+        return [self._name] if time.monotonic() >= self._active_until and _broker_answers() else []
 
     def _not_working(self) -> list[str]:
-        stopped = ["broker"] if not _broker_answers() else [] if self._pulse.is_recent() else [self._name]
+        stopped = self._stuck() if _broker_answers() else ["broker"]
         if not self._uses_database:
             return stopped
         with closing(connection):

@@ -1,41 +1,51 @@
-"""A process's main thread only supervises, so that it hears a signal whatever the others are stuck in."""
+"""Runs a process's components. The main thread does nothing else, so it handles a signal even if they all hang."""
 
 import gc
 import logging
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
-from dashboard import liveness
+from dashboard.system.threads import STOPPING
 
 log = logging.getLogger(__name__)
 STOP_SECONDS = 20  # the compose file and the chart allow 30
-TICK = 0.1
-Parts = dict[str, Callable[[], object]]  # each runs in a thread of its name, and must never end
+CHECK_SECONDS = 0.1
 
 
-def supervise(description: str, parts: Parts, stop: Callable[[], object]) -> int:
-    """Runs until a signal comes, or until a part ends: then the exit code has the process started again."""
-    signalled = liveness.collect_stop_signals()
-    for name, target in parts.items():
-        thread = threading.Thread(target=target, name=name, daemon=True)
+class Component(NamedTuple):
+    name: str
+    run: Callable[[], object]  # runs in a thread, and returns only if the component has failed or was stopped
+    stop: Callable[[], object] | None = None  # returns once the work under way is finished
+
+
+def supervise(description: str, components: list[Component]) -> int:
+    """Runs until SIGINT or SIGTERM (exit code 0), or until a component ends (exit code 1). Stops them in order."""
+    signals: list[int] = []  # not an Event: setting one in a handler can deadlock with the code that was interrupted
+    for signum in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signum, lambda number, _: signals.append(number))
+    threads = [threading.Thread(target=each.run, name=each.name, daemon=True) for each in components]
+    gc.freeze()  # otherwise every full collection walks all of Django again
+    for thread in threads:
         thread.start()
-        liveness.watch(thread)
-    gc.freeze()  # or every full collection walks all of Django again
     log.info("Started %s", description)
 
-    while not signalled and not liveness.stopped_parts():
-        time.sleep(TICK)
-    if signalled:
-        log.info("Stopping")
+    while not (ended := [thread.name for thread in threads if not thread.is_alive()]) and not signals:
+        time.sleep(CHECK_SECONDS)
+    if ended:
+        log.critical("Stopping, since %s ended", ", ".join(ended))
     else:
-        log.critical("Stopping, since %s ended", ", ".join(liveness.stopped_parts()))
-    exit_code = 0 if signalled else 1
-    liveness.STOPPING.set()
-    # Unfinished work is a row, which another process takes up.
-    last_resort = threading.Timer(STOP_SECONDS, os._exit, [exit_code])
-    last_resort.daemon = True
-    last_resort.start()
-    stop()
+        log.info("Stopping")
+    exit_code = 1 if ended else 0
+    STOPPING.set()
+    # Exiting early loses nothing: unfinished work is stored as rows, and the next worker continues it.
+    deadline = threading.Timer(STOP_SECONDS, os._exit, [exit_code])
+    deadline.daemon = True
+    deadline.start()
+    for component in components:
+        if component.stop:
+            component.stop()
     return exit_code

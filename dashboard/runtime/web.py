@@ -1,17 +1,26 @@
-"""The web server on its own."""
+"""The web server: Waitress, with enough threads that open waits cannot delay a page."""
 
+import logging
 import socket
 import time
 from functools import partial
 from typing import Any
 
 from django.db import connections
+from waitress.server import create_server
 
 from dashboard.config import Config
-from dashboard.http_server import http_server
-from dashboard.runtime.supervisor import TICK, Parts, supervise
+from dashboard.runtime.supervisor import CHECK_SECONDS, Component, supervise
+from dashboard.system.open_files import affordable_connections
+from dashboard.wsgi import application
 
-# However many requests and waits are open, a web process takes no more connections than this.
+log = logging.getLogger(__name__)
+
+PAGE_THREADS = 16
+PAGE_CONNECTIONS = 500
+MAX_BODY_BYTES = 2 << 20
+MAX_ANSWER_BYTES = 1 << 30
+# However many requests and waits are open, `sealboard web` takes no more PostgreSQL connections than this.
 POOL = {"min_size": 2, "max_size": 16, "max_idle": 60, "timeout": 5, "reconnect_timeout": 2}
 POOL_CHECK_SECONDS = 2
 
@@ -19,13 +28,35 @@ POOL_CHECK_SECONDS = 2
 def run(config: Config, listener: socket.socket) -> int:
     database: Any = connections["default"]
     database.settings_dict["OPTIONS"]["pool"] = POOL
-    server = http_server(config, listener)
-    parts: Parts = {"web": server.run, "pool": partial(_drop_dead_connections, database.pool)}
-    return supervise(f"the web server on {config.bind}", parts, partial(_finish_requests, server))
+    pool = Component("pool", partial(_drop_dead_connections, database.pool))
+    return supervise(f"the web server on {config.bind}", [component(config, listener), pool])
+
+
+def component(config: Config, listener: socket.socket) -> Component:
+    limit = min(config.max_waits + PAGE_CONNECTIONS, affordable_connections())
+    if limit < config.max_waits + PAGE_CONNECTIONS:
+        log.warning(
+            "The limit on open files (ulimit -n) allows only %d connections and %d waits at once",
+            limit,
+            config.max_waits,
+        )
+    server = create_server(
+        application,
+        sockets=[listener],
+        threads=config.max_waits + PAGE_THREADS,
+        connection_limit=limit,  # further clients wait in the socket's backlog
+        asyncore_use_poll=True,
+        channel_request_lookahead=1,  # lets a wait notice that its client has disconnected
+        max_request_body_size=MAX_BODY_BYTES,
+        outbuf_overflow=MAX_ANSWER_BYTES,  # a longer answer goes through a temporary file, which fails on a full disk
+        clear_untrusted_proxy_headers=False,  # the access middleware decides which headers to trust
+        ident="sealboard",
+    )
+    return Component("web", server.run, partial(_finish_requests, server))
 
 
 def _drop_dead_connections(pool: Any) -> None:
-    """Left to itself after a restart of PostgreSQL, the pool makes a request back off for each one that it meets."""
+    """Without this, after PostgreSQL restarts, a request pauses for each dead connection that the pool hands it."""
     pool.open()
     while True:
         time.sleep(POOL_CHECK_SECONDS)
@@ -34,4 +65,4 @@ def _drop_dead_connections(pool: Any) -> None:
 
 def _finish_requests(server: Any) -> None:
     while any(channel.requests or channel.total_outbufs_len for channel in list(server.active_channels.values())):
-        time.sleep(TICK)
+        time.sleep(CHECK_SECONDS)

@@ -1,54 +1,57 @@
-"""A Celery worker with threads, for one kind of work."""
+"""A Celery worker whose tasks run in threads."""
 
 import socket
 import time
-from typing import Any
+from collections.abc import Callable
 
-from celery import bootsteps
 from celery.worker import state
 from django.conf import settings
+from django.db import connection
 
+from dashboard import tasks
 from dashboard.celery import ACTIONS, CHORES, POLLS, app
 from dashboard.notify.channels import check_destinations
 from dashboard.polling import registration
-from dashboard.runtime.probes import Probes, Pulse
-from dashboard.runtime.supervisor import TICK, Parts, supervise
+from dashboard.runtime.probes import HealthProbes
+from dashboard.runtime.supervisor import CHECK_SECONDS, Component, supervise
 
-QUEUES = {"polls": [POLLS], "actions": [ACTIONS, CHORES]}
-# The event loop sends what the pool's threads acknowledge only when it wakes, and takes no more messages until then.
-WAKE_SECONDS = 0.2
-_pulse = Pulse(patience=15)
-
-
-class _KeepPulse(bootsteps.StartStopStep):
-    """Started with each connection to the broker, and stopped when it is lost."""
-
-    requires = ("celery.worker.consumer.tasks:Tasks",)
-    _timer: Any = None
-
-    def start(self, parent: Any) -> None:
-        self._timer = parent.timer.call_repeatedly(WAKE_SECONDS, _pulse.beat)
-
-    def stop(self, parent: Any) -> None:
-        if self._timer:
-            self._timer.cancel()
+TIMER_SECONDS = 0.2
 
 
 def run(work: str, threads: int, listener: socket.socket | None) -> int:
-    clusters = registration.sources()  # a bad kubeconfig stops start-up with its reason
-    if CHORES in QUEUES[work]:
+    clusters = ", ".join(registration.sources())  # a bad kubeconfig stops start-up here, with its reason
+    probes = HealthProbes("worker", max_pause=15, uses_database=True)
+    if work == "polls":
+        tasks.pollers.limit = threads
+        worker = component([POLLS], 1, probes.note_activity)
+    else:
         check_destinations(settings.SEALBOARD.alerts)
-    # A poll never ends, so a message that a full worker took in advance would wait there for good.
-    app.conf.worker_disable_prefetch = True
-    app.steps["consumer"].add(_KeepPulse)
+        worker = component([ACTIONS, CHORES], threads, probes.note_activity)
+    description = f"a worker for {work} with {threads} threads; clusters: {clusters}"
+    return supervise(description, [worker, *probes.components(listener)])
+
+
+def component(queues: list[str], threads: int, on_timer: Callable[[], None] | None = None) -> Component:
     worker = app.WorkController(
-        queues=QUEUES[work], concurrency=threads, without_heartbeat=True, without_mingle=True, without_gossip=True
+        queues=queues, concurrency=threads, without_heartbeat=True, without_mingle=True, without_gossip=True
     )
-    parts: Parts = {"worker": worker.start, **Probes("worker", _pulse, uses_database=True).as_parts(listener)}
-    return supervise(f"a worker for {work} with {threads} threads; clusters: {', '.join(clusters)}", parts, _finish)
+    # Actions share these threads with deliveries, which can hang on a slow receiver. A third stays free of those.
+    tasks.delivery_slots.release(max(1, threads * 2 // 3))
+    if on_timer:
+        # The timer also wakes the event loop. Until it wakes, it sends no acknowledgement and so gets no new message.
+        worker.timer.call_repeatedly(TIMER_SECONDS, on_timer)
+
+    def start() -> None:
+        if POLLS in queues:
+            tasks.claim_clusters()  # polling starts without waiting for beat or the broker
+            connection.close()
+        worker.start()
+
+    return Component("worker", start, _finish_tasks)
 
 
-def _finish() -> None:
+def _finish_tasks() -> None:
     state.should_stop = 0  # type: ignore[assignment]  # the exit code, as Celery's own signal handler sets it
     while state.active_requests:
-        time.sleep(TICK)
+        time.sleep(CHECK_SECONDS)
+    tasks.pollers.join()

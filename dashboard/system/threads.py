@@ -1,6 +1,7 @@
-"""A few threads for calls that wait on the network. Unlike an executor's, they never hold up the process's exit."""
+"""Helpers for threads that wait on the network or run until the process stops."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from functools import partial
@@ -10,8 +11,12 @@ from typing import Any, Self, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+STOPPING = threading.Event()  # the supervisor sets it at shutdown, which ends pollers and open waits
+
 
 class DaemonPool:
+    """A thread pool that, unlike ThreadPoolExecutor, lets the process exit while a call hangs."""
+
     def __init__(self, threads: int) -> None:
         self._waiting: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         self._closed = False
@@ -40,8 +45,20 @@ class DaemonPool:
                 future.set_result(call())
             except Exception as error:
                 future.set_exception(error)
-            del job, call, future  # a finished list is large
-        self._waiting.put(None)  # passes the word on to the next thread
+            del job, call, future  # an idle thread would keep a large result in memory
+        self._waiting.put(None)  # stops the next thread
 
 
-STOPPING = threading.Event()  # set when the process shuts down, so that pollers and waits end
+class Every:
+    """`due()` is true at its first call, and after that at most once in the given number of seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._next = 0.0
+
+    def due(self) -> bool:
+        now = time.monotonic()
+        if now < self._next:
+            return False
+        self._next = now + self._seconds
+        return True

@@ -54,7 +54,6 @@ def deployed(postgres_server, cluster, provider):
         deployed.public_url, deployed.certificate = public_url, certificate
         eventually(lambda: fresh(deployed))
         deployed.fresh_with_one_thread = fresh(deployed)
-        deployed.polls_waiting = polls_waiting(deployed, sweeps=8)
         deployed.spare = deployed.another("polls", "--threads=2").start()
         yield deployed
 
@@ -70,17 +69,6 @@ def fresh(deployed):
     return {each["name"] for each in deployed.get("summary")["clusters"] if not each["stale"]}
 
 
-def polls_waiting(deployed, sweeps):
-    """The queue's length, once that many more messages have been sent to it."""
-
-    def sent():
-        return set(deployed.redis_cli("lrange", "polls", "0", "-1").split("\n")) - {""}
-
-    seen = set()
-    eventually(lambda: seen.update(sent()) or len(seen) >= sweeps)
-    return len(sent())
-
-
 def leases(deployed):
     return dict(deployed.sql("SELECT slug, lease_epoch FROM dashboard_cluster"))
 
@@ -93,10 +81,6 @@ def test_a_full_worker_leaves_the_rest_to_another_and_hands_over_at_once_when_st
     assert deployed.polls.terminate() == 0
     eventually(lambda: leases(deployed) == {"dev": "1", "twin": "1", first: "2"})
     eventually(lambda: fresh(deployed) == {"dev", "twin"})
-
-
-def test_messages_for_a_cluster_that_no_worker_has_room_for_do_not_pile_up(deployed):
-    assert deployed.polls_waiting <= 2
 
 
 def test_an_object_is_synced_then_fails_and_is_resynced_through_the_proxy(deployed, cluster, browser):

@@ -45,9 +45,8 @@ def test_a_cluster_that_is_left_out_is_shown_as_stale_and_never_expires(django_a
     assert Lease.acquire("prod", 60).cluster.left_out_at is None
 
 
-def test_a_process_warns_once_of_a_cluster_that_was_left_out_before_it_started(caplog):
+def test_each_start_warns_of_a_cluster_that_was_left_out_earlier(caplog):
     Cluster.objects.create(slug="earlier", kind="live", left_out_at=timezone.now())
-    register("dev")
     register("dev")
     assert caplog.text.count("sealboard cluster retire earlier") == 1
 

@@ -57,7 +57,7 @@ class Subject:
         assert self.cluster.get("SealedSecret", self.namespace, "db")["metadata"]["generation"] == 2
         assert self.becomes("synced")["generation"] == 2
 
-    def outlast_a_proof(self):
+    def wait_for_a_new_proof(self):
         """Waits until it is known to have been synced after now."""
         self.becomes("synced")
         now = datetime.now(UTC)
@@ -84,6 +84,7 @@ def test_a_killed_poll_worker_leaves_rows_stale_until_another_takes_over(deploye
     subject.break_it()
     subject.becomes("synced", stale=True)
     assert deployed.get("summary")["counts"]["synced"] == 0
+    assert deployed.redis_cli("keys", "*poll-workers").split() in ([], ["_kombu.binding.poll-workers"])  # no queue
     deployed.polls.start()
     subject.becomes("failed")
 
@@ -95,11 +96,11 @@ def test_a_frozen_worker_that_wakes_up_after_its_lease_writes_nothing(deployed, 
             subject.break_it()
             subject.becomes("failed")
             subject.cluster.sync(subject.good)
-            subject.outlast_a_proof()  # and with it the controller's event
+            subject.wait_for_a_new_proof()  # and with it the controller's event
             written = subject.last_written()
         finally:
             deployed.polls.resume()
-        subject.outlast_a_proof()
+        subject.wait_for_a_new_proof()
         assert subject.last_written() == written
     subject.becomes("synced")
     assert subject.settled_states() == ["synced", "failed", "synced"]
@@ -140,6 +141,9 @@ def test_while_redis_is_down_polling_goes_on_and_an_action_waits(deployed, subje
     finally:
         deployed.redis.start()
     subject.assert_done_once(action)
+    # Beat's broadcast reaches the poll worker again, so it claims a lease that becomes free.
+    deployed.sql("UPDATE dashboard_cluster SET lease_epoch = lease_epoch + 1, lease_until = NULL, fresh_until = NULL")
+    subject.becomes("synced")
 
 
 def test_a_restart_of_postgresql_loses_no_change_and_no_action(deployed, subject, cluster):
@@ -165,3 +169,15 @@ def test_two_beats_start_no_second_poller_and_repeat_no_action(deployed, subject
         epoch = deployed.sql("SELECT lease_epoch FROM dashboard_cluster")
         subject.assert_done_once(subject.request_resync())
         assert deployed.sql("SELECT lease_epoch FROM dashboard_cluster") == epoch
+
+
+def test_in_a_rolling_upgrade_the_old_workers_leave_a_new_cluster_alone(deployed, subject, cluster):
+    """This comes last, because it leaves a second cluster behind."""
+    added = {"context": "dev", "identity": "added", "namespaces": [subject.namespace]}
+    clusters = {"dev": {"controllers": [{"url": cluster.controller.url}]}, "added": added}
+    with deployed.another("polls", clusters=clusters):
+        deployed.item_in_state("synced", subject.namespace, cluster="added")
+        subject.wait_for_a_new_proof()  # which takes several sweeps
+        assert deployed.polls.terminate() == 0
+        subject.wait_for_a_new_proof()
+        assert deployed.sql("SELECT lease_epoch FROM dashboard_cluster WHERE slug = 'added'") == [["1"]]

@@ -2,7 +2,11 @@ import json
 import subprocess
 import sys
 
-from dashboard.runtime.probes import Probes, Pulse
+from celery import Celery
+
+from dashboard.celery import CHORES
+from dashboard.runtime.beat import MAX_WAITING_CHORES, BoundedScheduler
+from dashboard.runtime.probes import HealthProbes
 
 
 def ask(probes, path):
@@ -12,20 +16,35 @@ def ask(probes, path):
 
 
 def test_a_loop_that_stands_still_while_the_broker_answers_fails_both_probes():
-    turning, stuck = Pulse(patience=600), Pulse(patience=0)
-    for pulse, expected in ((turning, (200, None)), (stuck, (503, ["beat"]))):
-        probes = Probes("beat", pulse, uses_database=False)
+    for max_pause, expected in ((600, (200, None)), (0, (503, ["beat"]))):
+        probes = HealthProbes("beat", max_pause=max_pause, uses_database=False)
         assert ask(probes, "/readyz") == (503, ["beat"])
-        pulse.beat()
+        probes.note_activity()
         assert [ask(probes, path) for path in ("/healthz", "/readyz")] == [expected] * 2
     assert ask(probes, "/") == (404, None)
 
 
-def test_a_process_whose_part_ends_stops_the_rest_and_fails():
+def test_a_process_whose_component_ends_stops_the_rest_and_fails():
     script = """
+from dashboard.runtime.supervisor import Component, supervise
 from dashboard.system.threads import STOPPING
-from dashboard.runtime.supervisor import supervise
-raise SystemExit(supervise("it", {"worker": int}, lambda: print(STOPPING.is_set())))
+web = Component("web", STOPPING.wait, lambda: print(STOPPING.is_set()))
+raise SystemExit(supervise("it", [Component("worker", int), web]))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout, done.stderr) == (1, "True\n", "Stopping, since worker ended\n")
+
+
+def test_beats_messages_stop_piling_up_while_no_worker_takes_them(settings):
+    app = Celery(broker="memory://", set_as_current=False, fixups=[])
+    app.conf.beat_schedule = settings.CELERY_BEAT_SCHEDULE
+    scheduler = BoundedScheduler(app)
+    channel = scheduler.producer.channel
+
+    def send(count):
+        for _ in range(count):
+            scheduler.apply_entry(scheduler.schedule["sweep_actions"], scheduler.producer)
+        return channel.queue_purge(CHORES)
+
+    assert send(2 * MAX_WAITING_CHORES) == MAX_WAITING_CHORES
+    assert send(1) == 1

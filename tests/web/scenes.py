@@ -17,7 +17,7 @@ def poll(scene, seconds=LATER):
     cluster, _ = Cluster.objects.get_or_create(slug=scene.cache.info.name)
     lease, now = Lease(cluster, 3600), timezone.now()
     recorder = Recorder(lease, scene.cache)
-    recorder.touched.update(scene.cache.sealed_keys())
+    recorder.touch(scene.cache.sealed_keys())
     recorder.record(at(seconds))
     recorder.record_cluster(at(seconds))
     lease.announce(listed_at=cluster.listed_at or now, seen_at=now, fresh_until=now + timedelta(hours=1))

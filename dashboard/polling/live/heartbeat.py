@@ -1,4 +1,4 @@
-"""Proves again and again that the cluster answers, and that it is still the same cluster."""
+"""Checks at regular intervals that the cluster answers, and that it is still the same cluster."""
 
 import threading
 from collections.abc import Callable
@@ -10,21 +10,22 @@ from dashboard.kube.client.connection import METADATA_LIST, Connection, KubeErro
 from dashboard.kube.watch.lister import entries_of
 from dashboard.kube.watch.resources import SEALED_SECRETS
 from dashboard.kube.watch.streams import as_kube_error
+from dashboard.models import Cluster
 
 
 class ContextMovedError(Exception):
-    """The context, or its address, may lead to another cluster now."""
+    """The context, or its address, may point at another cluster now."""
 
 
-Beat = datetime | KubeError | ContextMovedError
+HeartbeatResult = datetime | KubeError | ContextMovedError  # on success, the time at which the check began
 
 
 class Heartbeat:
     def __init__(
-        self, connection: Connection, identity: str, server: str, seconds: float, deliver: Callable[[Beat], None]
+        self, connection: Connection, cluster: Cluster, seconds: float, deliver: Callable[[HeartbeatResult], None]
     ) -> None:
         self._connection = connection
-        self._pinned = (identity, server)
+        self._pinned = (cluster.identity, cluster.server)
         self._seconds = seconds
         self._deliver = deliver
         self._namespaces: list[str | None] = list(connection.source.namespaces or [None])
@@ -32,7 +33,7 @@ class Heartbeat:
         self._stopped = False
         threading.Thread(target=self._run, daemon=True, name="heartbeat").start()
 
-    def beat_now(self) -> None:
+    def check_now(self) -> None:
         self._wanted.set()
 
     def stop(self) -> None:
@@ -42,10 +43,10 @@ class Heartbeat:
     def _run(self) -> None:
         while not self._stopped:
             self._wanted.clear()
-            self._deliver(self._beat())
+            self._deliver(self._check())
             self._wanted.wait(self._seconds)
 
-    def _beat(self) -> Beat:
+    def _check(self) -> HeartbeatResult:
         started = timezone.now()
         try:
             if self._connection.context_has_moved() or self._connection.other_identity(*self._pinned):
@@ -56,7 +57,7 @@ class Heartbeat:
         return started
 
     def _list_one(self) -> None:
-        """Reaches etcd, which a watch that is served from the API server's cache need not."""
+        """A list reaches etcd. A watch may be served from the API server's cache, and so proves less."""
         for tries_left in reversed(range(len(self._namespaces))):
             try:
                 path = SEALED_SECRETS.path(self._namespaces[0])
@@ -66,4 +67,4 @@ class Heartbeat:
             except KubeError as error:
                 if error.status != 403 or not tries_left:
                     raise
-                self._namespaces.append(self._namespaces.pop(0))
+                self._namespaces.append(self._namespaces.pop(0))  # try the next namespace, and start there next time

@@ -1,6 +1,7 @@
-"""Slow questions that polling never waits for: owners of any kind, certificates and probes."""
+"""Reads that run in the background of a poll: the owners of objects, controllers' certificates, and probes."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
@@ -16,42 +17,41 @@ from dashboard.kube.client.discovery import Discovery
 from dashboard.kube.controller.probing import SWITCHED_OFF, probe_object
 from dashboard.kube.watch.reader import Reader
 from dashboard.kube.watch.streams import as_kube_error
-from dashboard.polling.inbox import Every, Inbox
 from dashboard.polling.storage.recorder import Recorder
-from dashboard.system.threads import DaemonPool
+from dashboard.system.threads import Every
 
 
 @dataclass
 class _Lookup:
     _reader: Reader
     _recorder: Recorder
-    _inbox: Inbox
-    _pool: DaemonPool
+    # Makes a call in another thread, and then runs the handler in the poller's.
+    _in_background: Callable[[Callable[[], Any], Callable[[Future[Any]], None]], None]
 
     def __post_init__(self) -> None: ...
 
 
 class Owners(_Lookup):
-    """Owners have no watch, since they can be of any kind. They are read when first seen and then now and again."""
+    """An owner can be of a kind that is not watched. It is read when first referenced, and again at intervals."""
 
     def __post_init__(self) -> None:
         self._discovery = Discovery(self._reader.connection)
-        self._again = Every(self._reader.config.intervals.owners)
+        self._recheck = Every(self._reader.config.intervals.owners)
         self.under_way: set[tuple[str, OwnerRef]] = set()
 
     def ask(self) -> None:
-        if self._again.due():
+        if self._recheck.due():
             self._discovery = Discovery(self._reader.connection)
             self._reader.cache.recheck_owners()
         for owner in self._reader.cache.wanted_owners() - self.under_way:
             self.under_way.add(owner)
             fetch = partial(self._reader.fetch_owner, self._discovery, *owner)
-            self._inbox.send_out(self._pool, fetch, partial(self._answered, owner))
+            self._in_background(fetch, partial(self._answered, owner))
 
     def _answered(self, owner: tuple[str, OwnerRef], answer: Future[Snapshot | Gap | None]) -> None:
         found = _gap(answer) or answer.result()
         self.under_way.discard(owner)
-        self._recorder.touched |= self._reader.cache.set_owner(owner[1], found)
+        self._recorder.touch(self._reader.cache.set_owner(owner[1], found))
 
 
 class Certificates(_Lookup):
@@ -66,23 +66,22 @@ class Certificates(_Lookup):
     def ask(self) -> None:
         for controller in self._reader.cache.controllers() if self._reader.source.probe else ():
             key = controller.key
-            situation = _situation(controller)
-            asked_in, due = self._asked.get(key, (None, 0))
-            if situation != asked_in or due <= time.monotonic():
-                self._asked[key] = (situation, time.monotonic() + self._reader.config.intervals.certificate)
+            state = _controller_state(controller)
+            earlier_state, due = self._asked.get(key, (None, 0))
+            if state != earlier_state or due <= time.monotonic():
+                self._asked[key] = (state, time.monotonic() + self._reader.config.intervals.certificate)
                 fetch = partial(self._reader.fetch_certificate, controller)
-                self._inbox.send_out(self._pool, fetch, partial(self._answered, key))
+                self._in_background(fetch, partial(self._answered, key))
 
     def _answered(self, key: NamespacedName, answer: Future[Certificate | Gap]) -> None:
         found = _gap(answer) or answer.result()
         if isinstance(found, Gap):
             self._asked[key] = (self._asked[key][0], time.monotonic() + self._reader.config.intervals.probe_retry)
-        self._recorder.touched |= self._reader.cache.set_certificate(key, found)
-        self._recorder.cluster_touched = True
+        self._recorder.touch(self._reader.cache.set_certificate(key, found), cluster=True)
 
 
 class Prober(_Lookup):
-    """One object at a time. The lease makes this the cluster's only prober, which keeps it under the rate limit."""
+    """Probes one object at a time. Only the lease's holder probes, which keeps it under the controller's limit."""
 
     def __post_init__(self) -> None:
         self._busy = False
@@ -102,31 +101,30 @@ class Prober(_Lookup):
                 continue
             if gap := self._cannot_ask(controller):
                 if reader.cache.probe_gap(key) != gap and wanted_probes(reader.cache, verdict):
-                    self._recorder.touched |= reader.cache.set_probes(key, gap)
+                    self._recorder.touch(reader.cache.set_probes(key, gap))
             elif requests := wanted_probes(reader.cache, verdict):
                 self._busy = True
                 probe = partial(probe_object, reader.connection, reader.config, key, requests)
-                self._inbox.send_out(self._pool, probe, partial(self._answered, key, controller))
+                self._in_background(probe, partial(self._answered, key, controller))
                 return
 
     def _cannot_ask(self, controller: Controller) -> Gap | None:
         if not self._reader.source.probe:
             return SWITCHED_OFF
-        gap, situation, until = self._unreachable.get(controller.key, (None, (), 0))
-        return gap if situation == _situation(controller) and time.monotonic() < until else None
+        gap, state, until = self._unreachable.get(controller.key, (None, (), 0))
+        return gap if state == _controller_state(controller) and time.monotonic() < until else None
 
     def _answered(self, key: NamespacedName, controller: Controller, answer: Future[list[Probe]]) -> None:
         self._busy = False
         if gap := _gap(answer):
             until = time.monotonic() + self._reader.config.intervals.probe_retry
-            self._unreachable[controller.key] = (gap, _situation(controller), until)
-        self._recorder.touched |= self._reader.cache.set_probes(key, gap or tuple(answer.result()))
-        if key in self._recorder.failing:  # to the back of the line
-            self._recorder.failing[key] = self._recorder.failing.pop(key)
+            self._unreachable[controller.key] = (gap, _controller_state(controller), until)
+        self._recorder.touch(self._reader.cache.set_probes(key, gap or tuple(answer.result())))
+        self._recorder.move_to_end_of_failing(key)  # so that the other objects are probed first
 
 
-def _situation(controller: Controller) -> tuple[object, ...]:
-    """A change in this is a reason to ask again at once."""
+def _controller_state(controller: Controller) -> tuple[object, ...]:
+    """When any of this changes, the controller is asked again at once."""
     return controller.started_at, controller.ready, controller.keys, controller.service
 
 

@@ -1,4 +1,4 @@
-"""Answers requests for a direct read: each by a read that began after the request was stored."""
+"""Hands a poller the requests for direct reads. Each must be answered by a read that began after it was stored."""
 
 import time
 from collections import defaultdict
@@ -9,30 +9,30 @@ from django.utils import timezone
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.models import Cluster, Refresh
 
-EVERYTHING = NamespacedName("", "")
+EVERYTHING = NamespacedName("", "")  # a request to list the whole cluster again
 MAX_AT_ONCE = 500
 
 
 def waiting(cluster: Cluster) -> QuerySet[Refresh]:
-    """None once the lease under which the cluster was loaded has passed to another poller."""
+    """The unanswered requests. There are none for a caller whose lease has passed to another poller."""
     return Refresh.objects.filter(cluster_id=cluster.pk, cluster__lease_epoch=cluster.lease_epoch, done_at=None)
 
 
-class _Lookout:
-    """One query on behalf of all of this process's pollers, since there is hardly ever a request."""
+class _SharedCheck:
+    """Requests are rare, so all the pollers of a process share one query for the clusters that have any."""
 
     def __init__(self) -> None:
-        self._looked_at = 0.0
+        self._checked_at = 0.0
         self._clusters: set[int] = set()
 
-    def sees_one_for(self, cluster: Cluster, max_age: float) -> bool:
-        if time.monotonic() - self._looked_at >= max_age:
-            self._looked_at = time.monotonic()
+    def has_request(self, cluster: Cluster, max_age: float) -> bool:
+        if time.monotonic() - self._checked_at >= max_age:
+            self._checked_at = time.monotonic()
             self._clusters = set(Refresh.objects.filter(done_at=None).values_list("cluster", flat=True))
         return cluster.pk in self._clusters
 
 
-_lookout = _Lookout()
+_shared_check = _SharedCheck()
 
 
 class Refreshes:
@@ -41,8 +41,8 @@ class Refreshes:
         self._taken: set[int] = set()
 
     def take(self, max_age: float = 0, **only: str) -> dict[NamespacedName, list[int]]:
-        """Those that no read is under way for, so that many requests for one object share a read."""
-        if max_age and not _lookout.sees_one_for(self._cluster, max_age):
+        """Returns the requests that were not taken before, grouped by object so that they can share a read."""
+        if max_age and not _shared_check.has_request(self._cluster, max_age):
             return {}
         found = defaultdict(list)
         rows = waiting(self._cluster).filter(**only).order_by("pk").values_list("pk", "namespace", "name")

@@ -1,4 +1,4 @@
-"""What one cluster's diagnosis may know of the others, through the database."""
+"""Tells one cluster's diagnosis about the other clusters, by reading their rows."""
 
 from collections.abc import Collection, Iterable
 
@@ -16,16 +16,16 @@ DIGESTS_PER_QUERY = 500
 
 
 class StoredFleet:
-    """Each answer holds until `look_again` says otherwise, so that only news makes a poller diagnose again."""
+    """Caches its answers. `reload` says whether they have changed, so that a poller diagnoses again only then."""
 
     def __init__(self, cluster: models.Cluster) -> None:
         self._cluster = cluster
-        self._slugs: dict[int, str] = {}  # of the others
+        self._slugs: dict[int, str] = {}  # of the other clusters, by primary key
         self._uses: dict[str, list[ItemUse]] = {}
         self._applications: dict[str, list[tuple[str, ArgoApplication]]] = {}
         self._revisions: object = None
         self._application_rows: object = None
-        self.look_again(())
+        self.reload(())
 
     def unsealing(self, digests: Collection[str]) -> list[ItemUse]:
         self._uses |= self._read_uses([digest for digest in digests if digest not in self._uses])
@@ -40,23 +40,23 @@ class StoredFleet:
             ]
         return self._applications[name]
 
-    def look_again(self, digests: Iterable[str]) -> tuple[bool, bool]:
-        """Whether the answer for any of these, and whether any Application, has changed. It forgets the rest."""
-        told = self._uses = {digest: self._uses[digest] for digest in digests if digest in self._uses}
+    def reload(self, digests: Iterable[str]) -> tuple[bool, bool]:
+        """Returns whether these digests' uses have changed, and whether Applications have. Forgets other digests."""
+        before = self._uses = {digest: self._uses[digest] for digest in digests if digest in self._uses}
         others = list(models.Cluster.objects.shown().exclude(pk=self._cluster.pk).values_list("pk", "slug", "revision"))
         if others == self._revisions:
             return False, False
         self._slugs = {pk: slug for pk, slug, _ in others}
-        self._uses = self._read_uses(list(told))
-        rows = self._slugs, self._their_applications().aggregate(Max("pk"), Count("pk"))  # a change is a new row
+        self._uses = self._read_uses(list(before))
+        rows = self._slugs, self._their_applications().aggregate(Max("pk"), Count("pk"))  # `publish` never updates
         applications_changed = rows != self._application_rows
         if applications_changed:
             self._applications.clear()
         self._revisions, self._application_rows = others, rows
-        return self._uses != told, applications_changed
+        return self._uses != before, applications_changed
 
     def publish(self, lease: Lease, applications: Iterable[Snapshot]) -> None:
-        """Lets the other clusters see this one's Applications."""
+        """Stores this cluster's Applications, which may deliver to the other clusters."""
         wanted = {as_json(msgspec.structs.replace(each, resource_version="")): each.key for each in applications}
         stored = dict(self._cluster.applications.values_list("snapshot_json", "pk"))
         if wanted.keys() == stored.keys():
@@ -74,7 +74,7 @@ class StoredFleet:
     def _read_uses(self, digests: list[str]) -> dict[str, list[ItemUse]]:
         uses: dict[str, list[ItemUse]] = {digest: [] for digest in digests}
         for start in range(0, len(digests) if self._slugs else 0, DIGESTS_PER_QUERY):
-            # Chosen by digest alone, so that the database cannot prefer to walk the clusters.
+            # With a filter on the cluster too, the database may scan the clusters instead of using the digest's index.
             rows = models.ItemDigest.objects.filter(digest__in=digests[start : start + DIGESTS_PER_QUERY]).values_list(
                 "sealed_secret__cluster", "sealed_secret__namespace", "sealed_secret__name", "key", "digest"
             )

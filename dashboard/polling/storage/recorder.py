@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple, cast
 
@@ -22,11 +22,11 @@ from dashboard.polling.storage.fleet import StoredFleet
 from dashboard.polling.storage.rows import RowWriter, as_json
 
 ROWS_PER_COMMIT = 250
-MAX_SUSPECTS = 50  # past this many at once it is no accident of ordering
+MAX_UNCONFIRMED_DRIFT = 50  # more drift than this at once is real, and is stored without a direct read
 
 
-class _Known(NamedTuple):
-    fingerprint: int
+class _Stored(NamedTuple):
+    json_hash: int
     state: State
     memory: Memory
 
@@ -35,92 +35,108 @@ class Recorder:
     def __init__(self, lease: Lease, cache: ClusterCache) -> None:
         self._lease = lease
         self._cache = cache
-        self._store = RowWriter(lease.cluster)
+        self._writer = RowWriter(lease.cluster)
         self._fleet = StoredFleet(lease.cluster)
         self._cluster_verdict = lease.cluster.verdict
         self._cluster_json = (lease.cluster.verdict_json, lease.cluster.info_json)
-        self._known: dict[NamespacedName, _Known] = {}
+        self._known: dict[NamespacedName, _Stored] = {}
         self._rechecks: dict[NamespacedName, datetime] = {}
-        self._delivered: set[NamespacedName] = set()
-        self.failing: dict[NamespacedName, Verdict] = {}
+        self._delivered: set[NamespacedName] = set()  # by a GitOps tool
+        self.failing: dict[NamespacedName, Verdict] = {}  # also those that have items to probe
         self._rows_in: Counter[str] = Counter()
-        self.suspects: dict[
-            NamespacedName, float
-        ] = {}  # newly drifted, and held back until then for a direct read to agree
-        self._released: set[NamespacedName] = set()
+        self.unconfirmed_drift: dict[NamespacedName, float] = {}  # until when each waits for its direct read
+        self._accepted_drift: set[NamespacedName] = set()
         self._load()
-        self.touched = set(self._known)  # whatever the first lists lack is gone
-        self.cluster_touched = True
+        self._touched = set(self._known)  # so that the rows of objects that the first lists lack are deleted
+        self._cluster_touched = True
         self._unmade_revision = cache.unmade_revision
+
+    @property
+    def has_touched(self) -> bool:
+        return bool(self._touched)
+
+    def touch(self, keys: Iterable[NamespacedName], *, cluster: bool = False) -> None:
+        """Has these objects diagnosed by the next `record`, and the cluster itself by the next `record_cluster`."""
+        self._touched.update(keys)
+        self._cluster_touched |= cluster
+
+    def move_to_end_of_failing(self, key: NamespacedName) -> None:
+        if key in self.failing:
+            self.failing[key] = self.failing.pop(key)
 
     def has_rows_in(self, namespace: str) -> bool:
         return self._rows_in[namespace] > 0
 
-    def stop_holding(self, key: NamespacedName) -> None:
-        self.suspects.pop(key, None)
-        self._released.add(key)
-        self.touched.add(key)
+    def accept_drift(self, key: NamespacedName) -> None:
+        """Stops waiting for a direct read. If the object is still drifted, the next `record` stores that."""
+        self.unconfirmed_drift.pop(key, None)
+        self._accepted_drift.add(key)
+        self._touched.add(key)
 
     def touch_due(self, now: datetime) -> None:
-        self.touched.update(key for key, due in self._rechecks.items() if due <= now)
-        for key in [key for key, until in self.suspects.items() if until <= time.monotonic()]:
-            self.stop_holding(key)  # drift that cannot be confirmed is recorded: green would be the worse mistake
+        self._touched.update(key for key, due in self._rechecks.items() if due <= now)
+        for key in [key for key, until in self.unconfirmed_drift.items() if until <= time.monotonic()]:
+            self.accept_drift(key)  # storing unconfirmed drift is safer than showing a false green
 
     def touch_fleet_dependants(self) -> None:
         digests = (item.digest for verdict in self.failing.values() for item in verdict.sealed.items)
-        uses_changed, applications_changed = self._fleet.look_again(digests)
+        uses_changed, applications_changed = self._fleet.reload(digests)
         if uses_changed:
-            self.touched.update(self.failing)
+            self._touched.update(self.failing)
         if applications_changed:
-            self.touched.update(self._delivered)
+            self._touched.update(self._delivered)
 
     def record(
         self, now: datetime, confirm: Callable[[NamespacedName], None] | None = None, skew: timedelta = timedelta()
     ) -> None:
-        """Streams are not ordered among themselves, so `confirm` is asked for a direct read of new drift."""
-        present = {key for key in self.touched if self._cache.sealed(key)}
+        """Diagnoses the touched objects, and saves the verdicts that changed.
+
+        The watches of two kinds can deliver out of order, which looks like drift. So new drift waits until `confirm`
+        has had the object read directly. `skew` is how far the cluster's clock is ahead of Sealboard's.
+        """
+        present = {key for key in self._touched if self._cache.sealed(key)}
         for batch in _batches(present):
             changed = dict(self._changed(batch, now, confirm))
             self._save(changed, skew)
             if not changed and len(present) > ROWS_PER_COMMIT:
-                self._lease.renew()  # saving does, and a long pass may have nothing to save
-        for batch in _batches((self.touched - present) & self._known.keys()):
+                self._lease.renew()  # a save renews it too, but a long pass may have nothing to save
+        for batch in _batches((self._touched - present) & self._known.keys()):
             self._delete(set(batch))
-        self.touched.clear()
-        self._released.clear()
+        self._touched.clear()
+        self._accepted_drift.clear()
 
     def record_cluster(self, now: datetime) -> None:
         before = self._cluster_verdict
         is_due = before and before.recheck_at and before.recheck_at <= now
-        if not (self.cluster_touched or is_due or self._unmade_revision != self._cache.unmade_revision):
+        if not (self._cluster_touched or is_due or self._unmade_revision != self._cache.unmade_revision):
             return
-        self.cluster_touched, self._unmade_revision = False, self._cache.unmade_revision
+        self._cluster_touched, self._unmade_revision = False, self._cache.unmade_revision
         after = diagnose_cluster(self._cache, before, now)
         texts = (as_json(after), as_json(self._cache.info))
         if texts != self._cluster_json:
             with self._lease.writing(verdict_json=texts[0], info_json=texts[1]):
-                self._store.note_cluster_findings(before.findings if before else (), after.findings, timezone.now())
+                self._writer.save_cluster_findings(before.findings if before else (), after.findings, timezone.now())
         self._cluster_verdict, self._cluster_json = after, texts
 
     def publish_applications(self) -> None:
         self._fleet.publish(self._lease, self._cache.objects(APPLICATION))
 
     def end_first_poll(self) -> None:
-        self._store.first_poll = False
+        self._writer.first_poll = False
 
     def _load(self) -> None:
         deleted = SealedSecret.including_deleted.filter(cluster=self._lease.cluster).exclude(deleted_at=None)
         for namespace, name, at in deleted.values_list("namespace", "name", "deleted_at"):
             self._cache.deleted[NamespacedName(namespace, name)] = cast("datetime", at)
         unreadable = set()
-        for key, text in self._store.stored():
+        for key, text in self._writer.stored():
             try:
                 self._remember(key, msgspec.json.decode(text, type=Verdict), text)
             except msgspec.DecodeError:
-                unreadable.add(key)  # as after a downgrade. It is diagnosed anew, and keeps its history
+                unreadable.add(key)  # a later version wrote it. The object is diagnosed again, and keeps its history
         for batch in _batches(unreadable):
             with self._lease.writing():
-                self._store.delete(batch, timezone.now(), from_cluster=False)
+                self._writer.delete(batch, timezone.now(), from_cluster=False)
 
     def _changed(
         self, keys: list[NamespacedName], now: datetime, confirm: Callable[[NamespacedName], None] | None
@@ -128,25 +144,29 @@ class Recorder:
         for key in keys:
             known = self._known.get(key)
             verdict = diagnose(self._cache, key, self._fleet, known.memory if known else None, now)
-            if not (confirm and self._held_back(key, verdict, known, confirm)):
+            if not (confirm and self._awaits_confirmation(key, verdict, known, confirm)):
                 text = as_json(verdict)
-                if known is None or known.fingerprint != hash(text):
+                if known is None or known.json_hash != hash(text):
                     yield key, (verdict, text)
 
-    def _held_back(
-        self, key: NamespacedName, verdict: Verdict, known: _Known | None, confirm: Callable[[NamespacedName], None]
+    def _awaits_confirmation(
+        self, key: NamespacedName, verdict: Verdict, known: _Stored | None, confirm: Callable[[NamespacedName], None]
     ) -> bool:
-        if verdict.state is not State.DRIFTED or (known and known.state is State.DRIFTED) or key in self._released:
+        if (
+            verdict.state is not State.DRIFTED
+            or (known and known.state is State.DRIFTED)
+            or key in self._accepted_drift
+        ):
             return False
-        if key not in self.suspects and len(self.suspects) < MAX_SUSPECTS:
-            self.suspects[key] = time.monotonic() + self._cache.config.intervals.confirm
+        if key not in self.unconfirmed_drift and len(self.unconfirmed_drift) < MAX_UNCONFIRMED_DRIFT:
+            self.unconfirmed_drift[key] = time.monotonic() + self._cache.config.intervals.confirm
             confirm(key)
-        return key in self.suspects
+        return key in self.unconfirmed_drift
 
     def _save(self, changed: dict[NamespacedName, tuple[Verdict, str]], skew: timedelta) -> None:
         if changed:
             with self._lease.writing():
-                self._store.save(changed, timezone.now(), skew)
+                self._writer.save(changed, timezone.now(), skew)
         for key, (verdict, text) in changed.items():
             self._remember(key, verdict, text)
 
@@ -155,16 +175,18 @@ class Recorder:
         dropped = {key for key in keys if covered and key.namespace not in covered}
         now = timezone.now()
         with self._lease.writing():
-            self._store.delete(keys - dropped, now, from_cluster=True)
-            self._store.delete(dropped, now, from_cluster=False)
-        self._cache.deleted.update(dict.fromkeys(keys, now))
-        self.cluster_touched = True
+            self._writer.delete(keys - dropped, now, from_cluster=True)
+            self._writer.delete(dropped, now, from_cluster=False)
+        oldest = now - timedelta(days=self._cache.config.retention_days)  # older rows are pruned as well
+        recent = {key: at for key, at in self._cache.deleted.items() if at >= oldest}
+        self._cache.deleted = recent | dict.fromkeys(keys, now)
+        self._cluster_touched = True
         for key in keys:
             self._forget(key)
 
     def _remember(self, key: NamespacedName, verdict: Verdict, text: str) -> None:
         self._forget(key)
-        self._known[key] = _Known(hash(text), verdict.state, verdict.memory)
+        self._known[key] = _Stored(hash(text), verdict.state, verdict.memory)
         self._rows_in[key.namespace] += 1
         if verdict.recheck_at:
             self._rechecks[key] = verdict.recheck_at

@@ -1,6 +1,6 @@
-"""Writes verdicts to one cluster's rows, together with their history. The caller holds the lease's transaction."""
+"""Writes verdicts to one cluster's rows, together with their history. Call it inside `Lease.writing`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 from zlib import crc32
 
@@ -13,8 +13,13 @@ from dashboard.diagnosis.states import urgency
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id
 from dashboard.models import Cluster, EventRecord, ItemDigest, SealedSecret, StoredFinding, StoredVerdict, Transition
-from dashboard.polling.dating import state_since
-from dashboard.polling.storage.timeline import VerdictChange, cluster_differences, record_transitions, worst_by_code
+from dashboard.polling.storage.timeline import (
+    VerdictChange,
+    cluster_differences,
+    record_transitions,
+    state_since,
+    worst_by_code,
+)
 
 _CHANGING_COLUMNS = [
     "state",
@@ -40,10 +45,6 @@ class RowWriter:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._rows = SealedSecret.including_deleted.filter(cluster=cluster)
-        self._pks = {
-            NamespacedName(namespace, name): pk
-            for pk, namespace, name in self._rows.values_list("pk", "namespace", "name")
-        }
         self.first_poll = cluster.listed_at is None
 
     def stored(self) -> Iterable[tuple[NamespacedName, str]]:
@@ -79,12 +80,11 @@ class RowWriter:
         ]
         _index_findings(changes)
         _index_digests(changes)
-        _keep_events(changes, now)
+        _save_events(changes, now)
         record_transitions(self._cluster, changes, now, first_poll=self.first_poll)
-        self._pks.update((key, row.pk) for key, row in rows.items())
 
-    def delete(self, keys: Iterable[NamespacedName], now: datetime, *, from_cluster: bool) -> None:
-        """Objects that the settings merely stopped covering leave no word of a deletion."""
+    def delete(self, keys: Collection[NamespacedName], now: datetime, *, from_cluster: bool) -> None:
+        """Only a deletion `from_cluster` goes into the timeline. Otherwise the object may still exist."""
         rows = self._present(keys).values()
         pks = [row.pk for row in rows]
         self._rows.filter(pk__in=pks).update(deleted_at=now, changed_at=now)
@@ -103,7 +103,7 @@ class RowWriter:
             if from_cluster
         )
 
-    def note_cluster_findings(
+    def save_cluster_findings(
         self, before: tuple[AnyFinding, ...], after: tuple[AnyFinding, ...], now: datetime
     ) -> None:
         kind = Transition.Kind.LISTED if self.first_poll else Transition.Kind.CHANGED
@@ -112,10 +112,10 @@ class RowWriter:
             for gained, lost, secrets in cluster_differences(before, after)
         )
 
-    def _present(self, keys: Iterable[NamespacedName]) -> dict[NamespacedName, SealedSecret]:
-        pks = [self._pks[key] for key in keys if key in self._pks]
-        rows = SealedSecret.including_deleted.filter(pk__in=pks).select_related("stored_verdict")
-        return {row.key: row for row in rows if row.deleted_at is None}
+    def _present(self, keys: Collection[NamespacedName]) -> dict[NamespacedName, SealedSecret]:
+        namespaces, names = {key.namespace for key in keys}, {key.name for key in keys}
+        rows = self._rows.filter(namespace__in=namespaces, name__in=names).select_related("stored_verdict")
+        return {row.key: row for row in rows if row.key in keys and row.deleted_at is None}
 
     def _row(self, verdict: Verdict, since: datetime, now: datetime) -> SealedSecret:
         sealed, severity, key = verdict.sealed, verdict.severity, verdict.sealed.key
@@ -163,7 +163,7 @@ def _index_digests(changes: list[VerdictChange]) -> None:
     )
 
 
-def _keep_events(changes: list[VerdictChange], now: datetime) -> None:
+def _save_events(changes: list[VerdictChange], now: datetime) -> None:
     records = {
         (pk, event.name): EventRecord(
             sealed_secret_id=pk, name=event.name, at=event.last_at or now, event_json=as_json(event)

@@ -1,20 +1,25 @@
-"""Turns the difference between two verdicts into the entries of an object's timeline."""
+"""Writes timelines: the entries that follow from two verdicts of an object, and the outages of a cluster."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Max
+from django.utils import timezone
 
 from dashboard.diagnosis.evidence.memory import Edit
 from dashboard.diagnosis.findings import AnyFinding
 from dashboard.diagnosis.findings.base import ClusterFinding
 from dashboard.diagnosis.findings.sealed_secret.drift import SecretKeysDiffer
-from dashboard.diagnosis.states import RANK, Severity, State
+from dashboard.diagnosis.findings.sealed_secret.stale_consumers import ConsumerStale
+from dashboard.diagnosis.states import RANK, Severity, State, urgency
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.models import Cluster, Transition
+from dashboard.models import Cluster, SealedSecret, Transition
+from dashboard.polling.lease import Lease
 
+log = logging.getLogger(__name__)
 Kind = Transition.Kind
 
 
@@ -24,13 +29,41 @@ class VerdictChange(NamedTuple):
     after: Verdict
 
 
+class Outages:
+    """An outage can outlast the poller that noticed it, so a new poller learns of it from the timeline."""
+
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+        last = lease.cluster.transitions.filter(sealed_secret=None, kind__in=Transition.CONNECTION).first()
+        self._began_at = last.at if last and last.kind == Transition.Kind.OUTAGE else None
+
+    def begin(self, reason: str) -> bool:
+        """Returns False if an outage had begun already."""
+        if self._began_at:
+            return False
+        self._began_at = self._record(Transition.Kind.OUTAGE, reason)
+        log.warning("%s cannot be read: %s", self._lease.cluster.slug, reason)
+        return True
+
+    def end(self, read_at: datetime) -> None:
+        """Only a read from after the start of an outage ends it."""
+        if self._began_at and read_at > self._began_at:
+            lasted = self._record(Transition.Kind.RECOVERED) - self._began_at
+            self._began_at = None
+            log.info("%s can be read again, after %s", self._lease.cluster.slug, timedelta(lasted.days, lasted.seconds))
+
+    def _record(self, kind: Transition.Kind, reason: str = "") -> datetime:
+        with self._lease.writing():
+            return self._lease.cluster.transitions.create(kind=kind, at=timezone.now(), reason=reason).at
+
+
 def record_transitions(cluster: Cluster, changes: list[VerdictChange], now: datetime, *, first_poll: bool) -> None:
-    waits, recorded_edits = _uneventful_waits(changes), _recorded_edits(changes)
+    pending_entries, recorded_edits = _plain_pending_entries(changes), _recorded_edits(changes)
     entries, superseded = [], []
     for pk, before, after in changes:
         own: list[Transition] = []
         if before and before.sealed.uid != after.sealed.uid:
-            # It was deleted and created again between two looks, as `kubectl replace --force` does.
+            # It was deleted and created again between two verdicts, as `kubectl replace --force` does.
             own.append(
                 Transition(kind=Kind.DELETED, at=now, previous_state=before.state, generation=before.sealed.generation)
             )
@@ -39,9 +72,9 @@ def record_transitions(cluster: Cluster, changes: list[VerdictChange], now: date
         if before and (removal := _removal(before, after, now)):
             own.append(removal)
         if change := _change(before, after, now, first_poll):
-            if before and pk in waits and not (after.state is State.PENDING and change.gained):
-                _take_over(change, waits[pk])
-                superseded.append(waits[pk].pk)
+            if before and pk in pending_entries and not (after.state is State.PENDING and change.gained):
+                _merge_with_pending(change, pending_entries[pk])
+                superseded.append(pending_entries[pk].pk)
             own.append(change)
         for entry in own:
             entry.cluster_id, entry.sealed_secret_id = cluster.pk, pk
@@ -50,13 +83,46 @@ def record_transitions(cluster: Cluster, changes: list[VerdictChange], now: date
     Transition.objects.bulk_create(entries)
 
 
+def state_since(verdict: Verdict, earlier: SealedSecret | None, now: datetime, skew: timedelta) -> datetime:
+    """Since when the object has had this state and this finding, by Sealboard's clock, which alerts compare it with."""
+    if earlier and not _is_new(earlier.verdict, verdict):
+        return earlier.state_since
+    # Prefer the cluster's own timestamps, so that an object that has failed for a week is not shown as a new failure.
+    began = _began(verdict)
+    if began is None or (earlier and began - skew < earlier.changed_at):
+        return now
+    return min(began - skew, now)
+
+
+def _is_new(before: Verdict, after: Verdict) -> bool:
+    if (before.sealed.uid, before.state) != (after.sealed.uid, after.state):
+        return True
+    if after.state is State.PENDING:
+        return False  # it is still the same wait, although its finding becomes more severe with time
+    if after.state is State.FAILED:
+        # A probe can give the same failure a more exact finding, so compare what the controller reported.
+        return {each.cause for each in before.failures} != {each.cause for each in after.failures}
+    if urgency(before.state, before.severity) != urgency(after.state, after.severity):
+        return True
+    known = {(finding.code, finding.severity) for finding in before.findings}
+    return bool(after.cause) and any((root.code, root.severity) not in known for root in after.findings[:1])
+
+
+def _began(verdict: Verdict) -> datetime | None:
+    if verdict.state is not State.SYNCED or not verdict.cause:
+        return verdict.state_began
+    # The time of the unseal does not tell when a warning or an error appeared.
+    root = verdict.findings[0]
+    return root.changed_at if isinstance(root, ConsumerStale) else None
+
+
 def worst_by_code(findings: Iterable[AnyFinding]) -> dict[str, Severity]:
     mildest_first = sorted(findings, key=lambda finding: -RANK[finding.severity])
     return {finding.code: finding.severity for finding in mildest_first}
 
 
 def differences(before: Iterable[AnyFinding], after: Iterable[AnyFinding]) -> tuple[list[str], list[str]]:
-    """The codes that are new or more severe, and those that are gone."""
+    """Returns the codes that are new or more severe, and those that are gone."""
     old, new = worst_by_code(before), worst_by_code(after)
     gained = [code for code, severity in new.items() if code not in old or RANK[severity] < RANK[old[code]]]
     return sorted(gained), sorted(old.keys() - new.keys())
@@ -65,7 +131,7 @@ def differences(before: Iterable[AnyFinding], after: Iterable[AnyFinding]) -> tu
 def cluster_differences(
     before: tuple[AnyFinding, ...], after: tuple[AnyFinding, ...]
 ) -> list[tuple[list[str], list[str], list[str]]]:
-    """The codes gained and lost, and the Secrets that they are about. Secrets that changed alike share an entry."""
+    """Returns the codes gained, the codes lost and their Secrets. Secrets with the same change share an entry."""
     old, new = _by_subject(before), _by_subject(after)
     alike: defaultdict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = defaultdict(list)
     for subject in sorted(old.keys() | new.keys()):
@@ -103,30 +169,30 @@ def _change(before: Verdict | None, after: Verdict, now: datetime, first_poll: b
 
 
 def _faults(verdict: Verdict | None) -> list[AnyFinding]:
-    """Notes are left out of the timeline: several come and go during every healthy apply."""
+    """Findings of severity info are left out of the timeline, since several come and go during every healthy apply."""
     return [finding for finding in verdict.findings if finding.severity is not Severity.INFO] if verdict else []
 
 
-def _uneventful_waits(changes: list[VerdictChange]) -> dict[int | None, Transition]:
-    """For each object that was pending, its last entry, if that says no more than that it is pending."""
+def _plain_pending_entries(changes: list[VerdictChange]) -> dict[int | None, Transition]:
+    """The last entry of each object that was pending, unless that entry gained a finding."""
     pending = [pk for pk, before, _ in changes if before and before.state is State.PENDING]
     last = Transition.objects.filter(sealed_secret__in=pending).values("sealed_secret").annotate(last=Max("pk"))
-    waits = Transition.objects.filter(
+    pending_entries = Transition.objects.filter(
         pk__in=last.order_by().values("last"), state=State.PENDING, kind__in=(Kind.CREATED, Kind.CHANGED)
     )
-    return {wait.sealed_secret_id: wait for wait in waits if not wait.gained}
+    return {wait.sealed_secret_id: wait for wait in pending_entries if not wait.gained}
 
 
-def _take_over(outcome: Transition, wait: Transition) -> None:
-    """An apply leaves one entry, from the state before it to its outcome, instead of two with `pending` between."""
+def _merge_with_pending(outcome: Transition, wait: Transition) -> None:
+    """An apply gets one entry, from the earlier state to the outcome, and not two with `pending` between them."""
     outcome.kind, outcome.previous_state = wait.kind, wait.previous_state
     outcome.lost = sorted({*wait.lost, *outcome.lost} - set(outcome.gained))
 
 
 def _edits(before: Verdict | None, after: Verdict, now: datetime) -> Iterator[Transition]:
-    """Kubernetes keeps one record for each writer: all the keys that it holds, and the time of its last write."""
-    known = {(edit.manager, key): edit.at for edit in _standing_edits(before) for key in edit.keys}
-    for edit in _standing_edits(after):
+    """Finds new edits. managedFields has one entry for each manager, with all its keys and only its latest time."""
+    known = {(edit.manager, key): edit.at for edit in _current_edits(before) for key in edit.keys}
+    for edit in _current_edits(after):
         new_keys = [key for key in edit.keys if (edit.manager, key) not in known]
         times = [at for key in edit.keys if (at := known.get((edit.manager, key)))]
         if new_keys or (edit.at and times and edit.at > max(times)):
@@ -152,7 +218,7 @@ def _removal(before: Verdict, after: Verdict, now: datetime) -> Transition | Non
     )
 
 
-def _standing_edits(verdict: Verdict | None) -> list[Edit]:
+def _current_edits(verdict: Verdict | None) -> list[Edit]:
     """The edits of sealed keys, together with the keys that someone has added since the last unseal."""
     if verdict is None:
         return []
@@ -171,10 +237,10 @@ def _standing_edits(verdict: Verdict | None) -> list[Edit]:
 
 def _recorded_edits(changes: list[VerdictChange]) -> defaultdict[int | None, list[Transition]]:
     """An edit can drop out of a verdict and come back, as when Secrets cannot be read for a while."""
-    standing = {pk: edits for pk, _, after in changes if (edits := _standing_edits(after))}
-    times = [edit.at for edits in standing.values() for edit in edits if edit.at]
+    current = {pk: edits for pk, _, after in changes if (edits := _current_edits(after))}
+    times = [edit.at for edits in current.values() for edit in edits if edit.at]
     recorded = defaultdict(list)
-    for entry in Transition.objects.filter(sealed_secret__in=standing, at__in=times, kind__in=Transition.EDITS):
+    for entry in Transition.objects.filter(sealed_secret__in=current, at__in=times, kind__in=Transition.EDITS):
         recorded[entry.sealed_secret_id].append(entry)
     return recorded
 

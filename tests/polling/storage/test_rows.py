@@ -95,7 +95,7 @@ def test_a_poller_diagnoses_again_only_for_news_of_its_own_ciphertexts():
 
     def after(*recordings):
         store_recordings(*recordings, cluster="staging")
-        return fleet.look_again(digests)[0], {use.cluster for use in fleet.unsealing(digests)}
+        return fleet.reload(digests)[0], {use.cluster for use in fleet.unsealing(digests)}
 
     assert fleet.unsealing(digests) == []
     assert after("healthy") == (False, set())

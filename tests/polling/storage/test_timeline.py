@@ -59,7 +59,7 @@ def test_edits_and_a_forced_replace_stay_in_the_timeline(cluster, namespace):
 
 def test_an_outage_shows_at_once_and_is_recorded_once_across_a_restart(cluster, namespace, caplog):
     cluster.sync(cluster.seal(namespace))
-    caplog.set_level(logging.INFO, "dashboard.polling.outages")
+    caplog.set_level(logging.INFO, "dashboard.polling.storage.timeline")
     viewer, api = browser_client("viewer"), token_client("viewer")
 
     def history():
@@ -86,7 +86,7 @@ def test_an_outage_shows_at_once_and_is_recorded_once_across_a_restart(cluster, 
             relay.fault = lambda request: None
             eventually(lambda: "recovery" in history())
     assert history() == ["outage", "recovery"]
-    began, ended = (each.getMessage() for each in caplog.records if each.name == "dashboard.polling.outages")
+    began, ended = (each.getMessage() for each in caplog.records if each.name == "dashboard.polling.storage.timeline")
     assert began.startswith("dev cannot be read")
     assert "HTTP 500" in began
     assert ended.startswith("dev can be read again")

@@ -9,7 +9,7 @@ from django.test import override_settings
 
 from dashboard.config import load
 from dashboard.models import Cluster, SealedSecret
-from dashboard.polling import pollers, registration
+from dashboard.polling.pollers import Pollers
 from dashboard.system.threads import STOPPING
 from tests.support.sealboard.intervals import QUICK
 from tests.support.waiting import eventually
@@ -26,18 +26,18 @@ def polling(*test_clusters, intervals=QUICK, wait=True, **options):
     tables = {cluster.name: cluster_settings(cluster) for cluster in test_clusters}
     config = load({"clusters": tables, "intervals": intervals, "data_dir": settings.SEALBOARD.data_dir, **options})
     with override_settings(SEALBOARD=config):
-        registration.register(registration.sources())
-        threads = [threading.Thread(target=_keep_polling, args=[slug], daemon=True) for slug in registration.sources()]
-        for thread in threads:
-            thread.start()
+        pollers = Pollers()
+        pollers.register()
+        claiming = threading.Thread(target=_keep_claiming, args=[pollers], daemon=True)
+        claiming.start()
         try:
             if wait:
                 eventually(lambda: not any(cluster.is_stale() for cluster in Cluster.objects.shown()))
             yield config
         finally:
             STOPPING.set()
-            for thread in threads:
-                thread.join(30)
+            claiming.join(30)
+            pollers.join()
             STOPPING.clear()
 
 
@@ -56,10 +56,10 @@ def row_in_state(state, namespace, name="db", cluster="dev", finding=None, **col
     return eventually(found)
 
 
-def _keep_polling(slug):
+def _keep_claiming(pollers):
     try:
         while not STOPPING.is_set():
-            pollers.poll(slug)
+            pollers.claim()
             STOPPING.wait(settings.SEALBOARD.intervals.sweep)
     finally:
         connection.close()
