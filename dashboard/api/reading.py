@@ -11,9 +11,10 @@ from pydantic import Field
 from dashboard import queries
 from dashboard.access.principal import principal_of
 from dashboard.api.schemas import OBJECT, Page, Paging, Selection, Text
+from dashboard.diagnosis.reports.details import DetailReport
 from dashboard.diagnosis.reports.graph import Presence, Relation
 from dashboard.diagnosis.reports.text import counted
-from dashboard.diagnosis.reports.verdict_report import DetailReport, ItemReport
+from dashboard.diagnosis.reports.verdict_report import ItemReport
 from dashboard.queries.filters import any_values
 
 router = Router(tags=["Reading"])

@@ -14,11 +14,11 @@ from dashboard.diagnosis.diagnose import diagnose_cluster
 from dashboard.diagnosis.findings.base import ClusterFinding
 from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName
+from dashboard.diagnosis.reports.details import detail_report
 from dashboard.diagnosis.reports.verdict_report import (
     ItemReport,
     UncheckedReport,
     cluster_findings,
-    detail_report,
     graph_report,
     item_report,
 )

@@ -8,14 +8,10 @@ from uuid import UUID
 
 from dashboard.checks.survey import SurveyedCluster
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName
+from dashboard.diagnosis.reports.details import DetailReport
 from dashboard.diagnosis.reports.graph import Graph
 from dashboard.diagnosis.reports.text import listed
-from dashboard.diagnosis.reports.verdict_report import (
-    DetailReport,
-    FindingReport,
-    ItemReport,
-    UncheckedReport,
-)
+from dashboard.diagnosis.reports.verdict_report import FindingReport, ItemReport, UncheckedReport
 from dashboard.diagnosis.states import Severity, State
 from dashboard.identity import fleet_id
 

@@ -1,14 +1,9 @@
 """A stored verdict in the words that one principal may read."""
 
 from dashboard.access.principal import Principal
+from dashboard.diagnosis.reports.details import DetailReport, detail_report
 from dashboard.diagnosis.reports.graph import Graph
-from dashboard.diagnosis.reports.verdict_report import (
-    DetailReport,
-    ItemReport,
-    detail_report,
-    graph_report,
-    item_report,
-)
+from dashboard.diagnosis.reports.verdict_report import ItemReport, graph_report, item_report
 from dashboard.models import SealedSecret
 
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from dashboard.diagnosis.objects.kinds import kind_name
+from dashboard.diagnosis.reports.details import DetailReport
 from dashboard.diagnosis.reports.graph import Graph
-from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES, DetailReport
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from dashboard.diagnosis.reports.details import StampReport
-from dashboard.diagnosis.reports.verdict_report import DetailReport
+from dashboard.diagnosis.reports.details import DetailReport, StampReport
 from dashboard.diagnosis.states import State
 
 

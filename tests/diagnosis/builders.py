@@ -37,7 +37,8 @@ from dashboard.diagnosis.objects.workloads import (
     SecretUse,
     Workload,
 )
-from dashboard.diagnosis.reports.verdict_report import cluster_findings, detail_report
+from dashboard.diagnosis.reports.details import detail_report
+from dashboard.diagnosis.reports.verdict_report import cluster_findings
 from dashboard.diagnosis.verdict import ClusterVerdict, Verdict
 
 CONFIG = Config()
@@ -187,7 +188,7 @@ def operator_object(*links, kind="User.rabbitmq.com", name="app", namespace="sho
 
 
 class Scene:
-    """One fully readable cluster. Each look remembers the last, and is stored and worded as the product would."""
+    """One fully readable cluster. `diagnose` keeps memory, and checks that its verdict can be stored and reported."""
 
     def __init__(self, *objects, controllers=None, configured=(), **info):
         self.cache = ClusterCache(ClusterInfo(**{"name": "prod", "identity": "prod"} | info), CONFIG, configured)
@@ -221,7 +222,7 @@ class Scene:
         self.cache.set_probes(DB, tuple(probes))
         return self
 
-    def look(self, now=LATER, fleet=NO_FLEET):
+    def diagnose(self, now=LATER, fleet=NO_FLEET):
         verdict = diagnose(self.cache, DB, fleet, self.verdict and self.verdict.memory, at(now))
         assert "diagnosis" not in [each.check for each in verdict.unchecked]
         assert msgspec.json.decode(msgspec.json.encode(verdict), type=Verdict) == verdict
@@ -232,16 +233,16 @@ class Scene:
 
     def outcome(self, now=LATER, fleet=NO_FLEET):
         """The state and the codes, as one string."""
-        verdict = self.look(now, fleet)
+        verdict = self.diagnose(now, fleet)
         return " ".join([verdict.state, *(finding.code for finding in verdict.findings)])
 
     def finding(self, code, now=LATER, fleet=NO_FLEET):
-        self.look(now, fleet)
+        self.diagnose(now, fleet)
         (found,) = (finding for finding in self.report.findings if finding.code == code)
         return found
 
     def unchecked(self):
-        return [each.check for each in self.look().unchecked]
+        return [each.check for each in self.diagnose().unchecked]
 
     def cluster(self, now=30 * 86400):
         verdict = self.cluster_verdict = diagnose_cluster(self.cache, self.cluster_verdict, at(now))

@@ -1,4 +1,4 @@
-"""Any SealedSecret that the CRD accepts gets a verdict and words, through the real redactor."""
+"""Any SealedSecret that the CRD accepts gets a verdict and a report, through the real redactor."""
 
 from datetime import UTC
 
@@ -85,7 +85,7 @@ def test_diagnosis_and_wording_never_raise(versions, objects):
     scene = Scene(*objects)
     for raw in versions:
         raw["metadata"] |= {"namespace": "shop", "name": "db", "uid": uid(SEALED_SECRET, *DB)}
-        verdict = scene.put(REDACTOR.redact(SEALED_SECRET, raw)).look()
+        verdict = scene.put(REDACTOR.redact(SEALED_SECRET, raw)).diagnose()
         assert verdict.findings or verdict.state not in ("failed", "drifted", "pending")
         assert chain_tree(graph_report(scene.cache.info, verdict))
         assert len(wanted_probes(scene.cache, verdict)) <= len(verdict.sealed.items)

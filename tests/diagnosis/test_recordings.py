@@ -8,7 +8,7 @@ import pytest
 from dashboard.diagnosis.cluster.fleet import fleet_of
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.snapshot import NamespacedName
-from dashboard.diagnosis.reports.verdict_report import detail_report
+from dashboard.diagnosis.reports.details import detail_report
 from dashboard.files.dumps import read_dump
 from tests.diagnosis.builders import CONFIG
 from tests.support.paths import RECORDINGS

@@ -302,8 +302,7 @@ class _EditTracker:
 
 
 def _edit(entry: ManagedFieldsEntry, keys: tuple[str, ...], version: int) -> Edit:
-    holds_metadata = "labels" in entry.fields or "annotations" in entry.fields
-    return Edit(manager=entry.manager, keys=keys, at=entry.time, holds_metadata=holds_metadata, version=version)
+    return Edit(manager=entry.manager, keys=keys, at=entry.time, holds_metadata=entry.holds_metadata, version=version)
 
 
 def _time_of(edit: Edit) -> datetime:

@@ -48,7 +48,7 @@ class ObjectFacts(UnsealEvidence):
         self.now = now
         self.recheck_at: datetime | None = None
         self.failed = self.outcome is not None and not self.outcome.ok
-        self.absent = not self.secret and not self.secret_gap
+        self.absent = not self.secret and not self.secret_gap  # known not to exist, and not merely unreadable
         if self.absent and cache.secret_filter.hides_types and self.causes & _ABOUT_AN_EXISTING_SECRET:
             # The controller's error shows that the Secret exists, so the field selector must be hiding it.
             self.absent, self.secret_gap = False, cache.secret_filter.gap
@@ -79,7 +79,7 @@ class ObjectFacts(UnsealEvidence):
         self.has_no_controller = knows_every_controller and not self.controller
         self.statusless = self._statusless()
         self.pending = self.outcome is None and self._pending()
-        self.undecrypted = self._undecrypted()
+        self.undecrypted = self._undecrypted()  # the items that the controller failed to decrypt
         self.probes = cache.probes(sealed)
         self.items_to_probe = self.undecrypted or self._item_with_unproven_scope()
         # For each probed item, the name, namespace and scope under which the controller decrypts it, or None.
@@ -130,6 +130,7 @@ class ObjectFacts(UnsealEvidence):
 
     @property
     def has_other_writers(self) -> bool:
+        """Whether anyone but the controller is known to have written the Secret's data, now or earlier."""
         others = (entry for entry in self.secret_entries if not self.is_by_controller(entry))
         holds_data = any({"data", "stringData"} & {*entry.fields} for entry in others)
         return holds_data or bool(self.edit_log.reverted) or self.sealed.template.repaired == str(self.generation)
@@ -151,15 +152,9 @@ class ObjectFacts(UnsealEvidence):
     @property
     def sealed_for(self) -> dict[Binding, tuple[str, ...]]:
         """Groups the items by the other binding that they were sealed for. Without probes, the template is the hint."""
-        if self.probe_results:
-            found = {
-                binding for binding in self.probe_results.values() if binding and binding != own_binding(self.sealed)
-            }
-            return {
-                b: tuple(key for key, its in self.probe_results.items() if its == b) for b in sorted(found, key=repr)
-            }
-        noted = template_binding(self.sealed)
-        return {noted: self.items_to_probe} if self.items_to_probe and noted != own_binding(self.sealed) else {}
+        bindings = self.probe_results or dict.fromkeys(self.items_to_probe, template_binding(self.sealed))
+        others = sorted({found for found in bindings.values() if found} - {own_binding(self.sealed)}, key=repr)
+        return {other: tuple(key for key in bindings if bindings[key] == other) for other in others}
 
     def _wrote_this_spec(self) -> bool:
         return self.writable and self.spec_at is not None and (self.written_at or NEVER) > self.spec_at
@@ -180,17 +175,17 @@ class ObjectFacts(UnsealEvidence):
         return (self.owned or bool(self.events)) and (self.cache.info.is_partial or self.has_lasted(self.since))
 
     def _pending(self) -> bool:
-        """Without an outcome: whether the controller has yet to handle this generation, or may have left no trace."""
+        """Without an outcome, chooses between `pending` (True) and `unknown`, where the evidence may have expired."""
         status, controller = self.sealed.status, self.controller
         if self.status_outcome or (status and status.observed_generation == self.sealed.generation):
             return False
         events_seen = not self.cache.coverage.gap(EVENT, self.sealed.namespace)
         if self.has_no_controller or not (self.statusless or self._may_have_left_no_trace(events_seen)):
-            return True
+            return True  # no controller handles it, or its controller would have written a status
         if self.spec_at and events_seen and (self.events or not self.has_lasted(self.spec_at, EVENT_LIFE)):
             return True  # an Event about this generation would not have expired yet
         if controller and controller.ready is False and (self.absent or self.drifted_stamps):
-            return True
+            return True  # the controller is down, and the Secret shows that it has work left
         return self.spec_at is not None and not self.cache.info.is_partial and not self.has_lasted(self.spec_at)
 
     def _may_have_left_no_trace(self, events_seen: bool) -> bool:
@@ -224,5 +219,5 @@ class ObjectFacts(UnsealEvidence):
         return (
             sealed.scope is not SealingScope.STRICT
             and bool(holders)
-            and all(w.time and (w.time < at or (w.time == at and "spec" in w.fields)) for w in holders)
+            and all(e.time and (e.time < at or (e.time == at and "spec" in e.fields)) for e in holders)
         )

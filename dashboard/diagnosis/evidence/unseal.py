@@ -45,13 +45,11 @@ class UnsealEvidence:
     def __init__(self, cache: ClusterCache, sealed: SealedSecretSnapshot, memory: Memory | None = None) -> None:
         self.cache = cache
         self.sealed = sealed
-        self.memory = memory if memory and memory.uid == sealed.uid else Memory()
+        self.memory = memory if memory and memory.uid == sealed.uid else Memory()  # a recreated object starts afresh
         self.controller = cache.controller_for(sealed)
         self.mentions = cache.mentions(sealed.key)  # the objects that refer to this name: Events, consumers, operators
-        self.events = sorted(
-            (e for e in self.mentions if isinstance(e, EventSnapshot) and self._is_about_this_object(e)),
-            key=_event_order,
-        )
+        events = (found for found in self.mentions if isinstance(found, EventSnapshot))
+        self.events = sorted(filter(self._is_about_this_object, events), key=_event_order)
 
         found = cache.secret_of(sealed)
         self.secret = secret = found if isinstance(found, SecretSnapshot) else None
@@ -74,25 +72,17 @@ class UnsealEvidence:
         remembered = self.memory if self.same_generation else Memory()
         watched_generation = sealed.spec_generation or sealed.generation
         self.generation = remembered.first_generation or remembered.generation or watched_generation
-        self.spec_version = remembered.spec_version or (
-            sealed.spec_version if self.generation == watched_generation else 0
-        )
-        self.drifted_stamps = (
-            [name for name, value in sealed.template.stamps.items() if secret.stamps.get(name) != value]
-            if secret
-            else []
-        )
+        watched_version = sealed.spec_version if self.generation == watched_generation else 0
+        self.spec_version = remembered.spec_version or watched_version
+        stamps = sealed.template.stamps
+        self.drifted_stamps = [name for name in stamps if secret and secret.stamps.get(name) != stamps[name]]
 
         self.spec_at = self._spec_at()
         self.activity = self._activity()
         self.earlier_activity = self._earlier_activity()
         self.status_outcome = self._status_outcome()
         self.other_status_writer = self._other_status_writer()
-        # A failure in the status counts whoever wrote it. A success counts only if the controller wrote it.
-        reported = (
-            None if self.other_status_writer and self.status_outcome and self.status_outcome.ok else self.status_outcome
-        )
-        outcomes = [None if self._was_retried(reported) else reported, self._event_outcome(), self._secret_outcome()]
+        outcomes = [self._trusted_status_outcome(), self._event_outcome(), self._secret_outcome()]
         if remembered.outcome and (remembered.outcome.source != "status" or self.other_status_writer):
             outcomes.append(remembered.outcome)  # its Event may have expired, or its entry been replaced
         self.successes = [outcome for outcome in outcomes if outcome and outcome.ok]
@@ -138,26 +128,24 @@ class UnsealEvidence:
         """Returns the field manager names that the controller uses, which depend on the name of its executable.
 
         The answer is for this object alone: writing the status of one object does not make a client the controller of
-        another. The tests below go from the strongest evidence to the weakest.
+        another.
         """
         sealed, entries = self.sealed, self.secret_entries
         secret_creators = {entry.manager for entry in entries if entry.made_data}
         # A restore tool writes the status too, but unlike the controller it also writes the rest of the object.
         authors = {entry.manager for entry in self.sealed_entries if entry.applied or "status" not in entry.fields}
         status_writers = set(status_managers(sealed)) - authors
-        first_status_writers = status_writers.intersection(
-            entry.manager for entry in self.sealed_entries if entry.made_status
-        )
+        first_status_writers = status_writers & {entry.manager for entry in self.sealed_entries if entry.made_status}
+        # First whoever wrote its Events, then its status, then its Secret.
         if known := self.event_managers | (status_writers & {USUAL_MANAGER}):
             return known | (first_status_writers & secret_creators)  # an earlier controller may have had another name
         if status_writers:
             return first_status_writers or status_writers
         if any(entry.manager == USUAL_MANAGER for entry in entries):
             return {USUAL_MANAGER}
-        owning = {
-            w.manager for w in entries if self.owned and "ownerReferences" in w.fields and not is_person(w.manager)
-        }
-        return (owning - authors) or (secret_creators & self.cache.managers) - authors or {USUAL_MANAGER}
+        owning = {entry.manager for entry in entries if self.owned and "ownerReferences" in entry.fields}
+        owning = {manager for manager in owning - authors if not is_person(manager)}
+        return owning or (secret_creators & self.cache.managers) - authors or {USUAL_MANAGER}
 
     def _other_status_writer(self) -> str:
         """Returns the manager that wrote `status.conditions`, unless that was the controller."""
@@ -211,12 +199,16 @@ class UnsealEvidence:
             source="status", ok=status.synced, at=status.updated_at or status.transitioned_at, failures=failures
         )
 
-    def _was_retried(self, status: UnsealOutcome | None) -> bool:
-        """Whether a retry succeeded in the same second as a transient failure, and left that failure in the status."""
-        if status is None or {failure.cause for failure in status.failures} != {Cause.TRANSIENT}:
-            return False
-        reasons = [event.reason for event in self.events if event.last_at == status.at]
-        return len(reasons) > 1 and reasons[-1] == UNSEALED and reasons[0] != UNSEALED
+    def _trusted_status_outcome(self) -> UnsealOutcome | None:
+        status = self.status_outcome
+        if status is None or (status.ok and self.other_status_writer):
+            return None  # a failure counts whoever reports it, but a success counts only from the controller
+        if {failure.cause for failure in status.failures} == {Cause.TRANSIENT}:
+            # A retry can succeed within the same second, and then fail to replace the failure in the status.
+            reasons = [event.reason for event in self.events if event.last_at == status.at]
+            if reasons and reasons[0] != UNSEALED and reasons[-1] == UNSEALED:
+                return None
+        return status
 
     def _is_in_this_generation(self, at: datetime) -> bool:
         """Whether an Event or a write that the controller made at that time belongs to the current generation."""
@@ -225,13 +217,10 @@ class UnsealEvidence:
             return True
         if self.status_outcome and not self.other_status_writer:
             return self.status_outcome.at is not None and at >= self.status_outcome.at
+        has_acted = self.activity > self.earlier_activity if self.activity and self.earlier_activity else None
         if self.spec_at is None:
-            return (
-                self.earlier_activity is not None
-                and self.activity is not None
-                and self.activity > self.earlier_activity
-            )
-        if at < self.spec_at or (self.earlier_activity and self.activity and self.activity <= self.earlier_activity):
+            return has_acted is True  # with no time for the spec, only new activity can show it
+        if at < self.spec_at or has_acted is False:
             return False
         if status and status.updated_at and not self.other_status_writer:
             # The status is about an earlier generation, so `at` must be later. So must `spec_at`, but a write that only
@@ -245,15 +234,11 @@ class UnsealEvidence:
             return None
         ok = event.reason == UNSEALED
         if event.last_at == self.spec_at and self.generation > 1 and not self.status_outcome:
+            # The Event is from the same second as the spec. Each of these shows that it is about an earlier generation.
             is_from_creation = event.last_at == self.sealed.created_at and self.activity == (event.last_at, 1)
-            # The Event is from the same second as the spec, so it may be about the previous generation. It is, if it is
-            # the only Event since creation, has a lower version, or reports a success that the stamps deny.
             precedes_spec = 0 < event.version < (self.spec_version or self.sealed.version)
-            if (
-                is_from_creation
-                or precedes_spec
-                or (ok and self.drifted_stamps and not self._others_wrote_since(event.last_at))
-            ):
+            left_old_stamps = ok and self.drifted_stamps and not self._others_wrote_since(event.last_at)
+            if is_from_creation or precedes_spec or left_old_stamps:
                 return None
         return UnsealOutcome(source="event", ok=ok, at=event.last_at, failures=event.failures)
 
@@ -264,21 +249,14 @@ class UnsealEvidence:
         """Returns a success if the Secret itself proves one, by a stamp or by the controller's write."""
         if not self.secret or not self.writable or self.drifted_stamps:
             return None
-        at = self.written_at
-        status = self.status_outcome
+        at, status, created_at = self.written_at, self.status_outcome, self.sealed.created_at or NEVER
         if status and not self.other_status_writer and not (status.at and at and at >= (self.spec_at or NEVER)):
-            return None
+            return None  # only a write since the spec can add to the controller's own status
         # Another program can use the controller's manager name. If it set a label, that moved `at` without an unseal.
-        if (
-            status
-            and not status.ok
-            and any({"labels", "annotations"} & {*each.fields} for each in self.controller_entries)
-        ):
+        if status and not status.ok and any(entry.holds_metadata for entry in self.controller_entries):
             return None
-        if not self.owned and at and at <= (self.sealed.created_at or NEVER):
-            made_for_it = (self.secret.created_at or NEVER) >= (self.sealed.created_at or NEVER)
-            if not made_for_it:
-                return None  # the controller wrote it for an earlier SealedSecret of this name
+        if not self.owned and at and at <= created_at and (self.secret.created_at or NEVER) < created_at:
+            return None  # the controller wrote it for an earlier SealedSecret of this name
         if self._has_current_stamp():
             return UnsealOutcome(source="stamp", ok=True, at=at)
         wrote_content = any(entry.keys or "ownerReferences" in entry.fields for entry in self.controller_entries)
@@ -297,7 +275,7 @@ class UnsealEvidence:
             return True
         if str(self.generation) not in stamps.values():
             return False
-        # Users choose the number, so the Secret may have had "3" since generation 2. Such a stamp proves nothing about
-        # generation 3, and shows by the controller's write being older than the spec.
+        # The stamp equals the generation, but users choose stamps: the Secret may have had "3" since generation 2. So
+        # it proves nothing if the controller last wrote the Secret before this spec, and has written a status since.
         at = self.written_at
         return not (at and status and at <= (status.updated_at or NEVER) and at < (self.spec_at or NEVER))

@@ -11,7 +11,7 @@ class OperatorSecretRef(Frozen, kw_only=True):
     secret: str
     namespace: str = ""  # empty for the object's own
     relation: Literal["reads", "creates", "conflict"]  # conflict: it reports that it cannot own the Secret
-    field: str = ""  # where the name stands; empty for a name that follows from the object's own
+    field: str = ""  # the path of the field that names the Secret; empty if the name is derived from the object's
     labels: dict[str, str] = {}  # that the Secret needs
     shared: bool = False  # creates: it writes beside other writers, and takes no ownership
 

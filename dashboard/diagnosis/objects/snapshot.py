@@ -89,6 +89,10 @@ class ManagedFieldsEntry(Frozen, kw_only=True):
         return (*self.keys, *self.string_keys)
 
     @property
+    def holds_metadata(self) -> bool:
+        return "labels" in self.fields or "annotations" in self.fields
+
+    @property
     def is_merged(self) -> bool:
         """Whether the API server made this entry, for writes before tracking began or for the oldest managers."""
         return self.manager in ("before-first-apply", "ancient-changes")

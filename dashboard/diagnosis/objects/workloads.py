@@ -1,4 +1,4 @@
-"""Redacted objects around a SealedSecret: what delivers it, what unseals it and what uses its Secret."""
+"""The redacted objects that use a Secret, and those that make up the controller's installation."""
 
 from datetime import datetime
 from typing import Literal
@@ -26,7 +26,7 @@ class SecretUse(Frozen, kw_only=True):
     """One reference to a Secret in the same namespace."""
 
     secret: str
-    # volume: a secret or projected volume, or a volume's secretRef. subPath: one more for each such mount of it.
+    # "volume" is a secret or projected volume, or a volume's secretRef. Each subPath mount of it is a further use.
     via: Via
     container: str = ""  # for env, envFrom and subPath, and for a volume that only init containers mount
     name: str = ""  # of the variable or the volume
@@ -35,27 +35,27 @@ class SecretUse(Frozen, kw_only=True):
 
 
 class Consumer(Snapshot, kw_only=True):
-    """As it is, a ServiceAccount (secrets, imagePullSecrets) or an Ingress (tls)."""
+    """An object that uses Secrets. ServiceAccounts and Ingresses have this type, and the others a subclass."""
 
     uses: tuple[SecretUse, ...] = ()
 
 
 class ControllerSpec(Frozen, kw_only=True):
-    """The container that runs a sealed-secrets controller, told by its image or by the chart's labels."""
+    """The container that runs a sealed-secrets controller, recognised by its image or by the chart's labels."""
 
     container: str
     image: str = ""
     version: str = ""  # "0.36.6"; empty when neither the tag nor the app.kubernetes.io/version label says
     flags: dict[str, str] = {}  # a bare flag is "true"
-    unknown_flags: tuple[str, ...] = ()  # set from valueFrom or $(VARIABLE); all unset ones when it has envFrom
+    unknown_flags: tuple[str, ...] = ()  # set by valueFrom or $(VARIABLE); with envFrom, every flag not otherwise set
     pod_labels: dict[str, str] = {}  # to find its Service
 
 
 class Workload(Consumer, kw_only=True):
-    """One of WORKLOADS, by its Pod template. Kept without uses too, since its Pods can still have some."""
+    """One of WORKLOADS. `uses` come from its Pod template. It is kept without any, as older Pods may have some."""
 
     service_account: str = ""
-    replicas: int | None = None  # wanted; desiredNumberScheduled of a DaemonSet
+    replicas: int | None = None  # the desired number; for a DaemonSet, desiredNumberScheduled
     ready_replicas: int = 0
     settled_at: datetime | None = None  # only of a controller: the latest lastUpdateTime of its conditions
     finished: bool = False  # a Job that is Complete or Failed
@@ -70,12 +70,12 @@ class Container(Frozen, kw_only=True):
 
 
 class PodSnapshot(Consumer, kw_only=True):
-    """Irrelevant unless it has uses or runs a controller."""
+    """A Pod is kept only if it uses a Secret or runs a controller."""
 
     containers: tuple[Container, ...] = ()  # init containers too
     finished: bool = False  # Succeeded or Failed
     waits_for: tuple[str, ...] = ()  # the Secrets whose absence would explain why a container has not started
-    # When it mounted its volumes, at the earliest. None until a container has started.
+    # The earliest time at which it can have mounted its volumes. None until a container has started.
     mounted_at: datetime | None = None
     controller: ControllerSpec | None = None
 
@@ -87,7 +87,7 @@ class Requirer(Frozen, kw_only=True):
     namespace: str
     name: str
     ways: tuple[Via, ...] = ()  # empty for an operator's object
-    stuck_pods: tuple[str, ...] = ()  # a few of them
+    stuck_pods: tuple[str, ...] = ()  # a few of the Pods that cannot start without the Secret
 
     @property
     def needs_it_to_start(self) -> bool:
@@ -108,4 +108,4 @@ class CrdSnapshot(Snapshot, kw_only=True):
     """The SealedSecret CRD."""
 
     has_status: bool = True  # the status subresource
-    pruned: tuple[str, ...] = ()  # of "data" and "immutable", the template's fields that its schema drops
+    pruned: tuple[str, ...] = ()  # the template's fields, of "data" and "immutable", that the CRD's schema drops

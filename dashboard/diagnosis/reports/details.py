@@ -1,9 +1,9 @@
-"""The parts of one SealedSecret's detailed report: its stamps, keys, Secret, events, delivery and consumers."""
+"""The detailed report of one SealedSecret, which adds its stamps, keys, Secret, events, delivery and consumers."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypedDict
 
+from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.evidence.unseal import NEVER, UNSEALED
 from dashboard.diagnosis.findings.sealed_secret.drift import SecretMissing
 from dashboard.diagnosis.objects.delivery import PAUSES, SourceLocation
@@ -12,7 +12,8 @@ from dashboard.diagnosis.objects.snapshot import Cause, EventSnapshot, Failure
 from dashboard.diagnosis.reports.graph import Presence
 from dashboard.diagnosis.reports.graph_builder import describe_use
 from dashboard.diagnosis.reports.text import describe_failure, listed, printable
-from dashboard.diagnosis.reports.viewer import HIDDEN, Viewer
+from dashboard.diagnosis.reports.verdict_report import ItemReport, item_report
+from dashboard.diagnosis.reports.viewer import HIDDEN, CanSee, Viewer, see_all
 from dashboard.diagnosis.verdict import Verdict
 
 
@@ -102,7 +103,8 @@ class DeletionReport:
     text: str
 
 
-class Details(TypedDict):
+@dataclass(frozen=True, slots=True)
+class DetailReport(ItemReport):
     stamps: list[StampReport]
     keys: list[KeyReport]
     secret: SecretReport
@@ -111,6 +113,7 @@ class Details(TypedDict):
     delivery: DeliveryReport | None
     consumers: list[ConsumerReport]
     if_deleted: DeletionReport
+    served_since: datetime | None
 
 
 def describe_event(event: EventSnapshot) -> str:
@@ -119,9 +122,21 @@ def describe_event(event: EventSnapshot) -> str:
     return "Failed: " + "; ".join(map(describe_failure, event.failures or [Failure(cause=Cause.OTHER)]))
 
 
-def details(v: Viewer, verdict: Verdict) -> Details:
+def detail_report(
+    info: ClusterInfo,
+    verdict: Verdict,
+    *,
+    stale: bool = False,
+    seen_at: datetime | None = None,
+    can_see: CanSee = see_all,
+) -> DetailReport:
+    item = item_report(info, verdict, stale=stale, seen_at=seen_at, can_see=can_see)
+    shared = {field: getattr(item, field) for field in ItemReport.__dataclass_fields__}
+    v = Viewer(info, can_see)
     consumers = _consumers(v, verdict)
-    return Details(
+    return DetailReport(
+        **shared,
+        served_since=verdict.served_since,
         stamps=_stamps(verdict),
         keys=_keys(verdict),
         secret=_secret(v, verdict),

@@ -23,7 +23,7 @@ _CAUSES = {
     Cause.TERMINATING: "the namespace is being deleted",
     Cause.DEPRECATED_DATA: "spec.data is no longer accepted",
     Cause.TRANSIENT: "a conflict or a time-out",
-    Cause.OTHER: "a message of no known kind",
+    Cause.OTHER: "an error that Sealboard does not recognise",
 }
 _OF_ITEMS = (Cause.DECRYPT, Cause.MALFORMED, Cause.TEMPLATE)
 
@@ -57,7 +57,7 @@ def when(moment: datetime | None) -> str:
 
 
 def describe_failure(failure: Failure) -> str:
-    """Made from the parsed cause, never from the controller's own text."""
+    """Describes the parsed cause. The controller's own text is never kept, because it can quote a value."""
     text = _CAUSES[failure.cause]
     if failure.cause in _OF_ITEMS:
         text += f" {listed(failure.keys) or 'an item'}"

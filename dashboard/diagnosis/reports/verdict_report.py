@@ -10,17 +10,6 @@ from msgspec.structs import replace
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES, AnyFinding
 from dashboard.diagnosis.findings.base import ClusterFinding, ObjectFinding
-from dashboard.diagnosis.reports.details import (
-    ConsumerReport,
-    ControllerReport,
-    DeletionReport,
-    DeliveryReport,
-    EventReport,
-    KeyReport,
-    SecretReport,
-    StampReport,
-    details,
-)
 from dashboard.diagnosis.reports.graph import Graph, Node
 from dashboard.diagnosis.reports.text import printable, when
 from dashboard.diagnosis.reports.viewer import HIDDEN, CanSee, ObjectViewer, Viewer, see_all
@@ -75,19 +64,6 @@ class ItemReport:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class DetailReport(ItemReport):
-    stamps: list[StampReport]
-    keys: list[KeyReport]
-    secret: SecretReport
-    events: list[EventReport]
-    controller: ControllerReport | None
-    delivery: DeliveryReport | None
-    consumers: list[ConsumerReport]
-    if_deleted: DeletionReport
-    served_since: datetime | None
-
-
 def secret_checked(verdict: Verdict) -> bool:
     return not _missed_secret_checks(verdict)
 
@@ -136,19 +112,6 @@ def item_report(
         secret_checked=secret_checked(verdict),
         text=printable(_text(v, verdict, findings, stale)),
     )
-
-
-def detail_report(
-    info: ClusterInfo,
-    verdict: Verdict,
-    *,
-    stale: bool = False,
-    seen_at: datetime | None = None,
-    can_see: CanSee = see_all,
-) -> DetailReport:
-    item = item_report(info, verdict, stale=stale, seen_at=seen_at, can_see=can_see)
-    shared = {field: getattr(item, field) for field in ItemReport.__dataclass_fields__}
-    return DetailReport(**shared, **details(Viewer(info, can_see), verdict), served_since=verdict.served_since)
 
 
 def graph_report(info: ClusterInfo, verdict: Verdict, can_see: CanSee = see_all) -> Graph:

@@ -205,7 +205,7 @@ def test_writing_one_objects_status_does_not_make_a_manager_the_controller_of_an
 
 
 @pytest.mark.parametrize("name", ["restored", "db"], ids=["another's status", "its own status"])
-def test_a_restore_tools_status_and_label_do_not_mend_a_failure(db, cluster, namespace, name):
+def test_a_restore_tools_status_and_label_do_not_clear_a_failure(db, cluster, namespace, name):
     db.sync()
     cluster.sync(cluster.seal(namespace, "restored"))
     undecryptable = cluster.seal(namespace, "another-name", OTHER)["spec"]["encryptedData"]

@@ -57,7 +57,7 @@ def test_waiting_becomes_a_warning_after_the_grace_period():
     assert scene.verdict.recheck_at is None
 
 
-def test_without_managed_fields_the_wait_is_timed_from_the_first_look():
+def test_without_managed_fields_the_wait_is_timed_from_the_first_diagnosis():
     scene = Scene(behind(managed_fields=None), secret())
     assert scene.finding("generation-not-observed", now=500).severity == "info"
     assert scene.finding("generation-not-observed", now=560).severity == "warning"
@@ -130,21 +130,21 @@ def test_an_expired_event_is_remembered_for_its_own_generation_only():
 def test_memory_of_another_uid_is_ignored():
     failure = event(DECRYPT)
     scene = old(sealed(status=None), failure)
-    scene.look()
-    assert scene.remove(failure).put(sealed(status=None, uid="new")).look().state == "pending"
+    scene.diagnose()
+    assert scene.remove(failure).put(sealed(status=None, uid="new")).diagnose().state == "pending"
 
 
 def test_a_label_written_later_by_the_same_manager_does_not_outdate_a_remembered_event():
     scene = old(sealed(generation=2, when=100, status=None), secret(), event(when=100))
-    scene.look()
-    assert scene.put(sealed(generation=2, when=200, status=None, labels={"a": "b"})).look().state == "synced"
+    scene.diagnose()
+    assert scene.put(sealed(generation=2, when=200, status=None, labels={"a": "b"})).diagnose().state == "synced"
 
 
 def test_without_status_a_second_write_in_the_same_second_waits_for_its_own_event():
     scene = old(sealed(generation=2, when=100, status=None), secret(), event(when=100, count=2))
-    assert scene.look().state == "synced"
-    assert scene.put(sealed(generation=3, when=100, status=None)).look().state == "pending"
-    assert scene.put(event(when=100, count=3)).look().state == "synced"
+    assert scene.diagnose().state == "synced"
+    assert scene.put(sealed(generation=3, when=100, status=None)).diagnose().state == "pending"
+    assert scene.put(event(when=100, count=3)).diagnose().state == "synced"
 
 
 def test_an_old_controller_that_left_nothing_is_unknown():
@@ -157,12 +157,12 @@ def test_an_old_controller_that_left_nothing_is_unknown():
 def test_a_digest_stamp_proves_the_version_only_if_it_is_that_of_the_spec(current, state):
     stamps = {"sealboard/digest": "abc"}
     stamped = sealed(generation=2, when=100, status=None, template={"stamps": stamps}, digest_is_current=current)
-    assert old(stamped, secret(stamps=stamps)).look(HOURS).state == state
+    assert old(stamped, secret(stamps=stamps)).diagnose(HOURS).state == state
 
 
 def test_a_controller_whose_observed_generation_can_stay_behind_is_not_called_pending_for_ever():
     scene = Scene(behind(), secret(), controllers=[controller("0.24.2")])
-    assert scene.look(110).state == "pending"
+    assert scene.diagnose(110).state == "pending"
     assert scene.outcome(HOURS) == "unknown generation-not-observed"
 
 
@@ -179,7 +179,7 @@ def test_a_status_without_a_condition_is_unknown():
 
 def test_with_nothing_but_the_object_in_sight_it_is_unknown_once_the_grace_is_over():
     scene = Scene(sealed(status=None), controllers=[]).gap(SECRET, DENIED).gap(EVENT, DENIED).gap(DEPLOYMENT, DENIED)
-    assert scene.look(1).state == "pending"
+    assert scene.diagnose(1).state == "pending"
     assert scene.outcome() == "unknown"
 
 
@@ -233,13 +233,13 @@ def test_a_failed_update_says_since_when_the_secret_has_held_the_old_data():
     ("failure", "unsealed"), [(NOT_MANAGED, True), (DECRYPT, False), (Failure(cause=Cause.OTHER), False)]
 )
 def test_ciphertext_counts_as_unsealed_only_when_the_controller_got_past_it(failure, unsealed):
-    assert Scene(sealed(failure), foreign_secret()).look().unsealed is unsealed
+    assert Scene(sealed(failure), foreign_secret()).diagnose().unsealed is unsealed
 
 
 def test_a_quiet_cluster_gives_equal_verdicts_as_time_passes():
     scene = Scene(replace(behind(), managed_fields=None), secret())
-    scene.look(0)
-    assert scene.look(100) == scene.look(HOURS)
+    scene.diagnose(0)
+    assert scene.diagnose(100) == scene.diagnose(HOURS)
 
 
 def test_a_controller_whose_clock_is_behind_does_not_turn_a_failure_green():
@@ -250,5 +250,5 @@ def test_a_controller_whose_clock_is_behind_does_not_turn_a_failure_green():
 def test_without_status_an_old_secret_put_back_is_drift_and_one_never_updated_is_pending():
     manifest = sealed(generation=2, when=100, status=None, template={"stamps": {"v": "b"}})
     restored = secret(write("velero", 150, KEYS), when=100, stamps={"v": "a"})
-    assert old(manifest, restored, event(when=100, count=2)).look().state == "drifted"
-    assert old(manifest, secret(stamps={"v": "a"}), event(when=100, count=2)).look().state == "pending"
+    assert old(manifest, restored, event(when=100, count=2)).diagnose().state == "drifted"
+    assert old(manifest, secret(stamps={"v": "a"}), event(when=100, count=2)).diagnose().state == "pending"

@@ -191,7 +191,7 @@ def test_a_secret_that_the_garbage_collector_is_about_to_take_is_no_orphan():
     assert Scene(sealed(), secret()).remove(sealed()).cluster_codes() == []
 
 
-def test_what_the_poller_notices_is_worded_too():
+def test_what_the_poller_notices_has_a_report_too():
     made = [ClusterUnreachable(reason="timed out"), ClusterIdentityChanged(pinned="a", seen="b")]
     evidence = [found.evidence for found in cluster_findings(Scene().cache.info, made)]
     assert evidence == [["timed out"], ["Its identity was a, and is now b."]]

@@ -110,7 +110,7 @@ def test_a_secret_that_the_controller_made_again_holds_what_it_held():
 
 def test_a_resync_does_not_clear_a_stale_consumer():
     scene = watched(*deployment(env())).put(*updated())
-    scene.look()
+    scene.diagnose()
     assert scene.put(*resynced(3, items=updated()[0].items)).outcome() == "synced consumer-stale"
 
 
@@ -125,7 +125,7 @@ def test_sealing_the_same_value_anew_makes_nobody_stale_even_after_a_resync():
 def test_a_change_is_noticed_whichever_stream_tells_of_it_first(order):
     scene = watched(*deployment(env()))
     for index in order:
-        scene.put(updated()[index]).look()
+        scene.put(updated()[index]).diagnose()
     assert scene.outcome() == "synced consumer-stale"
 
 
@@ -144,7 +144,7 @@ def test_a_container_keeps_a_key_that_is_no_longer_sealed(order, use, expected):
     for obj in (sealed(generation=2, when=100, items=(item("password"),)), secret(when=100, keys=["password"]))[
         ::order
     ]:
-        scene.put(obj).look()
+        scene.put(obj).diagnose()
     assert scene.outcome() == expected
 
 
@@ -153,16 +153,16 @@ def test_a_removal_counts_when_the_secret_is_written_in_the_second_of_the_spec_a
         watched(*deployment(env(via="envFrom", keys=()))),
         sealed(generation=2, when=100, items=(item("password"),)),
     )
-    scene.put(replace(dropped, status=status())).look()
-    scene.put(secret(when=100, keys=["password"])).look()
+    scene.put(replace(dropped, status=status())).diagnose()
+    scene.put(secret(when=100, keys=["password"])).diagnose()
     assert scene.put(dropped).outcome() == "synced consumer-stale"
 
 
 @pytest.mark.parametrize(("started", "expected"), [(10, "synced"), (60, "synced consumer-stale"), (201, "synced")])
 def test_a_container_keeps_a_key_that_was_added_by_hand_before_it_started(started, expected):
     scene = watched()
-    scene.put(secret(write("kubectl-patch", 50, ["DEBUG"]), keys=(*KEYS, "DEBUG"))).look()
-    scene.put(*resynced()).look()
+    scene.put(secret(write("kubectl-patch", 50, ["DEBUG"]), keys=(*KEYS, "DEBUG"))).diagnose()
+    scene.put(*resynced()).diagnose()
     assert scene.put(pod(env(via="envFrom", keys=()), started=started)).outcome() == expected
 
 

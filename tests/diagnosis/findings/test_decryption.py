@@ -89,7 +89,7 @@ def test_items_that_verify_as_they_stand_need_only_a_resync():
 def test_candidates_start_with_the_object_and_reach_its_siblings():
     others = [sealed(namespace="dev", items=()), thing(NAMESPACE, "shop-test", ""), thing(NAMESPACE, "kube-system", "")]
     scene = Scene(sealed(DECRYPT, template={"namespace": "staging"}), *others)
-    first, second = wanted_probes(scene.cache, scene.look())
+    first, second = wanted_probes(scene.cache, scene.diagnose())
     assert (first.item.key, second.item.key) == ("password", "username")
     assert [f"{each.namespace}/{each.name}" for each in first.candidates] == [
         *("shop/db", "staging/db", "shop/", "/", "staging/", "dev/db", "shop-test/db")
@@ -98,15 +98,15 @@ def test_candidates_start_with_the_object_and_reach_its_siblings():
 
 def test_an_answer_holds_until_the_ciphertext_or_the_controllers_keys_change():
     scene = Scene(sealed(DECRYPT)).answer(None)
-    assert wanted_probes(scene.cache, scene.look()) == []
+    assert wanted_probes(scene.cache, scene.diagnose()) == []
     scene.put(sealed(DECRYPT, items=(item("password", "2"), item("username"))))
-    assert len(wanted_probes(scene.cache, scene.look())) == 1
-    assert len(wanted_probes(scene.put(sealing_key("key-b")).cache, scene.look())) == 2
+    assert len(wanted_probes(scene.cache, scene.diagnose())) == 1
+    assert len(wanted_probes(scene.put(sealing_key("key-b")).cache, scene.diagnose())) == 2
 
 
 def test_a_healthy_object_is_never_probed():
     scene = Scene(sealed(), secret())
-    assert wanted_probes(scene.cache, scene.look()) == []
+    assert wanted_probes(scene.cache, scene.diagnose()) == []
 
 
 def test_an_unreachable_controller_keeps_the_static_finding_and_says_so():

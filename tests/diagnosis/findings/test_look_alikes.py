@@ -43,7 +43,7 @@ def test_a_probe_that_ran_out_of_time_is_not_called_turned_off():
     def reasons(gap):
         scene = Scene(sealed(DECRYPT))
         scene.cache.set_probes(DB, gap)
-        return [each.reason for each in scene.look().unchecked]
+        return [each.reason for each in scene.diagnose().unchecked]
 
     assert reasons(SWITCHED_OFF) == ["probing is turned off"]
     assert reasons(OUT_OF_TIME) == ["there was no time left to probe it; check it by name"]

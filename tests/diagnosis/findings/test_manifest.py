@@ -59,7 +59,7 @@ def test_only_an_input_that_is_not_sealed_is_missing():
     ],
 )
 def test_an_annotation_is_misplaced_only_where_it_has_no_effect(metadata, template, on_secret, severity):
-    verdict = Scene(sealed(flags=metadata, template={"flags": template}), secret(flags=on_secret)).look()
+    verdict = Scene(sealed(flags=metadata, template={"flags": template}), secret(flags=on_secret)).diagnose()
     expected = [("annotation-misplaced", severity)] if severity else []
     assert [(finding.code, finding.severity) for finding in verdict.findings] == expected
 
@@ -106,7 +106,7 @@ def applied(generation, flags, *, by_action=False):
 @pytest.mark.parametrize(("before", "after"), [({}, RELEASED), (RELEASED, {"managed": True})])
 def test_undoing_an_actions_template_change_is_reported_until_the_manifest_changes_again(before, after):
     scene = Scene(*applied(1, before))
-    scene.look()
+    scene.diagnose()
     assert scene.put(*applied(2, after, by_action=True)).outcome() == "synced"
     assert scene.put(*applied(3, before)).outcome() == "synced template-change-undone"
     assert scene.put(*applied(4, before, by_action=True)).outcome() == "synced template-change-undone"
@@ -115,7 +115,7 @@ def test_undoing_an_actions_template_change_is_reported_until_the_manifest_chang
 
 def test_a_change_that_git_took_over_or_made_itself_is_not_undone():
     scene = Scene(*applied(1, RELEASED))
-    scene.look()
+    scene.diagnose()
     assert scene.put(*applied(2, {})).outcome() == "synced"
-    scene.put(*applied(3, RELEASED, by_action=True)).look()
+    scene.put(*applied(3, RELEASED, by_action=True)).diagnose()
     assert scene.put(*applied(4, RELEASED)).outcome() == "synced"

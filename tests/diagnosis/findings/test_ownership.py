@@ -33,7 +33,7 @@ def test_a_secret_in_the_way_is_named_with_its_writer():
     assert "written by helm" in scene.report.findings[0].summary
 
 
-def test_the_controllers_word_is_enough_when_secrets_are_unreadable():
+def test_the_controllers_report_is_enough_when_secrets_are_unreadable():
     scene = Scene(sealed(NOT_MANAGED)).gap(SECRET, Gap(reason="denied"))
     assert scene.finding("secret-preexisting").confidence == "likely"
 
@@ -68,7 +68,7 @@ def test_a_secret_without_its_owner_needs_an_annotation(flags, codes):
     assert outcome(sealed(), secret(owners=(), flags=flags)) == f"synced{codes}"
 
 
-def test_drift_on_a_secret_that_the_controller_would_refuse_is_cured_by_adopting():
+def test_drift_on_a_secret_that_the_controller_would_refuse_is_fixed_by_adopting():
     replaced = secret(write("kubectl-replace", 50, ["password"]), owners=())
     assert Scene(sealed(), replaced).finding("secret-edited").action == "adopt"
 
@@ -116,7 +116,7 @@ def test_immutability_is_read_from_managed_fields_when_only_metadata_is_known():
     assert outcome(sealed(template={"immutable": True}), secret(managed_fields=None)) == "synced"
 
 
-def test_a_changed_type_is_cured_by_recreating():
+def test_a_changed_type_is_fixed_by_recreating():
     scene = Scene(sealed(TYPE, template={"type": "kubernetes.io/basic-auth"}), secret())
     assert scene.outcome() == "failed secret-type-mismatch"
     assert scene.report.findings[0].action == "recreate"

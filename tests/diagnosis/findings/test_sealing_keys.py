@@ -41,7 +41,7 @@ def test_a_retired_key_is_not_blamed_for_what_failed_before_or_was_sealed_afterw
     assert not scene.cluster_verdict.memory.keys_untried
 
 
-def test_one_look_finds_a_lost_key_where_several_objects_older_than_every_key_fail():
+def test_a_diagnosis_without_memory_finds_a_lost_key_where_several_objects_older_than_every_key_fail():
     installed = [controller(started=500), NEW]
     [found] = Scene(*broken("a"), *broken("b"), controllers=installed).cluster()
     assert (found.code, found.confidence) == ("sealing-key-lost", "likely")
@@ -49,7 +49,7 @@ def test_one_look_finds_a_lost_key_where_several_objects_older_than_every_key_fa
     assert Scene(*broken("a"), *broken("b")).cluster_codes() == []
 
 
-def test_one_look_finds_a_missing_key_where_a_synced_object_is_older_than_every_key():
+def test_a_diagnosis_without_memory_finds_a_missing_key_where_a_synced_object_is_older_than_every_key():
     assert Scene(sealed(), secret(), controllers=[controller(), NEW]).cluster_codes() == ["sealing-key-missing"]
 
 
@@ -60,7 +60,7 @@ def test_a_key_restored_from_a_backup_is_older_than_its_secret():
         assert Scene(sealed(), secret(), controllers=[controller(), key]).cluster_codes() == []
 
 
-def test_one_look_says_what_it_cannot_tell_of_the_keys():
+def test_a_diagnosis_without_memory_says_what_it_cannot_tell_of_the_keys():
     assert "cannot rule out" in unchecked_keys(Scene(sealed()).cache)
     assert "out of sight" in unchecked_keys(Scene(sealed(), status_only=True).cache)
     assert unchecked_keys(Scene().cache) is None

@@ -34,7 +34,7 @@ def resynced(mark="", generation=2, asked=200, done=200):
 def played(*steps):
     scene = Scene()
     for objects in steps:
-        scene.put(*objects).look()
+        scene.put(*objects).diagnose()
     return scene
 
 
@@ -99,7 +99,7 @@ def test_a_repair_while_the_server_was_away_counts(after, expected):
         (resynced("yes"), 60, "synced"),
     ],
 )
-def test_one_look_goes_by_the_repair_mark(objects, started, expected):
+def test_a_diagnosis_without_memory_goes_by_the_repair_mark(objects, started, expected):
     assert outcome(*objects, pod(env(), started=started)) == expected
 
 
@@ -113,11 +113,11 @@ def replaced(immutable):
 @pytest.mark.parametrize(("was_immutable", "expected"), [(True, STALE), (False, "synced")])
 def test_a_volume_is_stale_if_the_secret_that_it_mounted_was_immutable(was_immutable, now_immutable, expected):
     scene = played([sealed(), secret(immutable=was_immutable), pod(VOLUME, mounted_at=at(1))])
-    scene.remove(secret()).look()
+    scene.remove(secret()).diagnose()
     assert scene.put(*replaced(now_immutable)).outcome() == expected
 
 
-def test_one_look_takes_the_earlier_secret_to_be_like_this_one():
+def test_a_diagnosis_without_memory_takes_the_earlier_secret_to_be_like_this_one():
     mounting = pod(VOLUME, mounted_at=at(1))
     assert "new name" in Scene(*replaced(True), mounting).finding("consumer-stale").remedy
     assert outcome(*replaced(False), mounting) == "synced"

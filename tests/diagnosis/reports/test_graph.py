@@ -50,7 +50,7 @@ def lines(branch, depth=0):
 
 
 def tree(scene):
-    return list(lines(chain_tree(scene.look().graph)))
+    return list(lines(chain_tree(scene.diagnose().graph)))
 
 
 def test_the_chain_runs_from_git_to_the_workloads_with_the_broken_link_marked():
@@ -74,7 +74,7 @@ def test_the_chain_runs_from_git_to_the_workloads_with_the_broken_link_marked():
 def test_pods_and_jobs_roll_up_to_their_cron_job():
     cron = workload(env(), kind=CRON_JOB, name="backup")
     job = workload(env(), kind=JOB, name="backup-1", owners=(ref(cron),))
-    (found,) = Scene(sealed(), secret(), cron, job, pod(env(), owner=job)).look().consumers
+    (found,) = Scene(sealed(), secret(), cron, job, pod(env(), owner=job)).diagnose().consumers
     assert (found.kind, found.name, found.pods) == (CRON_JOB, "backup", 1)
 
 
@@ -97,7 +97,7 @@ def test_owners_are_asked_for_one_level_at_a_time_and_a_cycle_ends():
         assert scene.cache.wanted_owners() == {("shop", ref(owner))}
         assert scene.cache.set_owner(ref(owner), owner) == {DB}
     assert scene.cache.wanted_owners() == set()
-    assert [edge.fault for edge in scene.look().graph.edges] == ["", "", "", "cycle"]
+    assert [edge.fault for edge in scene.diagnose().graph.edges] == ["", "", "", "cycle"]
     assert len(tree(scene)) == 5
     scene.cache.recheck_owners()
     assert len(scene.cache.wanted_owners()) == 2
@@ -114,7 +114,7 @@ def test_a_foreign_owner_is_dangling_only_once_it_was_looked_for():
 def test_an_application_is_found_on_another_cluster():
     scene = Scene(sealed(marks=(TrackingMetadata(tool="instance", name="store"),)), secret())
     fleet = fleet_of([Scene(application("shop/db"), name="hub").cache], scene.cache)
-    assert scene.look(fleet=fleet).delivery.cluster == "hub"
+    assert scene.diagnose(fleet=fleet).delivery.cluster == "hub"
 
 
 @pytest.mark.parametrize("objects", [[], [application("shop/other")]])
@@ -123,7 +123,7 @@ def test_the_instance_label_alone_names_no_application(objects):
         TrackingMetadata(tool="instance", name="store"),
         TrackingMetadata(tool="helm", name="store", namespace="shop"),
     )
-    assert Scene(sealed(marks=marks), secret(), *objects).look().delivery.tool == "helm"
+    assert Scene(sealed(marks=marks), secret(), *objects).diagnose().delivery.tool == "helm"
 
 
 def test_a_kustomization_gets_its_repository_from_its_source():
@@ -133,14 +133,14 @@ def test_a_kustomization_gets_its_repository_from_its_source():
         sealed(marks=(TrackingMetadata(tool="flux", name="store", namespace="flux"),)), secret(), kustomization
     )
     assert scene.cache.put(FluxSource(**common(GIT_REPOSITORY, "apps", "flux"), repository=ORIGIN.repository)) == {DB}
-    assert scene.look().delivery.origins == (ORIGIN,)
+    assert scene.diagnose().delivery.origins == (ORIGIN,)
 
 
 def test_deleting_takes_an_owned_secret_from_everything_that_uses_it():
     scene = Scene(
         sealed(), secret(), *deployment(env()), operator_object(OperatorSecretRef(secret="db", relation="reads"))
     )
-    scene.look()
+    scene.diagnose()
     assert scene.report.if_deleted.text == (
         "Secret shop/db is deleted with it, and Deployment api and RabbitMQ User app would lose it."
     )
@@ -151,11 +151,11 @@ def test_deleting_takes_an_owned_secret_from_everything_that_uses_it():
 )
 def test_a_secret_with_no_owner_or_a_second_one_outlives_its_sealed_secret(owners, deleted):
     scene = Scene(sealed(), secret(owners=owners, flags={"managed": True}))
-    scene.look()
+    scene.diagnose()
     assert scene.report.if_deleted.secret_deleted is deleted
 
 
 def test_what_a_deletion_does_is_unknown_without_the_secret_in_sight():
     scene = Scene(sealed(), status_only=True)
-    scene.look()
+    scene.diagnose()
     assert scene.report.if_deleted.secret_deleted is None

@@ -1,4 +1,4 @@
-"""Words for one viewer, and commands that are safe to paste."""
+"""Reports for one viewer, and commands that are safe to paste."""
 
 import json
 import shlex
@@ -13,7 +13,8 @@ from dashboard.diagnosis.objects.bindings import Binding
 from dashboard.diagnosis.objects.delivery import APPLICATION, ArgoApplication, SourceLocation
 from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure, SealingScope, TrackingMetadata
-from dashboard.diagnosis.reports.verdict_report import cluster_findings, detail_report, graph_report
+from dashboard.diagnosis.reports.details import detail_report
+from dashboard.diagnosis.reports.verdict_report import cluster_findings, graph_report
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,
@@ -59,7 +60,7 @@ def only_shop(cluster, namespace):
 def test_nothing_that_a_viewer_may_not_see_is_named(objects):
     scene = Scene(*objects)
     scene.cache.set_probes(DB, Gap(reason="error", detail="kube-system did not answer"))
-    verdict = scene.look(fleet=fleet_of([Scene(sealed(), name="private-cluster").cache], scene.cache))
+    verdict = scene.diagnose(fleet=fleet_of([Scene(sealed(), name="private-cluster").cache], scene.cache))
 
     def told(*can_see):
         info = scene.cache.info
@@ -74,7 +75,7 @@ def test_nothing_that_a_viewer_may_not_see_is_named(objects):
 
 def test_a_probes_answer_is_hidden_like_any_other_namespace():
     scene = Scene(sealed(DECRYPT)).answer(Binding(scope=SealingScope.STRICT, namespace="private", name="db"))
-    report = detail_report(scene.cache.info, scene.look(), can_see=only_shop)
+    report = detail_report(scene.cache.info, scene.diagnose(), can_see=only_shop)
     assert report.findings[0].title == "sealed for another namespace"
     assert b"private" not in msgspec.json.encode(report)
 
@@ -110,7 +111,7 @@ def test_the_resync_command_changes_the_spec_even_when_the_stamp_is_already_ther
 def test_the_details_show_each_key_and_stamp_side_by_side():
     edited = secret(write("kubectl-edit", 50, ["extra"]), keys=(KEYS[1], "extra"), stamps={"v": "1"})
     scene = Scene(sealed(template={"stamps": {"v": "2"}}), edited)
-    scene.look()
+    scene.diagnose()
     assert [(key.key, key.sealed, key.present, key.writer, key.fault) for key in scene.report.keys] == [
         ("extra", False, True, "kubectl-edit", "secret-keys-differ"),
         ("password", True, False, None, "secret-keys-differ"),
@@ -122,12 +123,12 @@ def test_the_details_show_each_key_and_stamp_side_by_side():
 def test_a_stale_object_is_never_said_to_be_synced_now():
     scene = Scene(sealed(), secret())
     assert (
-        detail_report(scene.cache.info, scene.look(), stale=True).text
+        detail_report(scene.cache.info, scene.diagnose(), stale=True).text
         == "shop/db on prod was last seen synced (stale)."
     )
 
 
 def test_objects_share_a_cause_only_when_its_root_is_the_same():
-    causes = [Scene(sealed(DECRYPT, template={"namespace": name})).look().cause for name in ("a", "a", "b")]
+    causes = [Scene(sealed(DECRYPT, template={"namespace": name})).diagnose().cause for name in ("a", "a", "b")]
     assert causes[0] == causes[1] != causes[2]
-    assert Scene(sealed(), secret()).look().cause == ""
+    assert Scene(sealed(), secret()).diagnose().cause == ""

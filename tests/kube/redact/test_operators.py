@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from dashboard.config import Config
 from dashboard.diagnosis.objects.kinds import watched_kinds
 from dashboard.diagnosis.objects.operators import OperatorSecretRef
-from dashboard.diagnosis.reports.verdict_report import detail_report
+from dashboard.diagnosis.reports.details import detail_report
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.operators import operator_links
 from tests.diagnosis.builders import CONFIG, Scene, operator_object, sealed, secret
@@ -86,7 +86,7 @@ def test_a_connection_secret_is_in_the_namespace_of_its_reference():
         topology_object("Queue", "shop", {}),
         topology_object("Vhost", "shop", {"namespace": "elsewhere"}),
     )
-    verdict = scene.look()
+    verdict = scene.diagnose()
     assert sorted(each.label for each in scene.report.consumers) == ["RabbitMQ Queue app", "RabbitMQ Queue orders/app"]
     assert "RabbitMQ Queue orders/app" in scene.report.findings[0].summary
     assert "orders" not in repr(detail_report(scene.cache.info, verdict, can_see=lambda _, where: where == "shop"))
@@ -116,5 +116,5 @@ def test_each_entry_of_a_list_has_its_own_namespace():
 )
 def test_a_clash_names_the_operator(kind, words):
     scene = Scene(sealed(), secret(), operator_object(OperatorSecretRef(secret="db", relation="conflict"), kind=kind))
-    scene.look()
+    scene.diagnose()
     assert scene.report.findings[0].summary == f"Secret shop/db belongs to the SealedSecret, which stops {words}."

@@ -149,7 +149,7 @@ def _decryption_fixed(facts: ObjectFacts) -> Reason | None:
         sealed.scope is not SealingScope.STRICT
         and sealed.scope is scope_of(sealed.template.flags)
         and facts.supports(Feature.QUIET_METADATA)
-        and any(sealed.scope.value in w.flags and (w.time or NEVER) > failed_at for w in facts.sealed_entries)
+        and any(sealed.scope.value in e.flags and (e.time or NEVER) > failed_at for e in facts.sealed_entries)
     ):
         return "scope-added"
     watching = facts.controller is not None and facts.controller.flag("watch-for-secrets")
