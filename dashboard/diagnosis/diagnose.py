@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.facts import ClusterFacts, ClusterMemory
 from dashboard.diagnosis.cluster.fleet import Fleet
+from dashboard.diagnosis.evidence.consumers import summarize_consumers
 from dashboard.diagnosis.evidence.delivery import find_deliveries
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.memory import Memory
-from dashboard.diagnosis.evidence.owner_chains import summarize_consumers
 from dashboard.diagnosis.evidence.unchecked import Unchecked, unchecked
 from dashboard.diagnosis.evidence.unseal import latest
 from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES, AnyClusterFinding, AnyObjectFinding

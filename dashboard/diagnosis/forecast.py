@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.actions.kinds.base import holds_sealed_values
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.evidence.owner_chains import top_workload
+from dashboard.diagnosis.evidence.consumers import top_workload
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.evidence.unseal import UnsealEvidence
 from dashboard.diagnosis.findings.sealed_secret.forecast import EditWillBeLost

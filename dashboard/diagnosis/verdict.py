@@ -8,8 +8,8 @@ from msgspec import field
 from dashboard.diagnosis.cluster.controllers import Controller, ControllerSummary
 from dashboard.diagnosis.cluster.coverage import KindGap
 from dashboard.diagnosis.cluster.facts import ClusterMemory
+from dashboard.diagnosis.evidence.consumers import ConsumerSummary
 from dashboard.diagnosis.evidence.memory import Edit, Memory, UnsealOutcome
-from dashboard.diagnosis.evidence.owner_chains import ConsumerSummary
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.findings import AnyClusterFinding, AnyObjectFinding
 from dashboard.diagnosis.findings.sealed_secret.drift import SecretEdited

@@ -4,12 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.evidence.owner_chains import (
-    is_being_replaced,
-    live_consumers,
-    summarize_consumers,
-    top_workload,
-)
+from dashboard.diagnosis.evidence.consumers import is_being_replaced, live_consumers, summarize_consumers, top_workload
 from dashboard.diagnosis.objects.kinds import NAMESPACE, POD, SERVICE_ACCOUNT
 from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, EventSnapshot, Frozen, NamespacedName

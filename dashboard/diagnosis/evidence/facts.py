@@ -14,10 +14,10 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Feature
 from dashboard.diagnosis.cluster.fleet import Fleet
 from dashboard.diagnosis.evidence.action_flags import action_flags, ownership_flags
+from dashboard.diagnosis.evidence.consumers import live_consumers
 from dashboard.diagnosis.evidence.edits import track_edits
 from dashboard.diagnosis.evidence.key_changes import immutability, key_changes
 from dashboard.diagnosis.evidence.memory import Edit, Memory
-from dashboard.diagnosis.evidence.owner_chains import live_consumers
 from dashboard.diagnosis.evidence.unseal import NEVER, UnsealEvidence
 from dashboard.diagnosis.objects.bindings import Binding, own_binding, template_binding
 from dashboard.diagnosis.objects.kinds import DEPLOYMENT

@@ -2,8 +2,8 @@
 
 from collections.abc import Container, Iterable
 
+from dashboard.diagnosis.evidence.consumers import ConsumerSummary
 from dashboard.diagnosis.evidence.facts import ObjectFacts
-from dashboard.diagnosis.evidence.owner_chains import ConsumerSummary
 from dashboard.diagnosis.findings import AnyObjectFinding
 from dashboard.diagnosis.findings.sealed_secret.consumers import ConsumerKeyMissing, LabelMissing
 from dashboard.diagnosis.findings.sealed_secret.stale_consumers import ConsumerStale

@@ -5,8 +5,8 @@ from typing import Self
 
 from msgspec import field
 
+from dashboard.diagnosis.evidence.consumers import is_being_replaced, top_workload
 from dashboard.diagnosis.evidence.facts import ObjectFacts
-from dashboard.diagnosis.evidence.owner_chains import is_being_replaced, top_workload
 from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
 from dashboard.diagnosis.objects.kinds import POD, WORKLOADS, operator_name
 from dashboard.diagnosis.objects.operators import OperatorObject

@@ -6,10 +6,10 @@ from typing import Self
 
 from msgspec import field
 
+from dashboard.diagnosis.evidence.consumers import top_workload
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.key_changes import has_other_value, is_removed
 from dashboard.diagnosis.evidence.memory import KeyChange
-from dashboard.diagnosis.evidence.owner_chains import top_workload
 from dashboard.diagnosis.findings.base import LIKELY, WARNING, ObjectFinding, certain_if
 from dashboard.diagnosis.findings.sealed_secret.consumers import AffectedObject, names_of
 from dashboard.diagnosis.objects.kinds import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, short_kind
