@@ -1,21 +1,16 @@
-"""Changes to clusters. Every request, from wherever it comes, goes through these functions."""
+"""Changes to clusters. An *action* is one accepted request to change one SealedSecret, or to read it again.
 
-from dashboard.actions.audit import action_report, audit_log, audited_plan, auditing_misses, visible_actions
-from dashboard.actions.planning.bulk import bulk_report, cancel_bulk, plan_bulk, request_bulk, visible_bulks
-from dashboard.actions.planning.outcomes import Accepted, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
-from dashboard.actions.planning.plans import ACTION_TYPES, plan_action
+`planning/` accepts requests, and `execution/` carries them out. What each kind of action does is defined in
+`dashboard/diagnosis/actions/kinds/`, because remedies print the same writes.
+"""
+
+from dashboard.actions.audit import audit_log, audited_plan, auditing_misses
+from dashboard.actions.planning.bulk import cancel_bulk, plan_bulk, request_bulk
+from dashboard.actions.planning.plans import plan_action
 from dashboard.actions.planning.requests import request_action
-from dashboard.diagnosis.actions.kinds.adopt import POLICIES
+from dashboard.actions.status import action_report, bulk_report, visible_actions, visible_bulks
 
 __all__ = [
-    "ACTION_TYPES",
-    "POLICIES",
-    "Accepted",
-    "Forbidden",
-    "NeedsConfirm",
-    "Planned",
-    "Refused",
-    "SwitchedOff",
     "action_report",
     "audit_log",
     "audited_plan",

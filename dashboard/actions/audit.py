@@ -1,68 +1,20 @@
-"""Actions and the audit log, as far as a principal may see them."""
+"""Builds the audit log's entries about actions, and reads the log as far as a principal may see it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.http import Http404
 
 from dashboard.access.principal import Principal
-from dashboard.actions.planning.plans import title_of
-from dashboard.actions.progress import decode_plan, encode_plan, progress_of
-from dashboard.actions.status import ActionReport, Plan
+from dashboard.actions.planning.plans import Plan, decode_plan, encode_plan, role_for
+from dashboard.actions.status import action_report
 from dashboard.models import Action, AuditEntry
 
-MOST_SEARCH_WORDS = 10
+MAX_SEARCH_WORDS = 10
 _SEARCHED = ("actor", "event", "outcome", "cluster", "namespace", "name", "detail")
-
-
-class Actor(NamedTuple):
-    name: str
-    via: str
-
-
-WORKER = Actor("Sealboard", "worker")
-
-
-def visible_actions(principal: Principal) -> QuerySet[Action]:
-    return Action.objects.filter(principal.q())
-
-
-def action_report(action: Action) -> ActionReport:
-    plan = decode_plan(action.plan_json)
-    finished = action.finished_at is not None
-    writes = progress_of(action).writes or plan.writes
-    if finished:
-        writes = [
-            replace(write, state="skipped" if write.state == "planned" else "unknown")
-            if write.state in ("planned", "started")
-            else write
-            for write in writes
-        ]
-    verb = (
-        action.status if action.status in ("succeeded", "failed") else f"{'was' if finished else 'is'} {action.status}"
-    )
-    return ActionReport(
-        id=action.pk,
-        type=action.type,
-        policy=action.policy,
-        cluster=plan.cluster,
-        namespace=action.namespace,
-        name=action.name,
-        status=str(action.status),
-        finished=finished,
-        result=action.result,
-        actor=action.actor,
-        via=action.via,
-        created_at=action.created_at,
-        finished_at=action.finished_at,
-        bulk_id=action.bulk_id,
-        writes=writes,
-        plan=plan,
-        text=f"{title_of(plan)} {verb}. {action.result}".rstrip(),
-    )
 
 
 def audit_log(principal: Principal, *, q: str = "", **exactly: str) -> QuerySet[AuditEntry]:
@@ -74,42 +26,39 @@ def audit_log(principal: Principal, *, q: str = "", **exactly: str) -> QuerySet[
     if not principal.is_unlimited_admin:
         entries = entries.filter(principal.q(cluster="cluster")).exclude(cluster="")
     if not "".join([q, *exactly.values()]).replace("\t", " ").isprintable():
-        return entries.none()  # none was stored, and PostgreSQL raises on a NUL
-    for word in q.replace("/", " ").split()[:MOST_SEARCH_WORDS]:
+        return entries.none()  # no such text is ever stored, and PostgreSQL raises on a NUL
+    for word in q.replace("/", " ").split()[:MAX_SEARCH_WORDS]:
         entries = entries.filter(Q(*((f"{field}__icontains", word) for field in _SEARCHED), _connector=Q.OR))
     return entries.filter(**{field: value for field, value in exactly.items() if value})
 
 
 def audited_plan(entry: AuditEntry) -> Plan | None:
-    """In the entry of an outcome, each write says whether it was made."""
+    """In the entry for the end of an action, each write of the plan says whether it was made."""
     return decode_plan(entry.plan_json) if entry.plan_json else None
 
 
 @contextmanager
-def auditing_misses(principal: Principal, type: str, **target: str) -> Iterator[None]:
-    """Wraps the search for a request's target: asking for what one may not see is an attempt too."""
+def auditing_misses(principal: Principal, type: str, *, dry_run: bool = False, **target: str) -> Iterator[None]:
+    """Wraps the lookup of a request's target, so that asking for a missing or hidden object is audited too."""
     try:
         yield
     except Http404 as error:
-        AuditEntry.record(principal.name, principal.via, type, "refused", detail=str(error), **target)
+        role, cluster, namespace = role_for(type), target.get("cluster", ""), target.get("namespace", "")
+        has_role = principal.can(role, cluster, namespace) if cluster else principal.can_anywhere(role)
+        expires = dry_run or not has_role
+        AuditEntry.record(principal.name, principal.via, type, "refused", expires=expires, detail=str(error), **target)
         raise
 
 
-def attempt_entry(principal: Principal, plan: Plan, outcome: str, detail: str, **fields: Any) -> AuditEntry:
-    return _entry(principal.name, principal.via, plan, outcome, detail, **fields)
+def plan_entry(actor: str, via: str, plan: Plan, outcome: str, detail: str, **fields: Any) -> AuditEntry:
+    """An unsaved entry that holds the plan."""
+    fields |= {"cluster": plan.cluster, "namespace": plan.namespace, "name": plan.name, "plan_json": encode_plan(plan)}
+    return AuditEntry.build(actor, via, plan.type, outcome, detail=detail, **fields)
 
 
-def outcome_entry(action: Action, ended_by: Actor | None = None) -> AuditEntry:
-    """It names the requester, unless someone else ended the action."""
+def final_entry(action: Action, actor: str, via: str) -> AuditEntry:
+    """An unsaved entry for the end of an action. `actor` is its requester, or whoever cancelled it."""
     report = action_report(action)
     plan = replace(report.plan, writes=report.writes)
-    actor, via = ended_by or Actor(action.actor, action.via)
     detail = f"{report.text} {action.actor} had asked for it." if actor != action.actor else report.text
-    return _entry(actor, via, plan, report.status, detail, action_id=action.pk)
-
-
-def _entry(actor: str, via: str, plan: Plan, outcome: str, detail: str, **fields: Any) -> AuditEntry:
-    target = {"cluster": plan.cluster, "namespace": plan.namespace, "name": plan.name}
-    return AuditEntry.build(
-        actor, via, plan.type, outcome, **target, detail=detail, plan_json=encode_plan(plan), **fields
-    )
+    return plan_entry(actor, via, plan, report.status, detail, action_id=action.pk)

@@ -1,4 +1,4 @@
-"""Accepting that a name now stands for another cluster."""
+"""Lets an admin accept that a cluster's name now points at a different cluster, as after a rebuild."""
 
 from dashboard.access.principal import Principal, Role
 from dashboard.models import AuditEntry, Cluster
@@ -6,7 +6,7 @@ from dashboard.polling.registration import accept_identity
 
 
 def accept_changed_identity(principal: Principal, cluster: Cluster, confirmed: str) -> AuditEntry:
-    """`confirmed` is the identity that the principal was shown. The entry holds the outcome, and says why."""
+    """`confirmed` is the identity that the principal was shown. The returned entry holds the outcome."""
     if not principal.can(Role.ADMIN, cluster.slug):
         outcome, text = "forbidden", "That takes the admin role for the whole cluster."
     elif confirmed == cluster.changed_identity and accept_identity(cluster):

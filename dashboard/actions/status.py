@@ -1,54 +1,19 @@
-"""Plans and actions as pages, the API and chat show them. Plans are also stored, so a new field needs a default."""
+"""How an action or a bulk action is going, as pages, the API and chat show it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal
 from uuid import UUID
 
-from dashboard.diagnosis.actions.writes import PlannedWrite
+from django.db.models import Count, QuerySet
 
-Policy = Literal["own", "keep", "merge"]
+from dashboard.access.principal import Principal
+from dashboard.actions.execution.checkpoint import Checkpoint
+from dashboard.actions.planning.plans import Plan, decode_plan, name_of, title_of
+from dashboard.diagnosis.actions.writes import PlannedWrite, WriteState
+from dashboard.diagnosis.reports.text import counted
+from dashboard.models import Action, BulkAction
 
-
-@dataclass(frozen=True, kw_only=True)
-class Cost:
-    code: str
-    text: str
-    risky: bool = False  # it can lose or change data, so the plan needs confirming
-
-
-@dataclass(frozen=True, kw_only=True)
-class ValueLength:
-    key: str
-    bytes: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    type: str
-    policy: str = ""
-    cluster: str
-    cluster_identity: str
-    namespace: str = ""
-    name: str = ""
-    uid: str = ""
-    digest: str
-    needs_confirm: bool = False
-    role: str  # that it takes
-    permitted: bool = True  # whether the one who asked has it
-    refusal: str = ""  # why it cannot be done
-    instead: str = ""  # after a refusal: an action that is allowed, and is a way out
-    way_out_commands: str = ""  # after a refusal: a way out to paste into a shell
-    switched_off: str = ""  # how to switch it on
-    writes: list[PlannedWrite] = field(default_factory=list)
-    costs: list[Cost] = field(default_factory=list)
-    consumers: list[str] = field(default_factory=list)
-    git: str = ""  # the lines that the manifest needs for the change to last
-    value_lengths: list[ValueLength] = field(default_factory=list)
-    check_command: str = ""  # worth running first; changes nothing
-    backup_command: str = ""
-    commands: str = ""  # the same checks, backup and writes with kubectl, as one block
-    text: str
+_STATE_AT_THE_END: dict[WriteState, WriteState] = {"planned": "skipped", "started": "unknown"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,28 +38,6 @@ class ActionReport:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CostGroup:
-    code: str
-    risky: bool
-    count: int
-    example: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class BulkPlan:
-    type: str
-    policy: str
-    digest: str
-    needs_confirm: bool
-    refusal: str
-    switched_off: str
-    plans: list[Plan]  # that will run, the risky ones first
-    skipped: list[Plan]  # each refused, or not permitted
-    costs: list[CostGroup]
-    text: str
-
-
-@dataclass(frozen=True, kw_only=True)
 class BulkReport:
     id: UUID
     type: str
@@ -108,3 +51,62 @@ class BulkReport:
     done: int
     counts: dict[str, int]  # by status
     text: str
+
+
+def visible_actions(principal: Principal) -> QuerySet[Action]:
+    return Action.objects.filter(principal.q())
+
+
+def action_report(action: Action) -> ActionReport:
+    plan = decode_plan(action.plan_json)
+    finished = action.finished_at is not None
+    writes = Checkpoint.of(action).writes or plan.writes
+    if finished:
+        writes = [replace(write, state=_STATE_AT_THE_END.get(write.state, write.state)) for write in writes]
+    verb = "" if action.status in ("succeeded", "failed") else "was " if finished else "is "
+    return ActionReport(
+        id=action.pk,
+        type=action.type,
+        policy=action.policy,
+        cluster=plan.cluster,
+        namespace=action.namespace,
+        name=action.name,
+        status=str(action.status),
+        finished=finished,
+        result=action.result,
+        actor=action.actor,
+        via=action.via,
+        created_at=action.created_at,
+        finished_at=action.finished_at,
+        bulk_id=action.bulk_id,
+        writes=writes,
+        plan=plan,
+        text=f"{title_of(plan)} {verb}{action.status}. {action.result}".rstrip(),
+    )
+
+
+def visible_bulks(principal: Principal) -> QuerySet[BulkAction]:
+    return BulkAction.objects.filter(pk__in=visible_actions(principal).values("bulk"))
+
+
+def bulk_report(principal: Principal, bulk: BulkAction) -> BulkReport:
+    """Counts only the objects that the principal may see."""
+    found = dict(visible_actions(principal).filter(bulk=bulk).order_by().values_list("status").annotate(Count("pk")))
+    counts = {status: found.get(status, 0) for status in Action.Status.values}
+    total = sum(counts.values())
+    done = total - counts[Action.Status.QUEUED] - counts[Action.Status.RUNNING]
+    tally = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
+    return BulkReport(
+        id=bulk.pk,
+        type=bulk.type,
+        policy=bulk.policy,
+        actor=bulk.actor,
+        via=bulk.via,
+        created_at=bulk.created_at,
+        finished=done == total,
+        cancelled=bulk.cancelled_at is not None,
+        total=total,
+        done=done,
+        counts=counts,
+        text=f"{name_of(bulk.type, bulk.policy)} of {counted(total, 'object')}: {tally}.",
+    )

@@ -1,5 +1,6 @@
-"""Clusters and SealedSecrets, read-only and cut to the principal's grants, with the actions that can be asked for."""
+"""Read-only lists of the clusters and SealedSecrets that the principal may see, with the simple actions."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin, messages
@@ -16,6 +17,7 @@ from dashboard.access.resending import form_key
 from dashboard.actions.cluster_identity import accept_changed_identity
 from dashboard.actions.planning import outcomes
 from dashboard.admin.base import ClusterFilter, ReadOnlyAdmin, site
+from dashboard.diagnosis.actions.kinds import SIMPLE_KINDS
 from dashboard.models import Cluster, SealedSecret
 
 MAX_SHOWN = 50
@@ -42,6 +44,14 @@ class StateFilter(admin.SimpleListFilter):
         return queryset.filter(pk__in=matching.values("pk"))
 
 
+def _bulk_action(name: str) -> Callable[..., HttpResponse | None]:
+    def run(_: Any, request: HttpRequest, rows: QuerySet[SealedSecret]) -> HttpResponse | None:
+        return _request_bulk(request, rows, name)
+
+    run.__name__ = name  # Django identifies an admin action by its function's name
+    return admin.action(run, description=f"{name.capitalize()} selected SealedSecrets", permissions=["operate"])
+
+
 @admin.register(SealedSecret, site=site)
 class SealedSecretAdmin(ActingAdmin):
     list_display = ("name", "namespace", "in_cluster", "verdict", "severity", "generation", "observed_generation")
@@ -49,7 +59,7 @@ class SealedSecretAdmin(ActingAdmin):
     list_filter = (ClusterFilter, StateFilter)
     search_fields = ("namespace", "name")
     ordering = queries.SORTS["urgency"]
-    actions = ("resync", "refresh")
+    actions = tuple(map(_bulk_action, SIMPLE_KINDS))
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SealedSecret]:
         return queries.sealed_secrets(principal_of(request))
@@ -66,14 +76,6 @@ class SealedSecretAdmin(ActingAdmin):
     def page(self, row: SealedSecret) -> str:
         url = reverse("web:detail", args=[row.cluster.slug, row.namespace, row.name])
         return format_html('<a href="{}">Findings, ownership and history</a>', url)
-
-    @admin.action(description="Resync selected SealedSecrets", permissions=["operate"])
-    def resync(self, request: HttpRequest, rows: QuerySet[SealedSecret]) -> HttpResponse | None:
-        return _request_bulk(request, rows, "resync")
-
-    @admin.action(description="Refresh selected SealedSecrets", permissions=["operate"])
-    def refresh(self, request: HttpRequest, rows: QuerySet[SealedSecret]) -> HttpResponse | None:
-        return _request_bulk(request, rows, "refresh")
 
 
 @admin.register(Cluster, site=site)
@@ -144,7 +146,7 @@ def _request_bulk(request: HttpRequest, rows: QuerySet[SealedSecret], action: st
 def _ask(
     request: HttpRequest, button: str, text: str, lines: list[str], hidden: list[tuple[str, str]], backup: str = ""
 ) -> HttpResponse:
-    """The form sends the same selection again, with what was confirmed."""
+    """Shows a confirmation page, whose form sends the same selection again together with `hidden`."""
     names = ("action", "select_across", ACTION_CHECKBOX_NAME)
     selection = [(name, value) for name in names for value in request.POST.getlist(name)]
     context = {"title": f"{button}?", "button": button, "text": text, "lines": lines, "backup": backup}

@@ -17,21 +17,24 @@ from dashboard.access.patterns import any_of
 from dashboard.access.principal import Principal, principal_of
 from dashboard.access.problems import problem
 from dashboard.actions.planning import outcomes
-from dashboard.actions.status import ActionReport, BulkPlan, BulkReport, Plan
+from dashboard.actions.planning.plans import BulkPlan, Plan
+from dashboard.actions.status import ActionReport, BulkReport
 from dashboard.api.schemas import OBJECT, Input, Page, Paging, Selection, Text
+from dashboard.diagnosis.actions.kinds import ACTION_KINDS
 from dashboard.diagnosis.actions.writes import PlannedWrite
 from dashboard.identity import fleet_id
 from dashboard.models import Action, AuditEntry, BulkAction, SealedSecret
 
 router = Router(tags=["Actions"])
 MAX_NAMED = 5000
-IdempotencyKey = Annotated[str, Header(alias="Idempotency-Key", description="Repeating it gives the same action")]
+_POLICIES = ". ".join(f"For {name}: {', '.join(kind.policies)}" for name, kind in ACTION_KINDS.items() if kind.policies)
+KeyHeader = Annotated[str, Header(alias="Idempotency-Key", description="Repeating it gives the same action")]
 
 
 class ActionRequest(Input):
-    # Plain text, so that a request for an unknown action is audited too.
-    type: Text = Field(json_schema_extra={"enum": [*actions.ACTION_TYPES]})
-    policy: Text | None = Field(None, description=f"For adopt: {', '.join(actions.POLICIES)}")
+    # The enum is only documented, not enforced here, so that a request for an unknown action is audited too.
+    type: Text = Field(json_schema_extra={"enum": [*ACTION_KINDS]})
+    policy: Text | None = Field(None, description=_POLICIES)
     dry_run: bool = Field(False, description="Return the plan and change nothing")
     confirm: Text | None = Field(None, description="The plan's digest")
 
@@ -114,22 +117,24 @@ def request_action(
     namespace: str,
     name: str,
     body: ActionRequest,
-    key: IdempotencyKey = "",
+    key: KeyHeader = "",
 ) -> Any:
-    """409 carries a `plan` to confirm. 422 says why it is refused."""
+    """A 409 answer carries a `plan` to confirm. A 422 answer says why the action is refused."""
     principal = principal_of(request)
-    with actions.auditing_misses(principal, body.type, cluster=cluster, namespace=namespace, name=name):
+    with actions.auditing_misses(
+        principal, body.type, dry_run=body.dry_run, cluster=cluster, namespace=namespace, name=name
+    ):
         row = queries.get_sealed_secret(principal, cluster, namespace, name)
     return _answer(actions.request_action(principal, row, **_asked(body, key)), response, "api:action")
 
 
 @router.post("/clusters/{cluster}/actions", response={200: DryRun, 202: ActionReport})
 def request_cluster_action(
-    request: HttpRequest, response: HttpResponse, cluster: str, body: ActionRequest, key: IdempotencyKey = ""
+    request: HttpRequest, response: HttpResponse, cluster: str, body: ActionRequest, key: KeyHeader = ""
 ) -> Any:
     """A whole cluster takes only `refresh`."""
     principal = principal_of(request)
-    with actions.auditing_misses(principal, body.type, cluster=cluster):
+    with actions.auditing_misses(principal, body.type, dry_run=body.dry_run, cluster=cluster):
         row = queries.get_cluster(principal, cluster)
     return _answer(actions.request_action(principal, row, **_asked(body, key)), response, "api:action")
 
@@ -150,10 +155,10 @@ def action(request: HttpRequest, id: UUID) -> ActionReport:
 
 
 @router.post("/bulk-actions", response={200: BulkDryRun, 202: BulkReport})
-def request_bulk(request: HttpRequest, response: HttpResponse, body: BulkRequest, key: IdempotencyKey = "") -> Any:
+def request_bulk(request: HttpRequest, response: HttpResponse, body: BulkRequest, key: KeyHeader = "") -> Any:
     """One action on many objects, with one combined plan."""
     principal = principal_of(request)
-    with actions.auditing_misses(principal, body.type):
+    with actions.auditing_misses(principal, body.type, dry_run=body.dry_run):
         rows = _selected(principal, body)
     chosen_by = body.model_dump(include={"filter", "items"})
     return _answer(
@@ -163,7 +168,7 @@ def request_bulk(request: HttpRequest, response: HttpResponse, body: BulkRequest
 
 @router.get("/bulk-actions/{id}", response=BulkReport)
 def bulk(request: HttpRequest, id: UUID) -> BulkReport:
-    """Its progress. `/actions?bulk=` lists its members."""
+    """The progress of a bulk action. `/actions?bulk=` lists its members."""
     principal = principal_of(request)
     return actions.bulk_report(principal, _get_bulk(principal, id))
 
@@ -177,7 +182,7 @@ def cancel_bulk(request: HttpRequest, response: HttpResponse, id: UUID) -> Any:
 
 @router.get("/audit", response=Page[AuditRecord])
 def audit(request: HttpRequest, query: Query[AuditQuery]) -> dict[str, Any]:
-    """Every attempt, refused ones too, newest first."""
+    """The audit log, newest first. It includes requests that were refused."""
     rows = actions.audit_log(principal_of(request), **query.model_dump(exclude={"limit", "offset"}))
     return query.of(request, rows, _audit_record, "record")
 

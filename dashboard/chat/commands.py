@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
+from functools import partial
+from typing import NamedTuple
 
 from dashboard import queries
 from dashboard.access.principal import Principal
+from dashboard.chat.acting import ask_for_action, audit_refusal
 from dashboard.chat.lookup import NoAnswerError, check_cluster, find, full_name
 from dashboard.chat.request import SlashCommand
-from dashboard.chat.resync import audit_refusal, resync
+from dashboard.diagnosis.actions.kinds import SIMPLE_KINDS
 from dashboard.diagnosis.reports.text import counted
 from dashboard.diagnosis.reports.verdict_report import FindingReport, ItemReport, cluster_findings
 from dashboard.diagnosis.states import Severity, State
@@ -19,29 +22,29 @@ from dashboard.notify.messages.markup import Code, Message, PageLink, Part, Text
 MAX_CLUSTERS = 40
 MAX_OBJECTS = 15
 MAX_FINDINGS = 5
+_ACTIONS = {name: kind for name, kind in SIMPLE_KINDS.items() if kind.write_types}
+_OBJECT = "[CLUSTER/]NAMESPACE/NAME"
 
-USAGE = {
-    "status": ("[CLUSTER]", "totals, and what is wrong with the clusters"),
-    "failing": ("[CLUSTER]", "what has failed, has drifted or has an error, clusters included"),
-    "why": ("[CLUSTER/]NAMESPACE/NAME", "the cause, and how to fix it"),
-    "resync": ("[CLUSTER/]NAMESPACE/NAME", "makes the controller unseal it again"),
-    "help": ("", "this list"),
-}
+
+class _Verb(NamedTuple):
+    run: Callable[[SlashCommand, list[str]], Message | None]  # returns None if the arguments do not fit
+    arguments: str
+    purpose: str
 
 
 def answer(command: SlashCommand) -> Message:
     verb, *arguments = command.words or ["help"]
     try:
         _check_rights(command)
-        if verb not in _COMMANDS:
-            guess = "".join(f" Did you mean {each}?" for each in get_close_matches(verb, _COMMANDS, n=1))
-            raise NoAnswerError(Text(f"There is no such command.{guess}"), _usage(command, *USAGE))
-        reply = _COMMANDS[verb](command, arguments)
+        if verb not in VERBS:
+            guess = "".join(f" Did you mean {each}?" for each in get_close_matches(verb, VERBS, n=1))
+            raise NoAnswerError(Text(f"There is no such command.{guess}"), _usage(command, *VERBS))
+        reply = VERBS[verb].run(command, arguments)
         if reply is None:
             raise NoAnswerError(Text("Use it like this:"), _usage(command, verb))
     except NoAnswerError as error:
-        if verb == "resync":
-            audit_refusal(command, error.message[0].text)
+        if verb in _ACTIONS:
+            audit_refusal(verb, command, error.message[0].text)
         return error.message
     return reply
 
@@ -61,11 +64,12 @@ def _check_rights(command: SlashCommand) -> None:
 
 
 def _usage(command: SlashCommand, *verbs: str) -> Code:
-    return Code("\n".join(f"{command.trigger} {f'{verb} {USAGE[verb][0]}':<32} {USAGE[verb][1]}" for verb in verbs))
+    lines = ((f"{verb} {VERBS[verb].arguments}", VERBS[verb].purpose) for verb in verbs)
+    return Code("\n".join(f"{command.trigger} {form:<32} {purpose}" for form, purpose in lines))
 
 
 def _help(command: SlashCommand, _: list[str]) -> Message:
-    return [Text("Sealboard tells whether each Secret is what was sealed."), _usage(command, *USAGE)]
+    return [Text("Sealboard tells whether each Secret is what was sealed."), _usage(command, *VERBS)]
 
 
 def _status(command: SlashCommand, arguments: list[str]) -> Message | None:
@@ -135,7 +139,7 @@ def _why(command: SlashCommand, arguments: list[str]) -> Message | None:
     parts += [Text(f"{each.severity}, {each.confidence}: {each.summary}") for each in item.findings[:MAX_FINDINGS]]
     parts += _more(len(item.findings) - MAX_FINDINGS)
     parts += [Text(f"Not checked: {each.check} ({each.reason})") for each in item.unchecked[:MAX_FINDINGS]]
-    # A lost key is restored rather than sealed anew, so the cluster's errors come before the object's remedy.
+    # The cluster's errors come first, since restoring a lost sealing key is better than sealing the object again.
     errors = [
         each for each in queries.cluster_findings_about(command.principal, row) if each.severity is Severity.ERROR
     ]
@@ -143,8 +147,8 @@ def _why(command: SlashCommand, arguments: list[str]) -> Message | None:
         parts += [Text(f"error of the cluster, {error.confidence}: {error.summary}"), Code(error.remedy)]
     for root in item.findings[:1]:
         parts.append(Code(root.remedy))
-        if root.action == "resync":
-            parts += [Text("Or from here:"), Code(f"{command.trigger} resync {full_name(row)}")]
+        if root.action in _ACTIONS:
+            parts += [Text("Or from here:"), Code(f"{command.trigger} {root.action} {full_name(row)}")]
     return [*parts, PageLink(page_url("detail", row.cluster.slug, row.namespace, row.name))]
 
 
@@ -169,11 +173,10 @@ def _more(count: int) -> list[Part]:
     return [Text(f"And {count} more.")] if count > 0 else []
 
 
-# None stands for arguments that do not fit.
-_COMMANDS: dict[str, Callable[[SlashCommand, list[str]], Message | None]] = {
-    "status": _status,
-    "failing": _failing,
-    "why": _why,
-    "resync": resync,
-    "help": _help,
+VERBS = {
+    "status": _Verb(_status, "[CLUSTER]", "Shows totals, and what is wrong with the clusters."),
+    "failing": _Verb(_failing, "[CLUSTER]", "Lists what has failed, has drifted or has an error, clusters included."),
+    "why": _Verb(_why, _OBJECT, "Explains the cause, and how to fix it."),
+    **{name: _Verb(partial(ask_for_action, name), _OBJECT, kind.description) for name, kind in _ACTIONS.items()},
+    "help": _Verb(_help, "", "Shows this list."),
 }

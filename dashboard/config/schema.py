@@ -2,19 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, field_validator, model_validator
 
 from dashboard.config.access import GrantConfig, GroupGrantConfig, OidcConfig
+from dashboard.config.actions import ACTION_NAMES, ACTIONS_IN_ALL
 from dashboard.config.alerts import AlertsConfig
 from dashboard.config.chat import ChatConfig
 from dashboard.config.operators import Operator
 from dashboard.config.section import Names, Seconds, Section
 from dashboard.config.selectors import parse_field_selector
 
-ActionName = Literal["refresh", "resync", "adopt", "release", "recreate"]
 DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
@@ -147,11 +147,10 @@ class Config(Section):
     @field_validator("allow_actions")
     @classmethod
     def _known_actions(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        known = get_args(ActionName)
         for name in names:
-            if name not in (*known, "all"):
-                raise ValueError(f"{name!r} is not an action: use all, or any of {', '.join(known)}")
-        return known if "all" in names else names
+            if name not in (*ACTION_NAMES, "all"):
+                raise ValueError(f"{name!r} is not an action: use all, or any of {', '.join(ACTION_NAMES)}")
+        return tuple(dict.fromkeys(each for name in names for each in (ACTIONS_IN_ALL if name == "all" else [name])))
 
     @model_validator(mode="after")
     def _heartbeat_is_in_time(self) -> Self:

@@ -39,6 +39,8 @@ _REQUIRED_KEYS = {  # of each group, one
 }
 # The API server also checks the values of these types, which no prediction can do.
 TYPES_WITH_CHECKED_VALUES = ("kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg")
+# A prediction tells whether these failures will happen again. For other failures, only the controller can tell.
+PREDICTED_CAUSES = (Cause.NOT_MANAGED, Cause.IMMUTABLE, Cause.TYPE)
 _FLAG_FEATURES = {PATCH: Feature.PATCH, SKIP_OWNER: Feature.SKIP_OWNER}
 
 

@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from dashboard import actions, queries
 from dashboard.access.principal import principal_of
 from dashboard.actions.planning.outcomes import Accepted
+from dashboard.diagnosis.actions.kinds import ACTION_KINDS
 from dashboard.web.links import list_url
 from dashboard.web.rendering import Context, form_page
 from dashboard.web.views.plans import choices, confirmation, turned_down
@@ -23,7 +24,7 @@ _ROW_IDS = re.compile(rf"[0-9]{{1,18}}(,[0-9]{{1,18}}){{0,{MAX_TICKED_ROWS - 1}}
 def plan(request: HttpRequest) -> Context | HttpResponse:
     principal, filters = principal_of(request), queries.Filters.from_query(request.GET)
     action, ticked = request.GET.get("action", ""), request.GET.get("rows", "")
-    if action not in actions.ACTION_TYPES:
+    if action not in ACTION_KINDS:
         raise BadRequest("There is no such action.")
     if _ROW_IDS.fullmatch(ticked):
         rows = queries.sealed_secrets(principal).filter(pk__in=ticked.split(","))

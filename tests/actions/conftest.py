@@ -1,13 +1,13 @@
 import pytest
 
-from dashboard.actions import ACTION_TYPES
 from dashboard.celery import app
+from dashboard.config.actions import ACTION_NAMES
 from tests.actions.helpers import configure
 
 
 @pytest.fixture(autouse=True)
 def _all_actions_allowed(db, settings):
-    configure(settings, allow_actions=tuple(ACTION_TYPES), intervals={"action_turn": 1e-6})
+    configure(settings, allow_actions=ACTION_NAMES, intervals={"action_turn": 1e-6})
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from django.urls import reverse
 
-from dashboard.chat.commands import USAGE
+from dashboard.chat.commands import VERBS
 from dashboard.config.chat import ChatConfig
 from dashboard.models import Action, AuditEntry
 from tests.support.paths import ROOT
@@ -80,5 +80,5 @@ def test_the_slack_manifest_fits_the_route_and_the_commands():
     manifest = yaml.safe_load((ROOT / "deploy/slack-app-manifest.yaml").read_text())
     [command] = manifest["features"]["slash_commands"]
     assert urlsplit(command["url"]).path == reverse("chat:slack")
-    assert [usage.split()[0] for usage in command["usage_hint"].split("|")] == list(USAGE)
+    assert [usage.split()[0] for usage in command["usage_hint"].split("|")] == list(VERBS)
     assert manifest["oauth_config"]["scopes"] == {"bot": ["commands"]}

@@ -105,7 +105,7 @@ def test_a_redirect_of_the_outcome_is_not_followed_and_it_is_tried_again(slack, 
 def test_overwriting_a_hand_edit_shows_the_cost_and_waits_for_the_confirmation(any_chat):
     poll({"shop/db": "value-edited"})
     reply = any_chat.say("resync shop/db")
-    assert "was not resynced" in reply
+    assert "was not started" in reply
     assert "password" in reply
     assert "Back the Secret up first" in reply
     assert "not the current plan" in any_chat.say("resync shop/db confirm yes")

@@ -9,7 +9,7 @@ from subprocess import run
 import pytest
 from msgspec.structs import replace
 
-from dashboard.actions import clusters as action_clusters
+from dashboard.actions.execution import claimed_action
 from dashboard.cli.main import main
 from dashboard.config import Config
 from dashboard.kube.client.connection import Connection, KubeError
@@ -61,7 +61,7 @@ class Release:
             return Connection(replace(source, kubeconfig=self.kubeconfigs["actions"]), timeout)
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(action_clusters, "Connection", connect)
+            patch.setattr(claimed_action, "Connection", connect)
             yield
 
     def reaches(self, work, controller, question):

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from dashboard.checks.survey import survey
 from dashboard.config import Config
-from dashboard.diagnosis.actions.kinds import REPAIRS
-from dashboard.diagnosis.actions.writes import annotation_patch, annotations_of
+from dashboard.diagnosis.actions.kinds import ACTION_KINDS
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.snapshot import NamespacedName
@@ -106,7 +105,7 @@ class Stage:
             if write.verb == "delete":
                 self.cluster.delete("Secret", self.namespace, trial.name)
             else:
-                patch = annotation_patch(write.kind, annotations_of(write))
+                patch = write.merge_patch()
                 self.cluster.patch(write.kind, self.namespace, trial.name, patch, "sealboard")
 
     def verdicts(self):
@@ -124,7 +123,7 @@ class Stage:
 
 def repair_of(verdict, action):
     kind, *policy = action.split()
-    return REPAIRS[kind](verdict, *policy)
+    return ACTION_KINDS[kind](verdict, *policy)
 
 
 def shape(found, sealed):

@@ -1,136 +1,163 @@
-"""A claimed action, and how its worker stores each step. Every store fails once the claim is lost."""
+"""What the steps of an action share: its states, the claimed row, and the worker's connections."""
 
+from contextlib import ExitStack
 from datetime import datetime, timedelta
+from enum import StrEnum
 from typing import Any
 
+import msgspec
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
-from msgspec import structs
 
-from dashboard.actions.audit import outcome_entry
-from dashboard.actions.progress import Phase, decode_plan, encode_plan, encode_progress, progress_of
-from dashboard.actions.status import Plan
+from dashboard.actions.audit import final_entry
+from dashboard.actions.execution.checkpoint import Checkpoint
+from dashboard.actions.planning.plans import Plan, decode_plan, encode_plan
 from dashboard.config import Config
-from dashboard.diagnosis.predict import is_deleted_with
+from dashboard.diagnosis.actions.kinds import ACTION_KINDS
+from dashboard.errors import UsageError
+from dashboard.kube.client.connection import Connection
 from dashboard.models import Action, Refresh
+from dashboard.polling.registration import sources
+
+
+class ActionState(StrEnum):
+    """`state_machine.STATES` has the transitions. Reading, writing and confirming have the public status "running"."""
+
+    QUEUED = "queued"
+    READING = "reading"
+    WRITING = "writing"
+    CONFIRMING = "confirming"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    REFUSED = "refused"
+    CANCELLED = "cancelled"
+
+
+class NextState:
+    """What a step returns to leave its state. `changes` are arguments for `ClaimedAction.save`."""
+
+    def __init__(self, state: ActionState, result: str, **changes: Any) -> None:
+        self.state = state
+        self.result = result
+        self.changes = changes
 
 
 class StopError(Exception):
-    """The action cannot go on. The reason is safe to store, and reads as the end of a sentence."""
+    """Ends the action. The reason is the end of a sentence, and must be safe to store and show.
 
-    def __init__(self, reason: str, *, refused: bool = True) -> None:
+    The action is refused if it has written nothing. It has failed if it may have written, or if `failed` is set.
+    """
+
+    def __init__(self, reason: str, *, failed: bool = False) -> None:
         super().__init__(reason)
-        self.refused = refused
+        self.failed = failed
 
 
-class Journal:
-    def __init__(self, action: Action) -> None:
+class ClusterConnections(ExitStack):
+    """The connections of one task. The members of a bulk action share them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_slug: dict[str, Connection] = {}
+
+    def get(self, slug: str) -> Connection:
+        if slug not in self._by_slug:
+            try:
+                source = sources().get(slug)
+                if source is None:
+                    raise StopError(f"the worker's settings do not name {slug}")
+                if source.dump or source.read_only:
+                    raise StopError(f"for the worker, {slug} is read-only")
+                self._by_slug[slug] = self.enter_context(Connection(source, settings.SEALBOARD.intervals.request))
+            except UsageError as error:
+                raise StopError(f"the worker has no access to {slug}: {error}", failed=True) from None
+        return self._by_slug[slug]
+
+
+class ClaimedAction:
+    """An action that this worker has claimed. Saving raises ClaimLostError once another worker has taken it over."""
+
+    def __init__(self, action: Action, connections: ClusterConnections) -> None:
         self.action = action
+        self.connections = connections
         self.config: Config = settings.SEALBOARD
+        self.kind = ACTION_KINDS[action.type]
         self.plan = decode_plan(action.plan_json)
-        self.progress = progress_of(action)
+        self.checkpoint = Checkpoint.of(action)
 
-    def note(self, result: str | None = None, plan: Plan | None = None, **progress: Any) -> None:
-        updated = structs.replace(self.progress, **progress)
+    @property
+    def state(self) -> ActionState:
+        return ActionState(self.checkpoint.phase if self.action.status == Action.Status.RUNNING else self.action.status)
+
+    def save(self, result: str | None = None, plan: Plan | None = None, **checkpoint: Any) -> None:
+        """Stores the changes and renews the claim."""
+        updated = msgspec.structs.replace(self.checkpoint, **checkpoint)
         self.action.hold(
             self.config.intervals.action_lease,
             result=self.action.result if result is None else result,
             plan_json=encode_plan(plan or self.plan),
-            progress_json=encode_progress(updated),
+            progress_json=msgspec.json.encode(updated).decode(),
         )
-        self.progress, self.plan = updated, plan or self.plan
+        self.checkpoint, self.plan = updated, plan or self.plan
 
-    def begin(self, phase: Phase, result: str, plan: Plan | None = None, **progress: Any) -> None:
-        self.note(result, plan, phase=phase, since=timezone.now(), waited=0, waited_at=timezone.now(), **progress)
+    @transaction.atomic
+    def enter(self, following: NextState) -> None:
+        """Raises IntegrityError if that would start this action while another is running on the same object."""
+        action, now = self.action, timezone.now()
+        if following.state.value in Action.Status.values:
+            self._delete_refresh()
+            action.finish(status=following.state.value, result=following.result)
+            final_entry(action, action.actor, action.via).save()
+            return
+        if action.status == Action.Status.QUEUED:
+            action.hold(self.config.intervals.action_lease, status=Action.Status.RUNNING, started_at=now)
+        self.save(
+            following.result, phase=following.state.value, since=now, waited=0, waited_at=now, **following.changes
+        )
 
     def has_waited(self, seconds: float) -> bool:
-        """Counts the time since the last call as time spent waiting for the cluster in this phase.
+        """Whether the action has waited that long for the cluster in this state, counting the time since the last call.
 
-        Workers come by often, so a long gap means that Sealboard was down. That is not the cluster's fault, and uses
-        up no more than a tenth of the time.
+        Workers call this often, so a long gap means that Sealboard was down. That is not the cluster's fault, so such
+        a gap counts as at most a tenth of the timeout.
         """
         intervals, now = self.config.intervals, timezone.now()
-        gap = (now - (self.progress.waited_at or now)).total_seconds()
-        waited = self.progress.waited + min(gap, max(intervals.action_timeout / 10, intervals.sweep))
-        if self.progress.waited_at is None or gap >= intervals.sweep:
-            self.note(waited=waited, waited_at=now)
+        gap = (now - (self.checkpoint.waited_at or now)).total_seconds()
+        waited = self.checkpoint.waited + min(gap, max(intervals.action_timeout / 10, intervals.sweep))
+        if self.checkpoint.waited_at is None or gap >= intervals.sweep:
+            self.save(waited=waited, waited_at=now)
         return waited > seconds
 
     def is_older_than(self, seconds: float) -> bool:
-        """Of the current phase, including any time for which Sealboard was down."""
-        return timezone.now() > (self.progress.since or self.action.created_at) + timedelta(seconds=seconds)
+        """Whether it entered this state that long ago, including any time for which Sealboard was down."""
+        return timezone.now() > (self.checkpoint.since or self.action.created_at) + timedelta(seconds=seconds)
 
-    def is_resting(self) -> bool:
-        return self.progress.not_before is not None and timezone.now() < self.progress.not_before
+    def is_backing_off(self) -> bool:
+        return self.checkpoint.not_before is not None and timezone.now() < self.checkpoint.not_before
 
     def after_grace(self) -> datetime:
         return timezone.now() + timedelta(seconds=self.config.intervals.action_grace)
 
     def fresh_read(self) -> Refresh | None:
-        """Asks the poller for a direct read, and gives its answer once, when the verdict from it is stored."""
-        refresh = Refresh.objects.filter(pk=self.progress.refresh_id or 0).first()
+        """Asks the poller for a direct read. A later call returns it, once, when its verdict has been stored."""
+        if self.is_backing_off():
+            return None
+        refresh = Refresh.objects.filter(pk=self.checkpoint.refresh_id or 0).first()
         if refresh is None:
             action = self.action
             with transaction.atomic():
                 asked = Refresh.objects.create(cluster=action.cluster, namespace=action.namespace, name=action.name)
-                self.note(refresh_id=asked.pk)
+                self.save(refresh_id=asked.pk)
             return None
         if refresh.done_at is None:
             return None
         with transaction.atomic():
-            self._forget_refresh()
-            self.note(refresh_id=None)
-        # An answer that was left lying while Sealboard was down says nothing of the present.
+            self._delete_refresh()
+            self.save(refresh_id=None)
+        # A read that was made before Sealboard went down is too old to act on.
         is_recent = timezone.now() - refresh.done_at < timedelta(seconds=self.config.intervals.action_lease)
         return refresh if is_recent else None
 
-    def succeed(self, result: str) -> None:
-        self._finish(Action.Status.SUCCEEDED, result)
-
-    def stop(self, error: StopError) -> None:
-        """Only an action that has changed nothing counts as refused."""
-        reason = str(error)
-        status = Action.Status.REFUSED if error.refused and not self.progress.touched else Action.Status.FAILED
-        self._finish(status, f"{reason[0].upper()}{reason[1:].rstrip('.')}. {self._account()}".rstrip())
-
-    def _account(self) -> str:
-        if not self.plan.writes:
-            return ""
-        if not self.progress.touched:
-            return "Nothing was written."
-        sentences = [
-            f"{label}: {'; '.join(texts)}."
-            for label, states in (
-                ("Writes made", ("made",)),
-                ("Sent without an answer", ("started", "unknown")),
-                ("Not made", ("planned", "rejected")),
-            )
-            if (texts := [write.text for write in self.progress.writes if write.state in states])
-        ]
-        if self.progress.owes_resync:
-            sentences.append("The Secret may be missing now: resync it.")
-        elif self.plan.type in ("adopt", "release"):
-            sentences += self._ownership()
-        return " ".join(sentences)
-
-    def _ownership(self) -> list[str]:
-        """The plan promised what a deletion would do, and someone may be about to rely on that."""
-        row = self.action.current_row()
-        if row is None or row.deleted_at:
-            return []
-        verdict = row.verdict
-        if verdict.secret is None or row.cluster.is_stale():
-            return ["Do not rely on the plan: check who owns the Secret before you delete the SealedSecret."]
-        if is_deleted_with(verdict.sealed, verdict.secret, verdict.controller):
-            return ["As things stand, deleting the SealedSecret deletes the Secret."]
-        return ["As things stand, the Secret stays if the SealedSecret is deleted."]
-
-    def _finish(self, status: Action.Status, result: str) -> None:
-        with transaction.atomic():
-            self._forget_refresh()
-            self.action.finish(status=status, result=result)
-            outcome_entry(self.action).save()
-
-    def _forget_refresh(self) -> None:
-        Refresh.objects.filter(pk=self.progress.refresh_id or 0).delete()
+    def _delete_refresh(self) -> None:
+        Refresh.objects.filter(pk=self.checkpoint.refresh_id or 0).delete()

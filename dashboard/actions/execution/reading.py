@@ -1,41 +1,32 @@
-"""From queued to a plan that a fresh read has borne out."""
+"""The steps before any write: start the action, have the poller read the object again, and check the plan."""
 
-from contextlib import suppress
 from datetime import timedelta
-from typing import cast
+from typing import NoReturn, cast
 
-from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from dashboard.access.principal import Principal, Via
-from dashboard.actions.execution.claimed_action import Journal, StopError
-from dashboard.actions.planning.plans import REFRESH, make_plan, role_for, stale_refusal, switched_off
-from dashboard.actions.status import Plan
-from dashboard.models import Action, SealedSecret
+from dashboard.actions.execution.claimed_action import ActionState, ClaimedAction, NextState, StopError
+from dashboard.actions.planning.bulk import cancel_queued
+from dashboard.actions.planning.plans import Plan, make_plan, role_for, stale_refusal, switched_off
+from dashboard.models import Action, Cluster, SealedSecret
 
 TOO_LATE = "it waited so long for a worker that it would now come as a surprise; ask again"
 UNREADABLE = "the cluster could not be read; its page says why"
 BEHIND_ANOTHER = "It waits for another action on this object."
 
 
-class UnreadError(StopError):
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason, refused=False)
-
-
-def start(journal: Journal) -> None:
-    """Leaves it queued while another action runs on the object."""
-    action, expiry = journal.action, journal.config.intervals.action_expiry
+def start(claimed: ClaimedAction) -> NextState | None:
+    action, expiry = claimed.action, claimed.config.intervals.action_expiry
     if action.bulk_id is None and timezone.now() > action.created_at + timedelta(seconds=expiry):
         raise StopError(TOO_LATE)
     check_still_allowed(action)
-    # Asking first spares the database's log. The constraint is what holds.
+    # A unique constraint enforces this. Checking first keeps its violations out of the database's log.
     if not _others_running(action):
-        with suppress(IntegrityError), transaction.atomic():
-            action.hold(journal.config.intervals.action_lease, status=Action.Status.RUNNING, started_at=timezone.now())
-            journal.begin("reading", "It waits for a fresh read.")
-    elif action.result != BEHIND_ANOTHER:
-        journal.note(BEHIND_ANOTHER)
+        return NextState(ActionState.READING, "It waits for a fresh read.")
+    if action.result != BEHIND_ANOTHER:
+        claimed.save(BEHIND_ANOTHER)
+    return None
 
 
 def _others_running(action: Action) -> bool:
@@ -51,28 +42,31 @@ def check_still_allowed(action: Action) -> None:
         raise StopError("its requester is no longer permitted to do this")
 
 
-def plan_again(journal: Journal) -> None:
-    action, timeout = journal.action, journal.config.intervals.action_timeout
-    if journal.is_older_than(max(timeout, journal.config.intervals.action_expiry)):
+def check_not_expired(claimed: ClaimedAction) -> None:
+    if claimed.is_older_than(max(claimed.config.intervals.action_timeout, claimed.config.intervals.action_expiry)):
         raise StopError(TOO_LATE)
-    if not _was_read(journal):
-        return
+
+
+def read_and_plan(claimed: ClaimedAction) -> NextState | None:
+    action = claimed.action
+    check_not_expired(claimed)
+    if not _was_read(claimed):
+        return None
     row = action.current_row()
-    if action.type == REFRESH:
-        journal.succeed(_as_read(row))
-        return
+    if not claimed.kind.write_types:
+        return NextState(ActionState.SUCCEEDED, _describe_read(row))
     if row is None:
         raise StopError("the SealedSecret has been deleted")
     fresh = make_plan(row, action.type, action.policy)
-    # After a restart, the poller answers a direct read a moment before it has proved that the rest is fresh.
+    # After a restart, the poller answers a direct read a moment before the cluster as a whole counts as fresh.
     if fresh.refusal == stale_refusal(row.cluster):
-        _try_again_later(journal)
-        return
-    if reason := fresh.refusal or _departure(journal.plan, fresh, action.confirmed):
+        _try_again_later(claimed)
+        return None
+    if reason := fresh.refusal or _how_it_changed(claimed.plan, fresh, action.confirmed):
         raise StopError(reason)
     verdict = row.verdict
-    journal.begin(
-        "writing",
+    return NextState(
+        ActionState.WRITING,
         "It is writing.",
         plan=fresh,
         not_before=None,
@@ -83,41 +77,51 @@ def plan_again(journal: Journal) -> None:
     )
 
 
-def _was_read(journal: Journal) -> bool:
-    """Waits out a short outage, or a restart of the API server would use up a bulk action, member by member."""
-    action, timeout = journal.action, journal.config.intervals.action_timeout
-    refresh = None if journal.is_resting() else journal.fresh_read()
+def _was_read(claimed: ClaimedAction) -> bool:
+    """Retries during a short outage. Otherwise one restart of the API server would fail a whole bulk action."""
+    action, timeout = claimed.action, claimed.config.intervals.action_timeout
+    refresh = claimed.fresh_read()
     if refresh and not refresh.error:
         return True
-    if refresh and action.type == REFRESH:
-        # The poller's error can name any namespace, and whoever sees one object sees its actions.
-        raise UnreadError(UNREADABLE if action.namespace else f"the cluster could not be read: {refresh.error}")
+    if refresh and not claimed.kind.write_types:
+        # The poller's error can name any namespace, but anyone who may see an object may read its actions.
+        reason = UNREADABLE if action.namespace else f"the cluster could not be read: {refresh.error}"
+        raise StopError(reason, failed=True)
     if refresh:
-        _try_again_later(journal)
-    elif journal.has_waited(timeout):
+        _try_again_later(claimed)
+    elif claimed.has_waited(timeout):
         silence = f"the cluster's poller gave no fresh read within {timeout:g} s"
-        raise UnreadError(UNREADABLE if journal.progress.not_before else silence)
+        _give_up(claimed, UNREADABLE if claimed.checkpoint.not_before else silence)
     return False
 
 
-def _try_again_later(journal: Journal) -> None:
-    if journal.has_waited(journal.config.intervals.action_timeout):
-        raise UnreadError(UNREADABLE)
-    journal.note("It will try again, since the cluster could not be read.", not_before=journal.after_grace())
+def _try_again_later(claimed: ClaimedAction) -> None:
+    if claimed.has_waited(claimed.config.intervals.action_timeout):
+        _give_up(claimed, UNREADABLE)
+    claimed.save("It will try again, since the cluster could not be read.", not_before=claimed.after_grace())
 
 
-def _departure(requested: Plan, fresh: Plan, confirmed: bool) -> str:
+def _give_up(claimed: ClaimedAction, reason: str) -> NoReturn:
+    """Also cancels a bulk action's other members there. They would time out one by one, and might write days later."""
+    action = claimed.action
+    if action.bulk_id and claimed.kind.write_types and Cluster.objects.get(pk=action.cluster_id).is_stale():
+        members = Action.objects.filter(bulk=action.bulk_id, cluster=action.cluster_id)
+        cancel_queued(members, "Its cluster could not be read for so long that going on would come as a surprise.")
+    raise StopError(reason, failed=True)
+
+
+def _how_it_changed(requested: Plan, fresh: Plan, confirmed: bool) -> str:
     if fresh.cluster_identity != requested.cluster_identity:
         return "the cluster is no longer the one that it was planned for"
     if fresh.uid != requested.uid:
         return "the SealedSecret was replaced by another of its name after it was planned"
-    # Nobody has agreed to the details of a harmless plan, so they may move for as long as it stays harmless.
+    # Nobody has agreed to the details of a harmless plan, so they may change for as long as it stays harmless.
     if fresh.digest != requested.digest and (confirmed or fresh.needs_confirm):
         return "the SealedSecret or its Secret changed after it was planned; ask again to see the new plan"
     return ""
 
 
-def _as_read(row: SealedSecret | None) -> str:
+def _describe_read(row: SealedSecret | None) -> str:
     if row is None:
         return "Everything was read again."
     if row.deleted_at:

@@ -1,6 +1,5 @@
-"""What Celery runs. No task waits long: it leaves the rest in the row, for whichever worker comes next."""
+"""What Celery runs. A task waits at most `action_turn` seconds, and then releases the row for any worker to claim."""
 
-import logging
 import time
 from collections import Counter
 from contextlib import suppress
@@ -8,29 +7,23 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
-from django.db import Error as DatabaseError
 from django.db.models import Count
 from django.utils import timezone
 
-from dashboard.actions.clusters import Clusters
-from dashboard.actions.execution.claimed_action import Journal, StopError
-from dashboard.actions.execution.confirming import confirm
-from dashboard.actions.execution.reading import UnreadError, plan_again, start
-from dashboard.actions.execution.writing import write_plan
-from dashboard.actions.planning.bulk import cancel_queued, drop_waiting
-from dashboard.actions.planning.plans import REFRESH
+from dashboard.actions.execution.claimed_action import ClaimedAction, ClusterConnections
+from dashboard.actions.execution.state_machine import advance
+from dashboard.actions.planning.bulk import mark_cancelled
 from dashboard.celery import ACTIONS, wake
-from dashboard.models import Action, BulkAction, Cluster
+from dashboard.models import Action, BulkAction
 from dashboard.models.job import ClaimLostError, Job
 
-log = logging.getLogger(__name__)
-MOST_WAKES = 200
+MAX_WAKES = 200
 
 
 def sweep() -> None:
-    """Finds what a lost message, a dead worker or the end of a turn has left."""
+    """Wakes a worker for each job that is due: its message was lost, its worker died, or a task released it."""
     for task, jobs in (("run_action", Action.objects.due().filter(bulk=None)), ("run_bulk", BulkAction.objects.due())):
-        for pk in jobs.order_by("due_at").values_list("pk", flat=True)[:MOST_WAKES]:
+        for pk in jobs.order_by("due_at").values_list("pk", flat=True)[:MAX_WAKES]:
             wake(task, str(pk), queue=ACTIONS)
 
 
@@ -39,61 +32,61 @@ def run_action(pk: UUID | str) -> None:
     action = Action.objects.claim(pk, intervals.action_lease)
     if action is None:
         return
-    # Most actions end within their first turn. After that, check once per sweep without blocking.
+    # Most actions end during the first attempt. After that, check once per sweep without blocking.
     until = time.monotonic() + (intervals.action_turn if action.attempts == 1 else 0)
-    journal = Journal(action)
-    with suppress(ClaimLostError), Clusters() as clusters:
-        while not _advance(journal, clusters):
+    with suppress(ClaimLostError), ClusterConnections() as connections:
+        claimed = ClaimedAction(action, connections)
+        while not advance(claimed):
             if time.monotonic() >= until:
                 action.hold(0)
                 return
-            _keep(action)
+            _renew_claim(action)
             time.sleep(intervals.action_poll)
 
 
 def run_bulk(pk: UUID | str) -> None:
-    """Takes one thread for one turn, and then goes to the back of the queue."""
+    """Advances members for `action_turn` seconds, and then queues itself again so that other tasks get the thread."""
     intervals = settings.SEALBOARD.intervals
     long_ago = timezone.now() - timedelta(seconds=intervals.action_expiry)
     if abandoned := BulkAction.objects.filter(pk=pk, due_at__lt=long_ago).first():
-        drop_waiting(abandoned, "No worker ran for so long that going on would come as a surprise.")
+        mark_cancelled(abandoned, "No worker ran for so long that going on would come as a surprise.")
     bulk = BulkAction.objects.claim(pk, intervals.action_lease)
     if bulk is None:
         return
     until = time.monotonic() + intervals.action_turn
-    held: dict[UUID, Journal] = {}
-    with suppress(ClaimLostError), Clusters() as clusters:
+    held: dict[UUID, ClaimedAction] = {}
+    with suppress(ClaimLostError), ClusterConnections() as connections:
         while True:
-            _bulk_round(bulk, held, clusters)
+            _advance_members(bulk, held, connections)
             if not held and not bulk.actions.filter(finished_at=None).exists():
                 bulk.finish()
                 return
             if time.monotonic() >= until:
                 break
             time.sleep(intervals.action_poll)
-        for journal in held.values():
+        for claimed in held.values():
             with suppress(ClaimLostError):
-                journal.action.hold(0)
+                claimed.action.hold(0)
         bulk.hold(0)
         wake("run_bulk", str(pk), queue=ACTIONS)
 
 
-def _bulk_round(bulk: BulkAction, held: dict[UUID, Journal], clusters: Clusters) -> None:
+def _advance_members(bulk: BulkAction, held: dict[UUID, ClaimedAction], connections: ClusterConnections) -> None:
     for pk in _next_members(bulk, held):
         if action := Action.objects.claim(pk, settings.SEALBOARD.intervals.action_lease):
-            held[pk] = Journal(action)
-    for pk, journal in list(held.items()):
-        _keep(bulk)
+            held[pk] = ClaimedAction(action, connections)
+    for pk, claimed in list(held.items()):
+        _renew_claim(bulk)
         try:
-            _keep(journal.action)
-            if not _advance(journal, clusters):
+            _renew_claim(claimed.action)
+            if not advance(claimed):
                 continue
         except ClaimLostError:  # it was cancelled
             pass
         del held[pk]
 
 
-def _next_members(bulk: BulkAction, held: dict[UUID, Journal]) -> list[UUID]:
+def _next_members(bulk: BulkAction, held: dict[UUID, ClaimedAction]) -> list[UUID]:
     """A member starts only when an earlier one has its answer, so each cluster's controller sets the pace."""
     due = Action.objects.due().filter(bulk=bulk).order_by("created_at")
     members = list(due.filter(status=Action.Status.RUNNING).values_list("pk", flat=True))
@@ -107,38 +100,7 @@ def _next_members(bulk: BulkAction, held: dict[UUID, Journal]) -> list[UUID]:
     return members
 
 
-def _advance(journal: Journal, clusters: Clusters) -> bool:
-    """Does all that can be done without waiting, and says whether the action has ended."""
-    action = journal.action
-    try:
-        if action.status == Action.Status.QUEUED:
-            start(journal)
-        if action.status == Action.Status.RUNNING and journal.progress.phase == "reading":
-            plan_again(journal)
-        if journal.progress.phase == "writing":
-            write_plan(journal, clusters)
-        if journal.progress.phase == "confirming":
-            confirm(journal)
-    except StopError as error:
-        journal.stop(error)
-        if isinstance(error, UnreadError):
-            _give_up_on_its_cluster(action)
-    except (ClaimLostError, DatabaseError):
-        raise  # the row still says how far it got, and a later claim goes on from there
-    except Exception:
-        log.exception("Action %s met an unexpected error", action.pk)
-        journal.stop(StopError("Sealboard met an unexpected error, which is in the worker's log", refused=False))
-    return action.finished_at is not None
-
-
-def _give_up_on_its_cluster(action: Action) -> None:
-    """Or the rest of a bulk action would time out one by one for days, and write whenever the cluster came back."""
-    if action.bulk_id and action.type != REFRESH and Cluster.objects.get(pk=action.cluster_id).is_stale():
-        members = Action.objects.filter(bulk=action.bulk_id, cluster=action.cluster_id)
-        cancel_queued(members, "Its cluster could not be read for so long that going on would come as a surprise.")
-
-
-def _keep(job: Job) -> None:
+def _renew_claim(job: Job) -> None:
     lease = settings.SEALBOARD.intervals.action_lease
     if job.due_at and job.due_at < timezone.now() + timedelta(seconds=lease / 2):
         job.hold(lease)

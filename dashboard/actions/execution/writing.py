@@ -1,241 +1,197 @@
-"""Makes a plan's writes. Each is recorded before it is sent and after, and can be recognised in the cluster."""
+"""The step that makes a plan's writes. Each write's state is stored before it is sent and after it is answered.
+
+If a worker dies in between, the next one finds the write marked as started, and asks it whether it landed.
+"""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import cast
 
-from dashboard.actions.clusters import Clusters
-from dashboard.actions.execution.claimed_action import Journal, StopError
-from dashboard.actions.execution.reading import TOO_LATE, check_still_allowed
+from dashboard.actions.execution.claimed_action import ActionState, ClaimedAction, NextState, StopError
+from dashboard.actions.execution.reading import check_not_expired, check_still_allowed
 from dashboard.actions.planning.plans import fingerprint
-from dashboard.diagnosis.actions.kinds import REPAIRS
 from dashboard.diagnosis.actions.writes import (
-    PlannedWrite,
+    LiveObjects,
+    Write,
     WriteState,
-    annotations_of,
     deletes_secret,
-    flags_set,
     marks_repair,
     patch_template,
 )
-from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, NamespacedName, SealedSecretSnapshot, SecretSnapshot
+from dashboard.diagnosis.objects.snapshot import (
+    SEALED_SECRET,
+    SECRET,
+    NamespacedName,
+    SealedSecretSnapshot,
+    SecretSnapshot,
+)
 from dashboard.diagnosis.predict import foreign_data_writes, is_owned
 from dashboard.diagnosis.reports.text import listed, printable
 from dashboard.kube.client.connection import KubeError
-from dashboard.kube.client.writes import Writer
+from dashboard.kube.client.writes import ObjectWriter
+from dashboard.models import SealedSecret
 
-TRIES_ON_CONFLICT = 5  # the controller's own status updates move the resourceVersion
-
-
-class _Look(NamedTuple):
-    sealed: SealedSecretSnapshot
-    secret: SecretSnapshot | None
+TRIES_ON_CONFLICT = 5  # conflicts are normal, since the controller's status updates change the resourceVersion
+DELETED = "the SealedSecret was deleted after it was planned"
 
 
-def write_plan(journal: Journal, clusters: Clusters) -> None:
-    """Returns without having finished when it is worth trying again."""
-    if journal.is_resting():
-        return
+def make_writes(claimed: ClaimedAction) -> NextState | None:
+    if claimed.is_backing_off():
+        return None
     try:
-        connection = clusters.connect(journal.action.cluster, journal.plan.cluster_identity)
-        key = NamespacedName(journal.action.namespace, journal.action.name)
-        _Writing(journal, Writer(connection, journal.config, key)).run()
+        _WriteAttempt(claimed).run()
     except KubeError as error:
-        intervals = journal.config.intervals
-        patience = intervals.action_expiry if journal.progress.owes_resync else intervals.action_timeout
-        if not _may_pass(error) or journal.has_waited(patience):
-            raise StopError(str(error), refused=False) from None
-        journal.note(f"It will try again, since {error}.", not_before=journal.after_grace())
+        intervals = claimed.config.intervals
+        limit = intervals.action_expiry if claimed.checkpoint.secret_may_be_missing else intervals.action_timeout
+        if not _is_retryable(error) or claimed.has_waited(limit):
+            raise StopError(str(error), failed=True) from None
+        claimed.save(f"It will try again, since {error}.", not_before=claimed.after_grace())
+        return None
+    return NextState(ActionState.CONFIRMING, "It waits for the controller.", not_before=claimed.after_grace())
 
 
-def _may_pass(error: KubeError) -> bool:
-    return error.status in (None, 409, 429) or _is_in_doubt(error)
+def _is_retryable(error: KubeError) -> bool:
+    return error.status in (409, 429) or _may_have_landed(error)
 
 
-def _is_in_doubt(error: KubeError) -> bool:
+def _may_have_landed(error: KubeError) -> bool:
     return error.status is None or error.status >= 500
 
 
-def _new_writers(planned: SecretSnapshot | None, look: _Look) -> list[str]:
-    """Who, besides the controller, has written the Secret's data since the plan saw it."""
-    known = {(write.manager, write.time) for write in (planned.managed_fields if planned else None) or ()}
-    writes = foreign_data_writes(look.secret, look.sealed) if look.secret else []
-    return sorted({write.manager for write in writes if (write.manager, write.time) not in known})
+def _new_writers(live: LiveObjects) -> list[str]:
+    """The field managers, other than the controller, that have written the Secret's data since the plan saw it."""
+    planned = live.planned_secret.managed_fields if live.planned_secret else None
+    known = {(entry.manager, entry.time) for entry in planned or ()}
+    entries = foreign_data_writes(live.secret, live.sealed) if live.secret else []
+    return sorted({entry.manager for entry in entries if (entry.manager, entry.time) not in known})
 
 
-class _Writing:
-    def __init__(self, journal: Journal, writer: Writer) -> None:
-        self.journal = journal
-        self.writer = writer
+class _WriteAttempt:
+    """One attempt to make all the remaining writes. A KubeError ends the attempt, and a StopError ends the action."""
 
-    @property
-    def writes(self) -> list[PlannedWrite]:
-        return self.journal.progress.writes
+    def __init__(self, claimed: ClaimedAction) -> None:
+        action = claimed.action
+        connection = claimed.connections.get(action.cluster.slug)
+        if connection.other_identity(claimed.plan.cluster_identity, action.cluster.server):
+            raise StopError(f"for the worker, {action.cluster} is not the cluster that it was planned for")
+        self.claimed = claimed
+        self.writer = ObjectWriter(connection, claimed.config, NamespacedName(action.namespace, action.name))
 
     def run(self) -> None:
-        look = self._look()
-        # Once the Secret is deleted, stopping would do more harm than anything that could speak against going on.
-        if self._next() is not None and not self._has_deleted():
-            look = self._before_writing(look)
+        live = self._read()
+        if self._remaining and not self._has_deleted:
+            self._check_allowed(live)
+            if len(self._remaining) > 1 and not self.claimed.checkpoint.made:
+                self._dry_run(live)
+                live = self._read()
         conflicts = 0
-        while (index := self._next()) is not None:
+        while self._remaining:
             try:
-                self._send(index, look)
+                self._send_next(live)
             except KubeError as error:
                 conflicts += 1
                 if error.status != 409 or conflicts == TRIES_ON_CONFLICT:
                     raise
-            if self._next() is not None:
-                look = self._look()
-        self.journal.begin("confirming", "It waits for the controller.", not_before=self.journal.after_grace())
+            if self._remaining:
+                live = self._read()
 
-    def _before_writing(self, look: _Look) -> _Look:
-        try:
-            self._check_permission()
-        except StopError:
-            if not self._has_taken_effect(look):
-                raise
-            self._mark(len(self.writes) - 1, "skipped")
-        if len(self.writes) == 1 or self.journal.progress.has_written:
-            return look
-        self._check_unchanged(look)
-        self._dry_run(look)
-        return self._look()
+    @property
+    def _remaining(self) -> list[Write]:
+        writes = self.claimed.checkpoint.writes
+        return [self.claimed.kind.load_write(write) for write in writes if write.state not in ("made", "skipped")]
 
-    def _has_taken_effect(self, look: _Look) -> bool:
-        """Whether only the last stamp is left, and a retry or a restart of the controller has made it needless."""
-        plan, row = self.journal.plan, self.journal.action.current_row()
-        is_last = self.journal.progress.has_written and self._next() == len(self.writes) - 1
-        if not is_last or flags_set(self.writes[-1:], "SealedSecret") or row is None or look.secret is None:
-            return False
-        stamp = look.sealed.template.stamps.get(GENERATION_STAMP)
-        was_written = stamp == look.secret.stamps.get(GENERATION_STAMP) and (
-            stamp or is_owned(look.secret, look.sealed)
-        )
-        return bool(was_written) and not REPAIRS[plan.type](row.verdict, plan.policy).unmet(look.secret)
-
-    def _next(self) -> int | None:
-        return next((index for index, write in enumerate(self.writes) if write.state not in ("made", "skipped")), None)
-
+    @property
     def _has_deleted(self) -> bool:
-        return any(write.verb == "delete" and write.state == "made" for write in self.writes)
+        """Once the Secret is deleted, no check stops the action, because stopping would leave the Secret missing."""
+        return deletes_secret(self.claimed.checkpoint.made)
 
-    def _look(self) -> _Look:
-        """Reads both objects directly, and settles a write whose answer never came."""
-        sealed = self.writer.read_sealed()
-        if sealed is None or sealed.uid != self.journal.plan.uid:
-            raise StopError("the SealedSecret was deleted after it was planned")
-        look = _Look(sealed, None if self.journal.progress.secret_unseen else self.writer.read_secret())
-        if (index := self._next()) is not None and self.writes[index].state == "started" and self._landed(index, look):
-            self._mark(index, "made")
-        return look
+    def _read(self) -> LiveObjects:
+        """Reads both objects directly. If the next write was sent without an answer, finds out whether it landed."""
+        checkpoint, name = self.claimed.checkpoint, self.claimed.action.name
+        sealed = cast(SealedSecretSnapshot | None, self.writer.read(SEALED_SECRET, name))
+        if sealed is None or sealed.uid != self.claimed.plan.uid:
+            raise StopError(DELETED)
+        secret = None if checkpoint.secret_unseen else cast(SecretSnapshot | None, self.writer.read(SECRET, name))
+        live = LiveObjects(self.writer, sealed, secret, checkpoint.secret, checkpoint.generation)
+        if (remaining := self._remaining) and remaining[0].state == "started" and remaining[0].has_landed(live):
+            self._save_next(remaining[0], "made")
+        return live._replace(generation=self.claimed.checkpoint.generation)
 
-    def _landed(self, index: int, look: _Look) -> bool:
-        write, progress = self.writes[index], self.journal.progress
-        if write.kind == "SealedSecret":
-            stamp = look.sealed.template.stamps.get(GENERATION_STAMP)
-            return look.sealed.generation > progress.generation and stamp == annotations_of(write)[GENERATION_STAMP]
-        is_same = look.secret is not None and progress.secret is not None and look.secret.uid == progress.secret.uid
-        if write.verb == "delete":
-            return not is_same
-        if look.secret is None or not is_same:
-            return False
-        # A controller that has taken the Secret over since has also replaced its annotations.
-        marked = all(look.secret.flags.get(flag) for flag in flags_set([write], "Secret"))
-        return marked or is_owned(look.secret, look.sealed)
+    def _row(self) -> SealedSecret:
+        if (row := self.claimed.action.current_row()) is None:
+            raise StopError(DELETED)
+        return row
 
-    def _check_permission(self) -> None:
-        """A shorter wait is harmless, because each write first checks that both objects are still as planned."""
-        intervals = self.journal.config.intervals
-        if self.journal.is_older_than(max(intervals.action_timeout, intervals.action_expiry)):
-            raise StopError(TOO_LATE)
-        check_still_allowed(self.journal.action)
+    def _check_allowed(self, live: LiveObjects) -> None:
+        claimed = self.claimed
+        try:
+            check_not_expired(claimed)
+            check_still_allowed(claimed.action)
+        except StopError:
+            action = claimed.kind(self._row().verdict, claimed.plan.policy)
+            if not (claimed.checkpoint.made and action.can_skip(self._remaining, live)):
+                raise
+            for write in self._remaining:
+                self._save_next(write, "skipped")
 
-    def _check_unchanged(self, look: _Look) -> None:
-        progress = self.journal.progress
-        if look.sealed.generation != progress.generation:
+    def _check_unchanged(self, live: LiveObjects) -> None:
+        if live.sealed.generation != live.generation:
             raise StopError("the SealedSecret changed after it was planned")
-        if self._secret_has_moved(progress.secret, look):
-            writers = printable(listed(_new_writers(progress.secret, look)))
-            raise StopError(
-                "the Secret changed after it was planned" + (f": {writers} has written to it" if writers else "")
-            )
+        if self._secret_has_changed(live):
+            writers = printable(listed(_new_writers(live)))
+            by_whom = f": {writers} has written to it" if writers else ""
+            raise StopError(f"the Secret changed after it was planned{by_whom}")
 
-    def _secret_has_moved(self, planned: SecretSnapshot | None, look: _Look) -> bool:
-        secret = look.secret
-        if planned is None or secret is None or not self.journal.progress.has_written:
+    def _secret_has_changed(self, live: LiveObjects) -> bool:
+        planned, secret = live.planned_secret, live.secret
+        if planned is None or secret is None or not self.claimed.checkpoint.made:
             return fingerprint(planned) != fingerprint(secret)
-        # By now the controller and this action have reason to change it. Nobody else has.
-        taken = secret.controlled_by not in (None, planned.controlled_by) and not is_owned(secret, look.sealed)
-        return secret.uid != planned.uid or bool(_new_writers(planned, look)) or taken
+        # After the first write, changes by the controller and by this action are expected. Only others' count.
+        has_new_owner = secret.controlled_by not in (None, planned.controlled_by) and not is_owned(secret, live.sealed)
+        return secret.uid != planned.uid or bool(_new_writers(live)) or has_new_owner
 
-    def _dry_run(self, look: _Look) -> None:
-        """Finds out before the first write whether a later one would be turned down."""
-        for write in self.writes:
+    def _dry_run(self, live: LiveObjects) -> None:
+        """Finds out before the first write whether a later one would be rejected."""
+        self._check_unchanged(live)
+        for write in self._remaining:
             try:
-                self._call(write, look, dry_run=True)
+                write.apply(live, dry_run=True)
             except KubeError as error:
-                if _may_pass(error):
+                if _is_retryable(error):
                     raise
                 raise StopError(f"a dry run could not {write.verb} the {write.kind}: {error}") from None
-        if deletes_secret(self.writes):
-            self._check_it_can_be_made_again()
-        elif look.secret:
-            self._check_it_can_be_updated(look.secret)
+        row = self._row()
+        summary, known = row.verdict.controller, row.cluster.verdict.controllers if row.cluster.verdict else ()
+        controller = next((each for each in known if summary and each.key == summary.key), None)
+        action = self.claimed.kind(row.verdict, self.claimed.plan.policy)
+        if reason := action.check_before_writing(self._remaining, live, controller):
+            raise StopError(reason)
 
-    def _check_it_can_be_updated(self, secret: SecretSnapshot) -> None:
-        """The plan goes by managedFields, which do not show `immutable` once someone has reset them."""
-        if marks_repair(self.writes[-1]) and self.writer.is_immutable(secret):
-            raise StopError("the Secret is immutable, so the controller cannot give it other values; recreate it")
-
-    def _check_it_can_be_made_again(self) -> None:
-        row = self.journal.action.current_row()
-        named = row.verdict.controller if row else None
-        known = row.cluster.verdict.controllers if row and row.cluster.verdict else ()
-        controller = next((c for c in known if named and (c.namespace, c.name) == (named.namespace, named.name)), None)
-        if controller is None:
-            raise StopError("no controller is known to handle it")
+    def _send_next(self, live: LiveObjects) -> None:
+        write = self._remaining[0]
+        if not self._has_deleted:
+            self._check_unchanged(live)
+        elif live.sealed.generation != live.generation:  # someone changed the spec, so the planned stamp is outdated
+            write = patch_template(live.sealed, repairs=marks_repair(write))
+            self.claimed.save(writes=[*self.claimed.checkpoint.made, write], generation=live.sealed.generation)
+        self._save_next(write, "started")
         try:
-            verified = self.writer.verifies(controller)
+            write.apply(live)
         except KubeError as error:
-            raise StopError(f"the controller could not be asked to verify the ciphertext: {error}") from None
-        if not verified:
-            raise StopError("the controller says that it cannot unseal the ciphertext")
-        try:
-            self.writer.try_creating()
-        except KubeError as error:
-            raise StopError(f"a dry run could not create the new Secret: {error}") from None
-
-    def _send(self, index: int, look: _Look) -> None:
-        write = self.writes[index]
-        if not self._has_deleted():
-            self._check_unchanged(look)
-        elif look.sealed.generation != self.journal.progress.generation:
-            write = patch_template(look.sealed, repairs=marks_repair(write))
-            self.journal.note(writes=[*self.writes[:index], write], generation=look.sealed.generation)
-        self._mark(index, "started")
-        try:
-            self._call(write, look)
-        except KubeError as error:
-            if _is_in_doubt(error):
+            if _may_have_landed(error):
                 raise
-            if _may_pass(error):
-                self._mark(index, write.state)  # an earlier try that got no answer can still land
+            if _is_retryable(error):
+                self._save_next(
+                    write, write.state
+                )  # if that is "started", an earlier unanswered attempt can still land
                 raise
-            self._mark(index, "rejected")
-            raise StopError(f"it could not {write.verb} the {write.kind}: {error}", refused=False) from None
-        self._mark(index, "made")
+            self._save_next(write, "rejected")
+            raise StopError(f"it could not {write.verb} the {write.kind}: {error}", failed=True) from None
+        self._save_next(write, "made")
 
-    def _call(self, write: PlannedWrite, look: _Look, *, dry_run: bool = False) -> None:
-        target = look.sealed if write.kind == "SealedSecret" else look.secret
-        if target is None:
-            raise StopError("the Secret was deleted after it was planned")
-        if write.verb == "delete":
-            self.writer.delete(target, dry_run=dry_run)
-        else:
-            self.writer.annotate(target, annotations_of(write), dry_run=dry_run)
-
-    def _mark(self, index: int, state: WriteState) -> None:
-        writes = list(self.writes)
-        writes[index] = replace(writes[index], state=state)
-        made_generation = state == "made" and writes[index].kind == "SealedSecret"
-        self.journal.note(writes=writes, generation=self.journal.progress.generation + made_generation)
+    def _save_next(self, write: Write, state: WriteState) -> None:
+        """Stores the state of the first remaining write."""
+        writes, generation = list(self.claimed.checkpoint.writes), self.claimed.checkpoint.generation
+        writes[-len(self._remaining)] = replace(write, state=state)
+        if state == "made" and write.kind == "SealedSecret":
+            generation += 1
+        self.claimed.save(writes=writes, generation=generation)

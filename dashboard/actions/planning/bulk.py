@@ -1,38 +1,39 @@
-"""One action on many objects: one plan, one confirmation, and an ordinary action for each object."""
+"""Plans, accepts and cancels bulk actions. One has one plan and one confirmation, and a *member* action per object."""
 
 from collections import defaultdict
 from contextlib import suppress
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard.access.principal import Principal
-from dashboard.actions.audit import WORKER, Actor, attempt_entry, outcome_entry, visible_actions
+from dashboard.actions.audit import final_entry, plan_entry
+from dashboard.actions.planning import requests
 from dashboard.actions.planning.outcomes import Accepted, BulkOutcome, Forbidden, Refused
-from dashboard.actions.planning.plans import bad_request, digest_of, name_of, plan_action, role_for, switched_off
-from dashboard.actions.planning.requests import (
-    AUDITED_AS,
-    BAD_KEY,
-    REUSED_KEY,
-    hold_back,
-    is_bad_key,
-    new_action,
-    use_key,
-    used_key,
+from dashboard.actions.planning.plans import (
+    BulkPlan,
+    CostGroup,
+    Plan,
+    bad_request,
+    digest_of,
+    name_of,
+    plan_action,
+    role_for,
+    switched_off,
 )
-from dashboard.actions.status import BulkPlan, BulkReport, Cost, CostGroup, Plan
-from dashboard.actions.waking import wake_on_commit
+from dashboard.actions.status import BulkReport, bulk_report
+from dashboard.diagnosis.actions.costs import Cost
 from dashboard.diagnosis.reports.text import counted
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, SealedSecret
 
-MOST_OBJECTS = 10_000
+MAX_OBJECTS = 10_000
 BATCH = 500
 Members = list[tuple[SealedSecret, Plan]]
 
 
 def plan_bulk(principal: Principal, rows: QuerySet[SealedSecret], type: str, policy: str = "") -> BulkPlan:
-    """It records and changes nothing."""
+    """Stores nothing, not even an audit entry."""
     return _plan(principal, rows, type, policy)[0]
 
 
@@ -49,37 +50,36 @@ def request_bulk(
 ) -> BulkOutcome:
     """Objects that are refused, or outside the principal's role, are skipped, and audited as such.
 
-    `chosen_by` is the filter or list behind `rows`. Only it tells a key's repeat from its reuse, since the rows move.
+    `chosen_by` is the filter or list that selected `rows`. A repeated idempotency key must come with the same one.
+    The rows cannot be compared instead, because the first request may have changed which rows match.
     """
     selection = digest_of(chosen_by)
     plan, members = _plan(principal, rows, type, policy)
     outcome = _objection(principal, plan, idempotency_key)
     if not outcome and not dry_run:
         outcome = _repeat(principal, plan, confirm, idempotency_key, selection)
-    outcome = outcome or hold_back(plan, name_of(type, policy), confirm, dry_run)
+    outcome = outcome or requests.check_plan(plan, name_of(type, policy), confirm, dry_run)
     if outcome is None:
         try:
             return _accept(principal, plan, members, idempotency_key, selection)
-        except IntegrityError:  # its twin got there first
+        except IntegrityError:  # an identical request was stored first
             outcome = _repeat(principal, plan, confirm, idempotency_key, selection) or Refused(
                 "The same action has only just run."
             )
     places = {(each.cluster, each.namespace) for each in plan.plans + plan.skipped}
-    _audit_bulk(principal, type, AUDITED_AS[outcome.__class__], outcome.text, places)
+    _audit_bulk(principal, type, requests.AUDITED_AS[outcome.__class__], outcome.text, places, expires=dry_run)
     return outcome
 
 
 def cancel_bulk(principal: Principal, bulk: BulkAction) -> Accepted[BulkReport] | Forbidden:
-    """What has started runs to its end, since half an action is worse than a whole one."""
+    """Members that have started run to their end, since half an action is worse than a whole one."""
     places = set(bulk.actions.order_by().values_list("cluster__slug", "namespace").distinct())
     if bulk.actor_ref != principal.key and not all(principal.can(role_for(bulk.type), *place) for place in places):
         text = "Only its requester, or someone who could have requested all of it, may cancel it."
         _audit_bulk(principal, bulk.type, "forbidden", f"Cancelling {bulk.pk}: {text}", places)
         return Forbidden(text)
     with transaction.atomic():
-        if drop_waiting(
-            bulk, f"{principal.name} cancelled it before it started.", Actor(principal.name, principal.via)
-        ):
+        if mark_cancelled(bulk, f"{principal.name} cancelled it before it started.", principal):
             _audit_bulk(principal, bulk.type, "cancelled", f"Cancelled {bulk.pk}.", places)
     bulk.refresh_from_db()
     report = bulk_report(principal, bulk)
@@ -87,7 +87,8 @@ def cancel_bulk(principal: Principal, bulk: BulkAction) -> Accepted[BulkReport] 
 
 
 @transaction.atomic
-def drop_waiting(bulk: BulkAction, result: str, by: Actor = WORKER) -> bool:
+def mark_cancelled(bulk: BulkAction, result: str, by: Principal | None = None) -> bool:
+    """Returns False if it had already ended or been cancelled."""
     still_open = BulkAction.objects.filter(pk=bulk.pk, cancelled_at=None, finished_at=None)
     if not still_open.update(cancelled_at=timezone.now()):
         return False
@@ -96,45 +97,19 @@ def drop_waiting(bulk: BulkAction, result: str, by: Actor = WORKER) -> bool:
 
 
 @transaction.atomic
-def cancel_queued(members: QuerySet[Action], result: str, by: Actor = WORKER) -> None:
+def cancel_queued(members: QuerySet[Action], result: str, by: Principal | None = None) -> None:
+    actor, via = (by.name, by.via) if by else ("Sealboard", "worker")
     now, cancelled = timezone.now(), Action.Status.CANCELLED
     members.filter(status=Action.Status.QUEUED).update(status=cancelled, result=result, due_at=None, finished_at=now)
-    entries = [outcome_entry(member, by) for member in members.filter(status=cancelled, finished_at=now)]
+    entries = [final_entry(member, actor, via) for member in members.filter(status=cancelled, finished_at=now)]
     AuditEntry.objects.bulk_create(entries, BATCH)
-
-
-def visible_bulks(principal: Principal) -> QuerySet[BulkAction]:
-    return BulkAction.objects.filter(pk__in=visible_actions(principal).values("bulk"))
-
-
-def bulk_report(principal: Principal, bulk: BulkAction) -> BulkReport:
-    """Counts only the objects that the principal may see."""
-    found = dict(visible_actions(principal).filter(bulk=bulk).order_by().values_list("status").annotate(Count("pk")))
-    counts = {status: found.get(status, 0) for status in Action.Status.values}
-    total = sum(counts.values())
-    done = total - counts[Action.Status.QUEUED] - counts[Action.Status.RUNNING]
-    tally = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
-    return BulkReport(
-        id=bulk.pk,
-        type=bulk.type,
-        policy=bulk.policy,
-        actor=bulk.actor,
-        via=bulk.via,
-        created_at=bulk.created_at,
-        finished=done == total,
-        cancelled=bulk.cancelled_at is not None,
-        total=total,
-        done=done,
-        counts=counts,
-        text=f"{name_of(bulk.type, bulk.policy)} of {counted(total, 'object')}: {tally}.",
-    )
 
 
 def _plan(principal: Principal, rows: QuerySet[SealedSecret], type: str, policy: str) -> tuple[BulkPlan, Members]:
     rows = rows.filter(principal.q()).prefetch_related(None).select_related(None).select_related("stored_verdict")
     refusal = bad_request(type, policy)
-    if not refusal and rows.count() > MOST_OBJECTS:
-        refusal = f"one request takes at most {MOST_OBJECTS:,} objects; narrow the filter"
+    if not refusal and rows.count() > MAX_OBJECTS:
+        refusal = f"one request takes at most {MAX_OBJECTS:,} objects; narrow the filter"
     clusters = Cluster.objects.in_bulk()
     members, skipped = [], []
     for row in () if refusal else rows.order_by("cluster", "namespace", "name"):
@@ -147,7 +122,8 @@ def _plan(principal: Principal, rows: QuerySet[SealedSecret], type: str, policy:
     plans = sorted((each for _, each in members), key=lambda each: not each.needs_confirm)
     if not refusal and not plans:
         refusal = _why_none(skipped)
-    # A harmless plan may move without spoiling the confirmation of thousands. Its worker checks that it stays harmless.
+    # The digest leaves out the details of harmless plans, or any small change would void a confirmation of thousands.
+    # The worker checks that each is still harmless.
     agreed = [each.digest if each.needs_confirm else (each.cluster_identity, each.uid, each.name) for each in plans]
     plan = BulkPlan(
         type=type,
@@ -200,20 +176,20 @@ def _objection(principal: Principal, plan: BulkPlan, idempotency_key: str) -> Bu
         return Forbidden(f"{name_of(plan.type, plan.policy)} takes the {role.name.lower()} role there.")
     if bad_request(plan.type, plan.policy):
         return Refused(plan.text)
-    return Refused(BAD_KEY) if is_bad_key(idempotency_key) else None
+    return Refused(requests.BAD_KEY) if requests.is_bad_key(idempotency_key) else None
 
 
 def _repeat(
     principal: Principal, plan: BulkPlan, confirm: str, idempotency_key: str, selection: str
 ) -> BulkOutcome | None:
     alike = BulkAction.objects.filter(actor_ref=principal.key, type=plan.type, policy=plan.policy)
-    if used := used_key(principal, idempotency_key):
+    if used := requests.used_key(principal, idempotency_key):
         earlier = alike.filter(keys=used).first()
         if earlier is None or used.selection != selection or confirm not in ("", earlier.digest):
-            return Refused(REUSED_KEY)
+            return Refused(requests.REUSED_KEY)
     elif earlier := alike.filter(digest=confirm if confirm.isalnum() else plan.digest, finished_at=None).first():
         with suppress(IntegrityError), transaction.atomic():
-            use_key(principal, idempotency_key, selection, bulk=earlier)
+            requests.use_key(principal, idempotency_key, selection, bulk=earlier)
     else:
         return None
     report = bulk_report(principal, earlier)
@@ -233,28 +209,30 @@ def _accept(
     )
     actions, entries = [], []
     for row, each in members:
-        action = new_action(principal, row, each, confirmed=each.needs_confirm)
+        action = requests.new_action(principal, row, each, confirmed=each.needs_confirm)
         action.bulk = bulk
         actions.append(action)
-        entries.append(attempt_entry(principal, each, "accepted", each.text, action_id=action.pk))
+        entries.append(plan_entry(principal.name, principal.via, each, "accepted", each.text, action_id=action.pk))
     for each in plan.skipped:
         outcome = ("refused", each.text) if each.permitted else ("forbidden", f"It takes the {each.role} role there.")
-        entries.append(attempt_entry(principal, each, *outcome))
+        entries.append(plan_entry(principal.name, principal.via, each, *outcome))
     with transaction.atomic():
         bulk.save(force_insert=True)
-        use_key(principal, idempotency_key, selection, bulk=bulk)
+        requests.use_key(principal, idempotency_key, selection, bulk=bulk)
         Action.objects.bulk_create(actions, BATCH)
         AuditEntry.objects.bulk_create(entries, BATCH)
-        wake_on_commit("run_bulk", bulk)
+        requests.wake_on_commit("run_bulk", bulk)
     report = bulk_report(principal, bulk)
     return Accepted(report.text, report)
 
 
-def _audit_bulk(principal: Principal, type: str, outcome: str, detail: str, places: set[tuple[str, str]]) -> None:
-    """One entry, filed under the narrowest place that holds all its objects: nobody with less may read it."""
+def _audit_bulk(
+    principal: Principal, type: str, outcome: str, detail: str, places: set[tuple[str, str]], *, expires: bool = False
+) -> None:
+    """Files one entry under the narrowest place that holds all the objects. Only those who see all can read it."""
     clusters = {cluster for cluster, _ in places}
     place = {
         "cluster": clusters.pop() if len(clusters) == 1 else "",
         "namespace": next(iter(places))[1] if len(places) == 1 else "",
     }
-    AuditEntry.record(principal.name, principal.via, f"bulk.{type}", outcome, detail=detail, **place)
+    AuditEntry.record(principal.name, principal.via, f"bulk.{type}", outcome, expires=expires, detail=detail, **place)

@@ -1,9 +1,10 @@
-"""What a request can come to. Each has a one-line `text`."""
+"""The possible answers to a request for an action. Each has a one-line `text` to show to the requester."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from dashboard.actions.status import ActionReport, BulkPlan, BulkReport, Plan
+from dashboard.actions.planning.plans import BulkPlan, Plan
+from dashboard.actions.status import ActionReport, BulkReport
 
 PLAN_CHANGED = "Nothing was done, because the plan changed after you opened it. This is the current one."
 
@@ -15,12 +16,12 @@ R = TypeVar("R", ActionReport, BulkReport)
 class Accepted(Generic[R]):
     text: str
     action: R
-    repeated: bool = False  # an earlier request made it
+    repeated: bool = False  # an earlier, identical request created the action
 
 
 @dataclass(frozen=True)
 class Planned(Generic[P]):
-    """A dry run."""
+    """The answer to a dry run."""
 
     text: str
     plan: P
@@ -48,7 +49,7 @@ class Forbidden:
 @dataclass(frozen=True)
 class Refused:
     text: str
-    plan: Plan | BulkPlan | None = None  # when the plan itself refuses, since it holds the way out
+    plan: Plan | BulkPlan | None = None  # set if the plan itself refuses, since it says what to do instead
 
 
 Outcome = Accepted[ActionReport] | Planned[Plan] | NeedsConfirm[Plan] | SwitchedOff[Plan] | Forbidden | Refused

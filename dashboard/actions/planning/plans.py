@@ -1,19 +1,16 @@
-"""A plan is a pure function of stored evidence and the settings. Its digest names what a requester agrees to."""
+"""Works out the plan for one action from the stored verdict and the settings, without asking a cluster."""
 
 import hashlib
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 from django.conf import settings
 
 from dashboard.access.principal import Principal, Role
-from dashboard.actions.costs import costs_of
-from dashboard.actions.status import Cost, Plan, ValueLength
 from dashboard.diagnosis.actions.commands import Commands
-from dashboard.diagnosis.actions.kinds import REPAIRS
-from dashboard.diagnosis.actions.kinds.adopt import POLICIES
-from dashboard.diagnosis.actions.kinds.base import Refusal
+from dashboard.diagnosis.actions.costs import Cost
+from dashboard.diagnosis.actions.kinds import ACTION_KINDS, WRITING_KINDS
 from dashboard.diagnosis.actions.writes import PlannedWrite, git_lines
 from dashboard.diagnosis.objects.delivery import PAUSES
 from dashboard.diagnosis.objects.kinds import kind_name
@@ -23,18 +20,73 @@ from dashboard.diagnosis.reports.viewer import CanSee, see_all
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.models import Cluster, SealedSecret
 
-Target = SealedSecret | Cluster
-REFRESH = "refresh"  # writes nothing, so it is no repair
-ACTION_TYPES = {REFRESH: "Reads it from the cluster now."} | {name: each.description for name, each in REPAIRS.items()}
+
+@dataclass(frozen=True, kw_only=True)
+class ValueLength:
+    key: str
+    bytes: int
 
 
-def plan_action(principal: Principal, target: Target, type: str, policy: str = "") -> Plan:
-    """What the action would do to a target that the principal may see. It records and changes nothing."""
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """What an action would do."""
+
+    # Plans are stored, so a new field needs a default.
+    type: str
+    policy: str = ""
+    cluster: str
+    cluster_identity: str
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+    digest: str  # a hash of all that a requester agrees to by confirming
+    needs_confirm: bool = False
+    role: str  # the role that the action needs
+    permitted: bool = True  # whether the requester has that role
+    refusal: str = ""  # why it cannot be done
+    instead: str = ""  # after a refusal: another action that solves the problem
+    way_out_commands: str = ""  # after a refusal: a workaround to paste into a shell
+    switched_off: str = ""  # how to switch it on
+    writes: list[PlannedWrite] = field(default_factory=list)
+    costs: list[Cost] = field(default_factory=list)
+    consumers: list[str] = field(default_factory=list)
+    git: str = ""  # the lines that the manifest needs for the change to last
+    value_lengths: list[ValueLength] = field(default_factory=list)
+    check_command: str = ""  # worth running first; changes nothing
+    backup_command: str = ""
+    commands: str = ""  # the same checks, backup and writes with kubectl, as one block
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CostGroup:
+    code: str
+    risky: bool
+    count: int
+    example: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class BulkPlan:
+    type: str
+    policy: str
+    digest: str
+    needs_confirm: bool
+    refusal: str
+    switched_off: str
+    plans: list[Plan]  # for the objects that will be acted on, the risky ones first
+    skipped: list[Plan]  # each is refused or not permitted
+    costs: list[CostGroup]
+    text: str
+
+
+def plan_action(principal: Principal, target: SealedSecret | Cluster, type: str, policy: str = "") -> Plan:
+    """Plans for a target that the principal may see. It stores nothing, not even an audit entry."""
     plan = make_plan(target, type, policy, principal.can_see)
     return replace(plan, permitted=principal.can(role_for(type), plan.cluster, plan.namespace))
 
 
-def make_plan(target: Target, type: str, policy: str, can_see: CanSee = see_all) -> Plan:
+def make_plan(target: SealedSecret | Cluster, type: str, policy: str, can_see: CanSee = see_all) -> Plan:
     cluster, row = (target, None) if isinstance(target, Cluster) else (target.cluster, target)
     plan = Plan(
         type=type,
@@ -50,27 +102,36 @@ def make_plan(target: Target, type: str, policy: str, can_see: CanSee = see_all)
         text="",
     )
     evidence = None
-    if row and type in REPAIRS and not plan.refusal:
+    if row and type in WRITING_KINDS and not plan.refusal:
         plan, evidence = _with_writes(plan, cluster, row.verdict, can_see)
-    # A cluster that Sealboard will not write to still gets the commands, for those who may.
+    # If Sealboard may not write to the cluster, the plan keeps its commands, so that a person can run them.
     plan = replace(plan, refusal=_bad_cluster(cluster, type) or plan.refusal)
     return replace(plan, digest=_digest(plan, evidence), text=_text(plan))
 
 
+def encode_plan(plan: Plan) -> str:
+    """Leaves out the commands, which can name the controller's namespace to a later reader who may not see it."""
+    return msgspec.json.encode(replace(plan, check_command="", commands="", way_out_commands="")).decode()
+
+
+def decode_plan(stored: str) -> Plan:
+    return msgspec.json.decode(stored, type=Plan)
+
+
 def role_for(type: str) -> Role:
-    return Role.ADMIN if type in REPAIRS and type != "resync" else Role.OPERATOR
+    return Role[ACTION_KINDS[type].role.upper()] if type in ACTION_KINDS else Role.OPERATOR
 
 
 def bad_request(type: str, policy: str) -> str:
-    if type not in ACTION_TYPES:
-        return f"there is no such action; use one of {', '.join(ACTION_TYPES)}"
-    if type == "adopt":
-        return "" if policy in POLICIES else f"adopt needs a policy, one of {', '.join(POLICIES)}"
-    return "only adopt takes a policy" if policy else ""
+    if type not in ACTION_KINDS:
+        return f"there is no such action; use one of {', '.join(ACTION_KINDS)}"
+    if policies := ACTION_KINDS[type].policies:
+        return "" if policy in policies else f"{type} needs a policy, one of {', '.join(policies)}"
+    return f"{type} takes no policy" if policy else ""
 
 
 def switched_off(type: str) -> str:
-    if type not in REPAIRS or type in settings.SEALBOARD.allow_actions:
+    if type not in WRITING_KINDS or type in settings.SEALBOARD.allow_actions:
         return ""
     return f"{type} is switched off; start Sealboard with --allow-actions {type}, or name it in SEALBOARD_ALLOW_ACTIONS"
 
@@ -81,9 +142,9 @@ def title_of(plan: Plan) -> str:
 
 
 def name_of(type: str, policy: str) -> str:
-    if type not in ACTION_TYPES:
+    if type not in ACTION_KINDS:
         return "Action"
-    return type.capitalize() + (f" ({policy})" if policy in POLICIES else "")
+    return type.capitalize() + (f" ({policy})" if policy in ACTION_KINDS[type].policies else "")
 
 
 def digest_of(*parts: Any) -> str:
@@ -91,7 +152,7 @@ def digest_of(*parts: Any) -> str:
 
 
 def fingerprint(secret: SecretSnapshot | None) -> tuple[Any, ...]:
-    """All that a plan relies on in a Secret, and not what moves when others change a label's value."""
+    """The parts of a Secret that a plan relies on. It stays equal when, say, only a label's value changes."""
     if secret is None:
         return ()
     data = [(w.manager, w.time, w.keys, w.string_keys) for w in secret.managed_fields or () if w.keys or w.string_keys]
@@ -108,9 +169,11 @@ def fingerprint(secret: SecretSnapshot | None) -> tuple[Any, ...]:
 
 
 def _bad_target(row: SealedSecret | None, type: str) -> str:
+    if type not in WRITING_KINDS:
+        return ""
     if row is None:
-        return "" if type == REFRESH else "of a whole cluster, only a refresh can be asked"
-    return "the SealedSecret has been deleted" if row.deleted_at and type != REFRESH else ""
+        return "only a refresh can apply to a whole cluster"
+    return "the SealedSecret has been deleted" if row.deleted_at else ""
 
 
 def _bad_cluster(cluster: Cluster, type: str) -> str:
@@ -118,7 +181,7 @@ def _bad_cluster(cluster: Cluster, type: str) -> str:
         return f"{cluster} is a dump, not a live cluster"
     if cluster.retired_at or cluster.left_out_at:
         return f"Sealboard no longer reads {cluster}"
-    if type not in REPAIRS:
+    if type not in WRITING_KINDS:
         return ""
     if cluster.read_only:
         return f"{cluster} is read-only"
@@ -132,46 +195,39 @@ def stale_refusal(cluster: Cluster) -> str:
 
 
 def _with_writes(plan: Plan, cluster: Cluster, verdict: Verdict, can_see: CanSee) -> tuple[Plan, Any]:
-    sealed, repair = verdict.sealed, REPAIRS[plan.type](verdict, plan.policy)
+    """Also returns the state of the objects that the digest must cover."""
+    sealed, action = verdict.sealed, WRITING_KINDS[plan.type](verdict, plan.policy)
     controller = verdict.controller
     sees_controller = controller and can_see(cluster.slug, controller.namespace)
     commands = Commands(cluster.info, verdict, controller if sees_controller else None)
-    if refusal := repair.refusal:
-        plan = replace(plan, uid=sealed.uid, refusal=_reason(refusal), instead=refusal.instead)
+    if refusal := action.refusal:
+        errors = "; ".join(map(describe_failure, refusal.failures))
+        reason = printable(f"{refusal.reason}: {errors}" if errors else refusal.reason)
+        plan = replace(plan, uid=sealed.uid, refusal=reason, instead=refusal.instead)
         return replace(plan, way_out_commands=commands.way_out(refusal)), None
-    writes = repair.writes()
-    costs = costs_of(repair)
-    # Taking over somebody's Secret is agreed to even when nothing shows that it would lose anything.
-    adopts = plan.type == "adopt"
-    needs_confirm = adopts or any(cost.risky for cost in costs)
+    writes, costs = action.writes(), action.costs()
+    needs_confirm = action.always_confirm or any(cost.risky for cost in costs)
     needs_backup = needs_confirm and verdict.secret_presence != "absent"
-    checks = {"adopt": commands.value_lengths(), "recreate": commands.validate()}
-    lengths = [ValueLength(key=i.key, bytes=i.value_length) for i in sealed.items if i.value_length is not None]
     plan = replace(
         plan,
         uid=sealed.uid,
         needs_confirm=needs_confirm,
-        writes=writes,
-        costs=costs + _git_notes(cluster, verdict, writes, can_see),
+        writes=list(writes),
+        costs=costs + _git_notes(cluster, verdict, git_lines(writes), can_see),
         consumers=[f"{kind_name(consumer.kind)} {consumer.name}" for consumer in verdict.consumers],
         git=git_lines(writes),
-        value_lengths=lengths if adopts else [],
-        check_command=checks.get(plan.type, ""),
+        value_lengths=[ValueLength(key=key, bytes=length) for key, length in action.value_lengths().items()],
+        check_command=action.check_command(commands),
         backup_command=commands.backup(writes) if needs_backup else "",
-        commands=commands.repair(repair, backup=needs_backup),
+        commands=commands.repair(action, backup=needs_backup),
     )
-    # A second edit by the same writer can leave managedFields as they were, so only the version shows it.
-    version = verdict.secret.resource_version if verdict.secret and repair.may_lose_values else ""
-    return plan, (sealed.generation, verdict.secret_presence, fingerprint(verdict.secret), version)
+    # A second edit by the same writer can leave managedFields as they were, so only the resourceVersion shows it.
+    version = [verdict.secret.resource_version] if verdict.secret and action.may_lose_values else []
+    return plan, (sealed.generation, verdict.secret_presence, fingerprint(verdict.secret), *version)
 
 
-def _reason(refusal: Refusal) -> str:
-    errors = "; ".join(map(describe_failure, refusal.failures))
-    return printable(f"{refusal.reason}: {errors}" if errors else refusal.reason)
-
-
-def _git_notes(cluster: Cluster, verdict: Verdict, writes: list[PlannedWrite], can_see: CanSee) -> list[Cost]:
-    if not git_lines(writes):
+def _git_notes(cluster: Cluster, verdict: Verdict, git: str, can_see: CanSee) -> list[Cost]:
+    if not git:
         return []
     delivery = verdict.delivery
     source = f"the source of its {delivery.label}" if delivery and delivery.pause != "unlisted" else "the manifest"
@@ -183,7 +239,7 @@ def _git_notes(cluster: Cluster, verdict: Verdict, writes: list[PlannedWrite], c
 
 def _digest(plan: Plan, evidence: Any) -> str:
     risks = [cost for cost in plan.costs if cost.risky]
-    changes = [(write.verb, write.kind, write.changes) for write in plan.writes]
+    changes = [(write.verb, write.kind + write.name, write.changes) for write in plan.writes]
     target = (plan.cluster_identity, plan.namespace, plan.name, plan.uid)
     return digest_of(plan.type, plan.policy, target, changes, risks, evidence)
 

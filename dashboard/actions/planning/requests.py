@@ -1,44 +1,38 @@
-"""The one way to ask for an action, for pages, the API, the admin and chat alike."""
+"""Decides on a request for one action, stores it and wakes a worker. Pages, the API, the admin and chat all call it."""
 
+import threading
 from contextlib import suppress
 
 from django.db import IntegrityError, transaction
 
 from dashboard.access.principal import Principal
-from dashboard.actions.audit import action_report, attempt_entry
-from dashboard.actions.planning.outcomes import (
-    Accepted,
-    Forbidden,
-    NeedsConfirm,
-    Outcome,
-    P,
-    Planned,
-    Refused,
-    SwitchedOff,
-)
-from dashboard.actions.planning.plans import Target, bad_request, plan_action, title_of
-from dashboard.actions.progress import encode_plan
-from dashboard.actions.status import Plan
-from dashboard.actions.waking import wake_on_commit
-from dashboard.models import Action, BulkAction, Cluster
+from dashboard.actions.audit import plan_entry
+from dashboard.actions.planning import outcomes
+from dashboard.actions.planning.outcomes import Accepted, Forbidden, NeedsConfirm, Outcome, Planned, Refused
+from dashboard.actions.planning.plans import Plan, bad_request, encode_plan, plan_action, title_of
+from dashboard.actions.status import action_report
+from dashboard.celery import ACTIONS, wake
+from dashboard.models import Action, BulkAction, Cluster, SealedSecret
 from dashboard.models.action import IdempotencyKey
 
-LONGEST_KEY = 255
-BAD_KEY = f"The idempotency key must be printable text of at most {LONGEST_KEY} characters."
+MAX_KEY_LENGTH = 255
+BAD_KEY = f"The idempotency key must be printable text of at most {MAX_KEY_LENGTH} characters."
 REUSED_KEY = "This idempotency key was used for a different request."
 AUDITED_AS = {
     Accepted: "repeated",
     Planned: "planned",
     NeedsConfirm: "unconfirmed",
-    SwitchedOff: "switched-off",
+    outcomes.SwitchedOff: "switched-off",
     Forbidden: "forbidden",
     Refused: "refused",
 }
+BROKER_WAIT = 0.5  # a slash command must be answered within 3 s, and giving up on a dead broker takes up to 10 s
+_senders = threading.BoundedSemaphore(8)
 
 
 def request_action(
     principal: Principal,
-    target: Target,
+    target: SealedSecret | Cluster,
     type: str,
     policy: str = "",
     *,
@@ -46,33 +40,34 @@ def request_action(
     dry_run: bool = False,
     idempotency_key: str = "",
 ) -> Outcome:
-    """Checks the role, and audits the attempt whatever comes of it."""
+    """Checks the principal's role, and audits the request whatever its outcome."""
     plan = plan_action(principal, target, type, policy)
     outcome = _objection(plan, idempotency_key)
     # A repeat is answered first, since the action that it repeats may by now have changed the plan.
     if not outcome and not dry_run:
         outcome = _repeat(principal, plan, idempotency_key)
-    outcome = outcome or hold_back(plan, title_of(plan), confirm, dry_run)
+    outcome = outcome or check_plan(plan, title_of(plan), confirm, dry_run)
     if outcome is None:
         try:
             return _accept(principal, new_action(principal, target, plan, bool(confirm)), plan, idempotency_key)
-        except IntegrityError:  # its twin got there first
+        except IntegrityError:  # an identical request was stored first
             outcome = _repeat(principal, plan, idempotency_key) or Refused("The same action has only just run.")
     action_id = outcome.action.id if isinstance(outcome, Accepted) else None
-    attempt_entry(principal, plan, AUDITED_AS[outcome.__class__], outcome.text, action_id=action_id).save()
+    audited_as = AUDITED_AS[outcome.__class__]
+    plan_entry(principal.name, principal.via, plan, audited_as, outcome.text, action_id=action_id).add(expires=dry_run)
     return outcome
 
 
-def hold_back(
-    plan: P, title: str, confirm: str, dry_run: bool
-) -> Refused | Planned[P] | SwitchedOff[P] | NeedsConfirm[P] | None:
-    """The last gate before a write, for one object or many."""
+def check_plan(
+    plan: outcomes.P, title: str, confirm: str, dry_run: bool
+) -> Refused | Planned[outcomes.P] | outcomes.SwitchedOff[outcomes.P] | NeedsConfirm[outcomes.P] | None:
+    """The last check before a request is accepted, for one object or many. None means that it may go ahead."""
     if plan.refusal:
         return Refused(plan.text, plan)
     if dry_run:
         return Planned(plan.text, plan)
     if plan.switched_off:
-        return SwitchedOff(f"{title} was not started: {plan.switched_off}.", plan)
+        return outcomes.SwitchedOff(f"{title} was not started: {plan.switched_off}.", plan)
     if confirm and confirm != plan.digest:
         return NeedsConfirm(f"The plan is no longer the one that was confirmed. {plan.text}", plan)
     if plan.needs_confirm and not confirm:
@@ -81,7 +76,7 @@ def hold_back(
 
 
 def is_bad_key(key: str) -> bool:
-    return len(key) > LONGEST_KEY or not key.isprintable()
+    return len(key) > MAX_KEY_LENGTH or not key.isprintable()
 
 
 def used_key(principal: Principal, key: str) -> IdempotencyKey | None:
@@ -93,7 +88,7 @@ def use_key(principal: Principal, key: str, selection: str = "", **job: Action |
         IdempotencyKey.objects.create(actor_ref=principal.key, key=key, selection=selection, **job)
 
 
-def new_action(principal: Principal, target: Target, plan: Plan, confirmed: bool) -> Action:
+def new_action(principal: Principal, target: SealedSecret | Cluster, plan: Plan, confirmed: bool) -> Action:
     cluster, row = (target, None) if isinstance(target, Cluster) else (target.cluster, target)
     return Action(
         type=plan.type,
@@ -110,6 +105,24 @@ def new_action(principal: Principal, target: Target, plan: Plan, confirmed: bool
     )
 
 
+def wake_on_commit(task: str, job: Action | BulkAction) -> None:
+    """Sends the message from another thread, so that the requester does not wait for a broker that is down."""
+
+    def send() -> None:
+        try:
+            wake(task, str(job.pk), queue=ACTIONS)
+        finally:
+            _senders.release()
+
+    def start_sender() -> None:
+        if _senders.acquire(blocking=False):  # otherwise the sweep finds the row
+            sender = threading.Thread(target=send, name="wake", daemon=True)
+            sender.start()
+            sender.join(BROKER_WAIT)
+
+    transaction.on_commit(start_sender)
+
+
 def _objection(plan: Plan, idempotency_key: str) -> Outcome | None:
     if not plan.permitted:
         return Forbidden(f"{title_of(plan)} takes the {plan.role} role there.")
@@ -119,6 +132,7 @@ def _objection(plan: Plan, idempotency_key: str) -> Outcome | None:
 
 
 def _repeat(principal: Principal, plan: Plan, idempotency_key: str) -> Outcome | None:
+    """Answers with the earlier action if the key was used before, or if the same action has not ended yet."""
     alike = Action.objects.filter(
         cluster__slug=plan.cluster, namespace=plan.namespace, name=plan.name, type=plan.type, policy=plan.policy
     )
@@ -138,7 +152,7 @@ def _accept(principal: Principal, action: Action, plan: Plan, idempotency_key: s
     with transaction.atomic():
         action.save(force_insert=True)
         use_key(principal, idempotency_key, action=action)
-        attempt_entry(principal, plan, "accepted", plan.text, action_id=action.pk).save()
+        plan_entry(principal.name, principal.via, plan, "accepted", plan.text, action_id=action.pk).save()
         wake_on_commit("run_action", action)
     report = action_report(action)
     return Accepted(report.text, report)

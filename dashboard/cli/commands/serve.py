@@ -10,6 +10,7 @@ from typing import IO
 from dashboard.cli import options
 from dashboard.cli.django_setup import open_database
 from dashboard.config import Config
+from dashboard.config.actions import ACTION_NAMES
 from dashboard.errors import UsageError
 from dashboard.kube.sources import NoClusterError, resolve_sources
 from dashboard.system import data_dir, open_files
@@ -19,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_sources(parser)
     options.add_data_dir(parser)
     parser.add_argument("--bind", metavar="HOST:PORT", help="default: 127.0.0.1:8000")
-    parser.add_argument("--allow-actions", metavar="all|NAME,...", help="of resync, adopt, release and recreate")
+    parser.add_argument("--allow-actions", metavar="all|NAME,...", help=f"any of {', '.join(ACTION_NAMES)}")
     parser.add_argument("--example", action="store_true", default=None, help="show a bundled example fleet")
     parser.add_argument("--example-if-unconfigured", action="store_true", help="the same, if there is no kubeconfig")
 

@@ -1,7 +1,7 @@
-"""Repairs as commands to paste into sh, bash or zsh.
+"""Prints actions as commands to paste into sh, bash or zsh.
 
-Whatever writes is one block, in which each command runs only if the one before it worked. The block stops before its
-first write if either object has changed since the commands were made.
+Commands that write form one block, in which each runs only if the one before it worked. The block stops before its
+first write if the SealedSecret or the Secret has changed since the block was printed.
 """
 
 import json
@@ -10,23 +10,16 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from dashboard.diagnosis.actions.kinds.base import Refusal, Repair
-from dashboard.diagnosis.actions.kinds.ownership import OwnershipChange
-from dashboard.diagnosis.actions.kubectl import chained, kubectl, saved_as_backup
+from dashboard.diagnosis.actions.kubectl import chained, kubectl, merge_patch_arguments, saved_as_backup
 from dashboard.diagnosis.actions.kubeseal import Kubeseal
-from dashboard.diagnosis.actions.writes import PlannedWrite, annotation_patch, annotations_of, deletes_secret
+from dashboard.diagnosis.actions.writes import Write, deletes_secret
 from dashboard.diagnosis.cluster.controllers import ControllerSummary
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
-from dashboard.diagnosis.objects.snapshot import (
-    ANNOTATION_PREFIX,
-    GENERATION_STAMP,
-    MANAGED,
-    SEALBOARD_MANAGER,
-    SealingScope,
-)
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, GENERATION_STAMP, MANAGED, SealingScope
 from dashboard.diagnosis.predict import VALID_KEY
 
 if TYPE_CHECKING:
+    from dashboard.diagnosis.actions.kinds.base import ActionKind, Refusal
     from dashboard.diagnosis.verdict import Verdict
 
 _LENGTHS = r'go-template={{range $key, $value := .data}}{{$key}} {{len (base64decode $value)}}{{"\n"}}{{end}}'
@@ -51,48 +44,38 @@ class Commands:
         self._sealed = verdict.sealed
         self.kubeseal = Kubeseal(info, controller, verdict.controller.proxy if verdict.controller else "usable")
 
-    def repair(self, repair: Repair, *, backup: bool, first: Sequence[str] = ()) -> str:
-        """`first` are other writes to make before those of the repair."""
-        writes = repair.writes()
+    def repair(self, action: "ActionKind", *, backup: bool, first: Sequence[str] = ()) -> str:
+        """The block that carries the action out. `first` are commands to run just before its writes."""
+        writes = action.writes()
         deletes = deletes_secret(writes)
         # Once the Secret is deleted, it is too late to learn that it cannot be made again.
-        checks = [self.validate(), self._write(writes[-1], "--dry-run=server")] if deletes else []
-        checks += self._change_check()
-        changes_owner = isinstance(repair, OwnershipChange) and self._verdict.secret_presence != "absent"
-        if changes_owner and not repair.same_values and (repair.secret is None or repair.secret.immutable is None):
-            checks.append(_stop_unless([f"[ {self._read('secret', '{.immutable}')} != true ]"], _IMMUTABLE))
-        return chained(
-            [
-                *checks,
-                *(self._backup(replaces=deletes) if backup or deletes else []),
-                *first,
-                *map(self._write, writes),
-                *([self._wait_for(writes[-1])] if changes_owner else []),
-            ]
-        )
+        commands = [self.validate(), self._write(writes[-1], "--dry-run=server")] if deletes else []
+        commands += self._change_check()
+        changes_owner = action.changes_owner and self._verdict.secret_presence != "absent"
+        if changes_owner and not action.same_values and (action.secret is None or action.secret.immutable is None):
+            commands.append(_stop_unless([f"[ {self._read('secret', '{.immutable}')} != true ]"], _IMMUTABLE))
+        if backup or deletes:
+            commands += self._backup(replaces=deletes)
+        commands += [*first, *map(self._write, writes)]
+        return chained([*commands, self._wait_for(writes[-1])] if changes_owner else commands)
 
-    def way_out(self, refusal: Refusal) -> str:
+    def way_out(self, refusal: "Refusal") -> str:
+        """The block that works around a refusal by hand, if there is one."""
         if not refusal.writes:
             return ""
-        copies = refusal.needs_mutable_copy
-        return chained(
-            [
-                *self._change_check(),
-                *self._backup(replaces=False),
-                *([self._make_mutable()] if copies else []),
-                *map(self._write, refusal.writes),
-                *([self._wait_for(refusal.writes[-1])] if copies else []),
-            ]
-        )
+        writes = [self._write(write) for write in refusal.writes]
+        if refusal.needs_mutable_copy:
+            return self.after_backup(self._make_mutable(), *writes, self._wait_for(refusal.writes[-1]))
+        return self.after_backup(*writes)
 
     def unless_changed(self, *commands: str) -> str:
         return chained([*self._change_check(), *commands])
 
     def after_backup(self, *commands: str) -> str:
-        """Other commands that write, with the check and the backup that a repair has."""
+        """Runs the commands if neither object has changed, after saving the Secret."""
         return chained([*self._change_check(), *self._backup(replaces=False), *commands])
 
-    def backup(self, writes: Sequence[PlannedWrite]) -> str:
+    def backup(self, writes: Sequence[Write]) -> str:
         return chained(self._backup(replaces=deletes_secret(writes)))
 
     def value_lengths(self) -> str:
@@ -121,7 +104,7 @@ class Commands:
         return chained([*commands, *self._change_check(), *backup, write])
 
     def _change_check(self) -> list[str]:
-        """Leaves out what a trimmed dump does not tell, and a Secret that Sealboard cannot see."""
+        """Fails if either object has changed. It cannot check a uid that a dump lacks, or a Secret that is not seen."""
         sealed, secret = self._sealed, self._verdict.secret
         expected = []
         if sealed.uid:
@@ -149,54 +132,43 @@ class Commands:
         ]
 
     def _restore(self, file: str, *, replaces: bool) -> str:
-        """The new Secret of a recreation may be immutable too, or have another type, so it must be deleted in turn."""
+        """A recreated Secret may be immutable too, or have another type, so restoring the backup must delete it."""
         if replaces:
-            return f"test -s {file} && {{ {self._disown()}; {self._here('replace', '--force', '-f')} {file}; }}"
+            disown, replace = self._patch_secret(_DISOWNED), self._here("replace", "--force", "-f")
+            return f"test -s {file} && {{ {disown}; {replace} {file}; }}"
         return f"{self._here('replace', '-f')} {file} || {self._here('create', '-f')} {file}"
 
     def _make_mutable(self) -> str:
-        """The API server lets the field go if it is false. If it is true, only a new Secret can be without it."""
+        """Removes `immutable`. The API server allows that only if it is false; otherwise a copy replaces the Secret."""
         without_field = {"immutable": None}
         copy = self._edit_locally('"$backup"', without_field)
         return (
-            f"{{ {self._patch('secret', without_field)} 2>/dev/null || {{\n"
-            f"  {self._disown()} &&\n"
+            f"{{ {self._patch_secret(without_field)} 2>/dev/null || {{\n"
+            f"  {self._patch_secret(_DISOWNED)} &&\n"
             f"  {copy} |\n"
             f"    {self._here('replace', '--force', '-f', '-')}; }}; }}"
         )
 
-    def _disown(self) -> str:
-        return self._patch("secret", _DISOWNED)
-
     def _edit_locally(self, file: str, patch: dict[str, Any]) -> str:
-        return f"{self._here('patch', '--local', '--type=merge', '-p', _json(patch), '-o', 'yaml', '-f')} {file}"
+        return f"{self._here('patch', '--local', *merge_patch_arguments(patch), '-o', 'yaml', '-f')} {file}"
 
-    def _write(self, write: PlannedWrite, *options: str) -> str:
-        if write.verb == "delete":
-            return self._on("secret", "delete")
-        uid = {"uid": self._sealed.uid} if write.kind == "SealedSecret" and self._sealed.uid else {}
-        patch = annotation_patch(write.kind, annotations_of(write), **uid)
-        # Flux undoes what a manager named kubectl-... has set.
-        return self._patch(write.kind.lower(), patch, f"--field-manager={SEALBOARD_MANAGER}", *options)
+    def _write(self, write: Write, *options: str) -> str:
+        return self._here(*write.kubectl_arguments(self._sealed), *options)
 
-    def _wait_for(self, write: PlannedWrite) -> str:
-        """The stamp reaches the Secret in the same update as the new owner, so the block ends well only if that did."""
-        stamp = annotations_of(write)[GENERATION_STAMP]
+    def _wait_for(self, write: Write) -> str:
+        """Waits for the stamp, which reaches the Secret in the same update as the change of owner."""
+        stamp = write.annotations[GENERATION_STAMP]
         condition = f"--for=jsonpath={{.metadata.annotations.{GENERATION_STAMP}}}={stamp}"
         return self._on("secret", "wait", condition, "--timeout=60s")
 
-    def _patch(self, kind: str, patch: dict[str, Any], *options: str) -> str:
-        return self._on(kind, "patch", *options, "--type=merge", "-p", _json(patch))
+    def _patch_secret(self, patch: dict[str, Any]) -> str:
+        return self._on("secret", "patch", *merge_patch_arguments(patch))
 
-    def _on(self, kind: str, verb: str, *words: str) -> str:
-        return self._here(verb, f"{kind}/{self._sealed.name}", *words)
+    def _on(self, kind: str, verb: str, *arguments: str) -> str:
+        return self._here(verb, f"{kind}/{self._sealed.name}", *arguments)
 
-    def _here(self, *words: str) -> str:
-        return kubectl(self._info, self._sealed.namespace, *words)
-
-
-def _json(patch: dict[str, Any]) -> str:
-    return json.dumps(patch, separators=(",", ":"))
+    def _here(self, *arguments: str) -> str:
+        return kubectl(self._info, self._sealed.namespace, *arguments)
 
 
 def _stop_unless(tests: list[str], message: str) -> str:

@@ -1,23 +1,29 @@
-"""The parts that every pasted command is made of."""
+"""Builds single kubectl commands, and joins commands into a block for a shell."""
 
+import json
 import shlex
 from collections.abc import Sequence
+from typing import Any
 
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 
 _LONGEST_FILE_NAME = 200
 
 
-def kubectl(info: ClusterInfo, namespace: str, *words: str) -> str:
-    return shlex.join(["kubectl", *context_option(info), *(["-n", namespace] if namespace else []), *words])
+def kubectl(info: ClusterInfo, namespace: str, *arguments: str) -> str:
+    return shlex.join(["kubectl", *context_option(info), *(["-n", namespace] if namespace else []), *arguments])
 
 
 def context_option(info: ClusterInfo) -> list[str]:
     return ["--context", info.context] if info.context else []
 
 
+def merge_patch_arguments(patch: dict[str, Any]) -> list[str]:
+    return ["--type=merge", "-p", json.dumps(patch, separators=(",", ":"))]
+
+
 def chained(commands: Sequence[str]) -> str:
-    """In a subshell, so that no variable or trap is left in the shell that it is pasted into."""
+    """Stops at the first command that fails. It runs in a subshell, so no variable or trap is left behind."""
     lines = " &&\n".join(commands).split("\n")
     return "\n".join(["(", *(f"  {line}" for line in lines), ")"])
 

@@ -1,4 +1,4 @@
-"""Commands that ask the controller, also where the API server's service proxy does not reach it."""
+"""Builds kubeseal commands, with fallbacks for clusters whose service proxy cannot reach the controller."""
 
 import re
 import shlex
@@ -26,7 +26,7 @@ class Kubeseal:
         return self._through_proxy(*options)
 
     def fetch_certificate(self) -> list[str]:
-        """Tries each way that may work. A copy that is there already is used."""
+        """A command that tries each way to save the certificate, unless the file exists. Empty if no way is known."""
         controller, ways = self._controller, []
         if self._proxy == "bypassed":
             ways.append(self._through_proxy("--fetch-cert"))

@@ -1,33 +1,39 @@
-"""The three writes that repairs are made of. They are stored with plans, so a new field needs a default."""
+"""The writes that actions make. Each can apply itself, tell whether it landed, and print itself for kubectl."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast
 
 from msgspec.structs import replace
 
+from dashboard.diagnosis.actions.kubectl import merge_patch_arguments
 from dashboard.diagnosis.objects.snapshot import (
     ANNOTATION_PREFIX,
     GENERATION_STAMP,
     REPAIRED,
     SEALBOARD_MANAGER,
-    SECRET,
     SealedSecretSnapshot,
     SecretSnapshot,
     Template,
 )
+from dashboard.diagnosis.predict import is_owned
 
-_NUDGE = "sealboard/resync"
+if TYPE_CHECKING:
+    from dashboard.kube.client.writes import ObjectWriter
+
+_FORCE_CHANGE = "sealboard/resync"
+# Flux undoes the changes of a field manager whose name starts with "kubectl", so commands use Sealboard's name too.
+_FIELD_MANAGER = f"--field-manager={SEALBOARD_MANAGER}"
 
 WriteState = Literal["planned", "started", "made", "rejected", "unknown", "skipped"]
-Annotations = Mapping[str, str | None]  # None removes one
 Annotated = TypeVar("Annotated", SecretSnapshot, Template)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """One annotation: of the template on a SealedSecret, and its own on a Secret. None stands for absent."""
+    """A change to one annotation of a Secret, or of a SealedSecret's template. None means that it is absent."""
 
     annotation: str
     before: str | None
@@ -36,15 +42,111 @@ class Change:
 
 @dataclass(frozen=True, kw_only=True)
 class PlannedWrite:
+    """A write as plans store it and the API shows it."""
+
     verb: Literal["patch", "delete"]
-    kind: Literal["SealedSecret", "Secret"]
+    kind: str
+    name: str = ""  # set only if the object does not have the SealedSecret's name
     changes: list[Change] = field(default_factory=list)
     text: str
     state: WriteState = "planned"
 
+    @property
+    def annotations(self) -> dict[str, str | None]:
+        return {change.annotation: change.after for change in self.changes}
+
+
+class LiveObjects(NamedTuple):
+    """The SealedSecret and its Secret as the worker has just read them, and the writer that read them."""
+
+    writer: "ObjectWriter"
+    sealed: SealedSecretSnapshot
+    secret: SecretSnapshot | None
+    planned_secret: SecretSnapshot | None  # the Secret as the plan saw it
+    generation: int  # the SealedSecret's generation after the writes that are known to have landed
+
+    @property
+    def same_secret(self) -> SecretSnapshot | None:
+        """The Secret, unless it has been deleted or replaced since the plan."""
+        is_same = self.secret and self.planned_secret and self.secret.uid == self.planned_secret.uid
+        return self.secret if is_same else None
+
+
+class Write(PlannedWrite, ABC):
+    """Adds behaviour to a planned write. A subclass gives defaults for `verb` and `kind`, and adds no field."""
+
+    @abstractmethod
+    def apply(self, live: LiveObjects, *, dry_run: bool = False) -> None:
+        """Sends the request. The worker has checked that both objects are still the ones that the plan saw."""
+
+    @abstractmethod
+    def has_landed(self, live: LiveObjects) -> bool:
+        """Tells from the cluster whether an earlier attempt, whose answer was lost, took effect."""
+
+    @abstractmethod
+    def kubectl_arguments(self, sealed: SealedSecretSnapshot) -> list[str]:
+        """The same request for kubectl, without the context and the namespace."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatchTemplate(Write):
+    verb: Literal["patch"] = "patch"
+    kind: str = "SealedSecret"
+
+    def merge_patch(self) -> dict[str, Any]:
+        return {"spec": {"template": {"metadata": {"annotations": self.annotations}}}}
+
+    def apply(self, live: LiveObjects, *, dry_run: bool = False) -> None:
+        live.writer.patch(live.sealed, self.merge_patch(), dry_run=dry_run)
+
+    def has_landed(self, live: LiveObjects) -> bool:
+        stamp = live.sealed.template.stamps.get(GENERATION_STAMP)
+        return live.sealed.generation > live.generation and stamp == self.annotations[GENERATION_STAMP]
+
+    def kubectl_arguments(self, sealed: SealedSecretSnapshot) -> list[str]:
+        patch = {"metadata": {"uid": sealed.uid} if sealed.uid else {}} | self.merge_patch()
+        return ["patch", f"sealedsecret/{sealed.name}", _FIELD_MANAGER, *merge_patch_arguments(patch)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatchSecret(Write):
+    verb: Literal["patch"] = "patch"
+    kind: str = "Secret"
+
+    def merge_patch(self) -> dict[str, Any]:
+        return {"metadata": {"annotations": self.annotations}}
+
+    def apply(self, live: LiveObjects, *, dry_run: bool = False) -> None:
+        live.writer.patch(cast(SecretSnapshot, live.secret), self.merge_patch(), dry_run=dry_run)
+
+    def has_landed(self, live: LiveObjects) -> bool:
+        if (secret := live.same_secret) is None:
+            return False
+        # If the controller has taken the Secret over since, it has also replaced the annotations that this write set.
+        return all(map(secret.flags.get, flags_set([self], "Secret"))) or is_owned(secret, live.sealed)
+
+    def kubectl_arguments(self, sealed: SealedSecretSnapshot) -> list[str]:
+        return ["patch", f"secret/{sealed.name}", _FIELD_MANAGER, *merge_patch_arguments(self.merge_patch())]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeleteSecret(Write):
+    verb: Literal["delete"] = "delete"
+    kind: str = "Secret"
+    text: str = "delete the Secret"
+
+    def apply(self, live: LiveObjects, *, dry_run: bool = False) -> None:
+        live.writer.delete(cast(SecretSnapshot, live.secret), dry_run=dry_run)
+
+    def has_landed(self, live: LiveObjects) -> bool:
+        return live.same_secret is None
+
+    def kubectl_arguments(self, sealed: SealedSecretSnapshot) -> list[str]:
+        return ["delete", f"secret/{sealed.name}"]
+
 
 def flag_changes(current: Mapping[str, bool], wanted: Mapping[str, bool]) -> list[Change]:
-    """What it takes to switch the controller's annotations on or off."""
+    """The changes that turn the controller's annotations on or off, leaving out those that are already as wanted."""
     before = {name: "true" if value else "(not true)" for name, value in current.items()}
     return [
         Change(annotation=ANNOTATION_PREFIX + name, before=before.get(name), after="true" if on else None)
@@ -54,38 +156,33 @@ def flag_changes(current: Mapping[str, bool], wanted: Mapping[str, bool]) -> lis
 
 
 def patch_template(
-    sealed: SealedSecretSnapshot,
-    changes: Sequence[Change] = (),
-    *,
-    repairs: bool = False,
-    follows: PlannedWrite | None = None,
-) -> PlannedWrite:
-    """Always stamps the generation that it makes, because only a change of the spec moves the controller.
+    sealed: SealedSecretSnapshot, changes: Sequence[Change] = (), *, repairs: bool = False, follows: Write | None = None
+) -> PatchTemplate:
+    """Also stamps the generation that the patch creates, because the controller reacts only to a change of the spec.
 
-    `repairs` says that the controller will then overwrite data that differs. `follows` is an earlier template patch.
+    Pass `repairs` if the controller will then overwrite wrong data, so that Pods which started earlier count as stale.
+    `follows` is an earlier template patch of the same plan.
     """
     stamp = str(sealed.generation + (2 if follows else 1))
     current = {**sealed.template.stamps, REPAIRED: sealed.template.repaired or None}
-    current |= annotations_of(follows) if follows else {}
+    current |= follows.annotations if follows else {}
     wanted = {GENERATION_STAMP: stamp, REPAIRED: stamp if repairs else _dated_repair(sealed)}
-    # An object restored from a backup starts at generation 1 again, and can already carry the number.
+    # An object restored from a backup starts at generation 1 again, so the stamp alone may change nothing.
     if current.get(GENERATION_STAMP) == stamp:
-        wanted[_NUDGE] = f"{sealed.uid}/{stamp}"
+        wanted[_FORCE_CHANGE] = f"{sealed.uid}/{stamp}"
     stamps = [
         Change(annotation=name, before=current.get(name), after=value)
         for name, value in wanted.items()
         if name != REPAIRED or value != current[REPAIRED]
     ]
-    return PlannedWrite(
-        verb="patch",
-        kind="SealedSecret",
+    return PatchTemplate(
         changes=[*changes, *stamps],
         text=f"{_describe(changes)} in the template" if changes else "stamp the template, so that it is unsealed again",
     )
 
 
 def _dated_repair(sealed: SealedSecretSnapshot) -> str | None:
-    """A repair mark that is a number is dated by Sealboard's last write. The next write would move that time."""
+    """Turns a generation in `sealboard/repaired` into the time of Sealboard's last write, which this patch changes."""
     mark = sealed.template.repaired
     if not mark.isdecimal():
         return mark or None
@@ -93,23 +190,8 @@ def _dated_repair(sealed: SealedSecretSnapshot) -> str | None:
     return f"{max(times).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if times else None
 
 
-def patch_secret(changes: list[Change]) -> PlannedWrite:
-    return PlannedWrite(verb="patch", kind="Secret", changes=changes, text=f"{_describe(changes)} on the Secret")
-
-
-def delete_secret() -> PlannedWrite:
-    return PlannedWrite(verb="delete", kind="Secret", text="delete the Secret")
-
-
-def annotations_of(write: PlannedWrite) -> dict[str, str | None]:
-    return {change.annotation: change.after for change in write.changes}
-
-
-def annotation_patch(kind: str, annotations: Annotations, **preconditions: str) -> dict[str, Any]:
-    """A merge patch of a Secret's own annotations, or of those in a SealedSecret's template."""
-    if kind == SECRET:
-        return {"metadata": {**preconditions, "annotations": dict(annotations)}}
-    return {"metadata": preconditions, "spec": {"template": {"metadata": {"annotations": dict(annotations)}}}}
+def patch_secret(changes: list[Change]) -> PatchSecret:
+    return PatchSecret(changes=changes, text=f"{_describe(changes)} on the Secret")
 
 
 def flags_set(writes: Sequence[PlannedWrite], kind: str) -> dict[str, bool]:
@@ -122,7 +204,7 @@ def flags_set(writes: Sequence[PlannedWrite], kind: str) -> dict[str, bool]:
 
 
 def marks_repair(write: PlannedWrite) -> bool:
-    return (annotations_of(write).get(REPAIRED) or "").isdecimal()
+    return (write.annotations.get(REPAIRED) or "").isdecimal()
 
 
 def deletes_secret(writes: Sequence[PlannedWrite]) -> bool:
@@ -140,7 +222,7 @@ def after_writes(target: Annotated, writes: Sequence[PlannedWrite]) -> Annotated
 
 
 def git_lines(writes: Sequence[PlannedWrite]) -> str:
-    """What the manifest needs for the change to last. A stamp has done its work once the controller has seen it."""
+    """The lines that the manifest needs for the change to last. The stamp is left out, as it is needed only once."""
     lines = [
         f'        {ANNOTATION_PREFIX}{name}: "true"' if on else f"        # remove {ANNOTATION_PREFIX}{name}"
         for name, on in flags_set(writes, "SealedSecret").items()

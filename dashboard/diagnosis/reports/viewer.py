@@ -8,8 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from dashboard.diagnosis.actions.commands import Commands, value_file
-from dashboard.diagnosis.actions.kinds import Recreate, Repair, Resync
 from dashboard.diagnosis.actions.kinds.adopt import AdoptAsTheManifestAsks
+from dashboard.diagnosis.actions.kinds.base import ActionKind
+from dashboard.diagnosis.actions.kinds.recreate import Recreate
+from dashboard.diagnosis.actions.kinds.resync import Resync
 from dashboard.diagnosis.actions.kubectl import kubectl
 from dashboard.diagnosis.actions.writes import deletes_secret
 from dashboard.diagnosis.cluster.controllers import ControllerSummary
@@ -180,7 +182,7 @@ class ObjectViewer(Viewer):
         prediction = Resync(self._verdict).prediction
         return prediction.certain and bool(prediction.causes & {Cause.IMMUTABLE, Cause.TYPE})
 
-    def _remedy(self, repair: Repair, purpose: str = "") -> list[str]:
+    def _remedy(self, repair: ActionKind, purpose: str = "") -> list[str]:
         if refusal := repair.refusal:
             way_out = self._commands.way_out(refusal)
             reason = note(f"{refusal.reason[0].upper()}{refusal.reason[1:].replace(';', ':')}.")
@@ -188,7 +190,7 @@ class ObjectViewer(Viewer):
         block = self._commands.repair(repair, backup=repair.may_lose_values)
         return [*([note(purpose)] if purpose else []), *self._block(repair, block)]
 
-    def _block(self, repair: Repair, block: str) -> list[str]:
+    def _block(self, repair: ActionKind, block: str) -> list[str]:
         notes = [note(f"This drops {listed(repair.dropped_keys)} from the Secret.")] if repair.dropped_keys else []
         if repair.may_lose_values or deletes_secret(repair.writes()):
             notes.append(_BACKUP_NOTE)

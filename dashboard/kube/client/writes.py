@@ -1,19 +1,10 @@
-"""Every call that can change a cluster. Each names the object's uid and resourceVersion, or is a dry run."""
+"""Every request that can change a cluster. Each is a dry run, or requires the object's uid and resourceVersion."""
 
-from typing import Any, cast
+from typing import Any
 
 from dashboard.config import Config
-from dashboard.diagnosis.actions.writes import Annotations, annotation_patch
 from dashboard.diagnosis.cluster.controllers import Controller
-from dashboard.diagnosis.objects.snapshot import (
-    SEALBOARD_MANAGER,
-    SEALED_SECRET,
-    SECRET,
-    NamespacedName,
-    SealedSecretSnapshot,
-    SecretSnapshot,
-    Snapshot,
-)
+from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, SEALED_SECRET, SECRET, NamespacedName, Snapshot
 from dashboard.kube.client.connection import METADATA_LIST, METADATA_ONLY, Connection, KubeError
 from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.redact import Redactor
@@ -21,10 +12,11 @@ from dashboard.kube.watch.lister import find_raw
 from dashboard.kube.watch.resources import SEALED_SECRETS, SECRETS
 
 PLACEHOLDER = "e30="  # "{}", which every type of Secret takes as a value
+_RESOURCES = {SEALED_SECRET: SEALED_SECRETS, SECRET: SECRETS}
 
 
-class Writer:
-    """Works on one SealedSecret and its Secret. Whatever the API server says of a Secret comes as metadata only."""
+class ObjectWriter:
+    """Reads and writes objects for an action on one SealedSecret. Every reply about a Secret holds only metadata."""
 
     def __init__(self, connection: Connection, config: Config, key: NamespacedName) -> None:
         self._connection = connection
@@ -32,56 +24,64 @@ class Writer:
         self._redactor = Redactor(config)
         self._key = key
 
-    def read_sealed(self) -> SealedSecretSnapshot | None:
-        raw = find_raw(self._connection, SEALED_SECRETS, self._key)
-        return None if raw is None else cast(SealedSecretSnapshot, self._redactor.redact(SEALED_SECRET, raw))
+    def read(self, kind: str, name: str) -> Snapshot | None:
+        key = NamespacedName(self._key.namespace, name)
+        if kind == SECRET:
+            raw = find_raw(self._connection, SECRETS, key, METADATA_LIST)
+            return None if raw is None else self._redactor.secret_row(raw.get("metadata", {}), None, None)
+        raw = find_raw(self._connection, _RESOURCES[kind], key)
+        return None if raw is None else self._redactor.redact(kind, raw)
 
-    def read_secret(self) -> SecretSnapshot | None:
-        raw = find_raw(self._connection, SECRETS, self._key, METADATA_LIST)
-        return None if raw is None else self._redactor.secret_row(raw.get("metadata", {}), None, None)
-
-    def annotate(self, target: Snapshot, annotations: Annotations, *, dry_run: bool = False) -> None:
+    def patch(self, target: Snapshot, merge_patch: dict[str, Any], *, dry_run: bool = False) -> None:
         self._connection.request(
             "PATCH",
-            (SECRETS if target.kind == SECRET else SEALED_SECRETS).path(*self._key),
+            _RESOURCES[target.kind].path(*target.key),
             query={"fieldManager": SEALBOARD_MANAGER, **({"dryRun": "All"} if dry_run else {})},
-            body=annotation_patch(target.kind, annotations, **_preconditions(target, dry_run)),
+            body=merge_patch | {"metadata": merge_patch.get("metadata", {}) | _preconditions(target, dry_run)},
             accept=METADATA_ONLY,
             content_type="application/merge-patch+json",
         )
 
-    def delete(self, secret: Snapshot, *, dry_run: bool = False) -> None:
+    def delete(self, target: Snapshot, *, dry_run: bool = False) -> None:
         # With a body, the API server takes every option from it and ignores the query.
-        options = {"preconditions": _preconditions(secret, dry_run), "dryRun": ["All"] if dry_run else []}
-        self._connection.request("DELETE", SECRETS.path(*self._key), body=options, accept=METADATA_ONLY)
+        options = {"preconditions": _preconditions(target, dry_run), "dryRun": ["All"] if dry_run else []}
+        self._connection.request(
+            "DELETE", _RESOURCES[target.kind].path(*target.key), body=options, accept=METADATA_ONLY
+        )
 
     def is_immutable(self, secret: Snapshot) -> bool:
         """Metadata does not say, but the API server refuses even a dry run that takes immutability away."""
         try:
-            self._connection.request(
-                "PATCH",
-                SECRETS.path(*self._key),
-                query={"fieldManager": SEALBOARD_MANAGER, "dryRun": "All"},
-                body={"metadata": {"uid": secret.uid}, "immutable": None},
-                accept=METADATA_ONLY,
-                content_type="application/merge-patch+json",
-            )
+            self.patch(secret, {"immutable": None}, dry_run=True)
         except KubeError as error:
             if error.status == 422:
                 return True
             raise
         return False
 
-    def verifies(self, controller: Controller) -> bool:
-        """Whether that controller can unseal what the cluster holds now."""
-        return ControllerApi(self._connection, controller, self._config.intervals).verify(self._manifest())
+    def why_not_unsealable(self, controller: Controller) -> str:
+        """Asks the controller to verify the SealedSecret that the cluster holds now. Empty if it can unseal it."""
+        try:
+            verified = ControllerApi(self._connection, controller, self._config.intervals).verify(self._manifest())
+        except KubeError as error:
+            return f"the controller could not be asked to verify the ciphertext: {error}"
+        return "" if verified else "the controller says that it cannot unseal the ciphertext"
 
-    def try_creating(self) -> None:
-        """Raises unless the API server would take the Secret that the template describes, if its name were free."""
+    def why_not_creatable(self) -> str:
+        """Makes a dry run of creating the Secret that the template describes. Empty if only its name is in the way."""
+        path, query = SECRETS.path(self._key.namespace), {"fieldManager": SEALBOARD_MANAGER, "dryRun": "All"}
+        try:
+            self._connection.request("POST", path, query=query, body=self._placeholder_secret(), accept=METADATA_ONLY)
+        except KubeError as error:
+            if error.status != 409:  # "already exists" is the last thing that the API server checks
+                return f"a dry run could not create the new Secret: {error}"
+        return ""
+
+    def _placeholder_secret(self) -> dict[str, Any]:
         spec = self._manifest().get("spec") or {}
         template = spec.get("template") or {}
         metadata = template.get("metadata") or {}
-        secret = {
+        return {
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": {"name": self._key.name, **{name: metadata.get(name) for name in ("labels", "annotations")}},
@@ -89,14 +89,6 @@ class Writer:
             "immutable": template.get("immutable"),
             "data": dict.fromkeys([*(spec.get("encryptedData") or ()), *(template.get("data") or ())], PLACEHOLDER),
         }
-        query = {"fieldManager": SEALBOARD_MANAGER, "dryRun": "All"}
-        try:
-            self._connection.request(
-                "POST", SECRETS.path(self._key.namespace), query=query, body=secret, accept=METADATA_ONLY
-            )
-        except KubeError as error:
-            if error.status != 409:  # "already exists" is the last thing that it checks
-                raise
 
     def _manifest(self) -> dict[str, Any]:
         if (raw := find_raw(self._connection, SEALED_SECRETS, self._key)) is None:

@@ -10,6 +10,7 @@ from dashboard.access.resending import form_key
 from dashboard.actions.cluster_identity import accept_changed_identity
 from dashboard.actions.planning.outcomes import Accepted, Forbidden
 from dashboard.actions.planning.plans import role_for, switched_off
+from dashboard.diagnosis.actions.kinds import WRITING_KINDS
 from dashboard.web.gaps import blind_spots
 from dashboard.web.rendering import Context, live_page
 
@@ -25,7 +26,7 @@ def cluster_page(request: HttpRequest, cluster: str) -> Context:
         "findings": [finding for finding in report.findings if finding.code != "cluster-identity-changed"],
         "blind_spots": blind_spots(report.gaps),
         "timeline": queries.cluster_timeline(principal, row),
-        "writes": {action: not switched_off(action) for action in actions.ACTION_TYPES if action != "refresh"},
+        "writes": {action: not switched_off(action) for action in WRITING_KINDS},
         "may_refresh": row.kind == row.Kind.LIVE and principal.can(role_for("refresh"), cluster),
         "may_accept": principal.can(Role.ADMIN, cluster),
     }

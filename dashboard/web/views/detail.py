@@ -2,7 +2,7 @@ from django.http import HttpRequest
 
 from dashboard import queries
 from dashboard.access.principal import Role, principal_of
-from dashboard.actions.planning.plans import ACTION_TYPES
+from dashboard.diagnosis.actions.kinds import WRITING_KINDS
 from dashboard.diagnosis.states import Severity
 from dashboard.models import Cluster
 from dashboard.notify import silences
@@ -51,7 +51,7 @@ def detail(request: HttpRequest, cluster: str, namespace: str, name: str) -> Con
         "timeline_goes_on": len(timeline) > limit,
         "timeline_is_whole": limit == TIMELINE_LONGEST,
         "silences": silences.covering(principal, row),
-        "actions": {action: purpose for action, purpose in ACTION_TYPES.items() if action != "refresh"},
+        "actions": {name: kind.description for name, kind in WRITING_KINDS.items()},
         "may_refresh": may_operate and row.cluster.kind == Cluster.Kind.LIVE,
         "may_silence": may_operate,
     }

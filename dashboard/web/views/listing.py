@@ -5,7 +5,8 @@ from django.http import HttpRequest
 
 from dashboard import queries
 from dashboard.access.principal import Role, principal_of
-from dashboard.actions.planning.plans import ACTION_TYPES, role_for
+from dashboard.actions.planning.plans import role_for
+from dashboard.diagnosis.actions.kinds import ACTION_KINDS
 from dashboard.queries import states
 from dashboard.queries.filters import any_values
 from dashboard.web.controls import Column, Select
@@ -49,7 +50,7 @@ def listing(request: HttpRequest) -> Context:
             "since": Column.sorted_by("since", "Since", sort, starts_descending=True),
         },
         "may_select": principal.can_anywhere(Role.OPERATOR),
-        "bulk_actions": [action for action in ACTION_TYPES if principal.can_anywhere(role_for(action))],
+        "bulk_actions": [action for action in ACTION_KINDS if principal.can_anywhere(role_for(action))],
     }
 
 

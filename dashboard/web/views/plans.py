@@ -11,6 +11,7 @@ from dashboard import actions, queries
 from dashboard.access.principal import principal_of
 from dashboard.access.resending import form_key
 from dashboard.actions.planning.outcomes import PLAN_CHANGED, Accepted, BulkOutcome, Forbidden, NeedsConfirm, Outcome
+from dashboard.diagnosis.actions.kinds import ACTION_KINDS
 from dashboard.web.links import object_url
 from dashboard.web.rendering import Context, form_page
 
@@ -18,10 +19,10 @@ from dashboard.web.rendering import Context, form_page
 @form_page("web/plans/plan.html", "list")
 def plan(request: HttpRequest, cluster: str, namespace: str, name: str, action: str) -> Context | HttpResponse:
     principal = principal_of(request)
-    target = {"cluster": cluster, "namespace": namespace, "name": name}
-    with actions.auditing_misses(principal, action, **target) if request.method == "POST" else nullcontext():
+    auditing = actions.auditing_misses(principal, action, cluster=cluster, namespace=namespace, name=name)
+    with auditing if request.method == "POST" else nullcontext():
         row = queries.get_sealed_secret(principal, cluster, namespace, name)
-    if action not in actions.ACTION_TYPES:
+    if action not in ACTION_KINDS:
         raise Http404("There is no such action.")
     context = choices(request, action) | {"row": row, "cluster_in_view": cluster}
     if request.method == "POST":
@@ -39,11 +40,11 @@ def plan(request: HttpRequest, cluster: str, namespace: str, name: str, action: 
 
 def choices(request: HttpRequest, action: str) -> Context:
     """No policy is chosen in advance: each loses something different."""
-    policies = actions.POLICIES if action == "adopt" else {}
+    policies = ACTION_KINDS[action].policies
     policy = request.GET.get("policy", "")
     return {
         "action": action,
-        "purpose": actions.ACTION_TYPES[action],
+        "purpose": ACTION_KINDS[action].description,
         "policies": policies,
         "policy": policy if policy in policies else "",
         "awaits_policy": bool(policies) and policy not in policies,

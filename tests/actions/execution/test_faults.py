@@ -8,10 +8,10 @@ from django.contrib.auth.models import User
 
 from dashboard.actions import action_report
 from dashboard.actions.execution import worker
-from dashboard.actions.execution.claimed_action import Journal
+from dashboard.actions.execution.claimed_action import ClaimedAction
 from dashboard.config.schema import ClusterConfig
 from dashboard.kube.client.errors import refusal
-from dashboard.kube.client.writes import Writer
+from dashboard.kube.client.writes import ObjectWriter
 from dashboard.models import Action
 from tests.actions.helpers import ago, ask, changed
 from tests.actions.live import (
@@ -38,17 +38,17 @@ class Killed(BaseException):
 
 def kill(action, index, state, when):
     """Runs the action until just before, or just after, it stores that state of that write."""
-    note = Journal.note
+    save = ClaimedAction.save
 
-    def fatal(journal, *arguments, **changes):
+    def fatal(claimed, *arguments, **changes):
         is_due = "writes" in changes and changes["writes"][index].state == state
         if not is_due or when == "after":
-            note(journal, *arguments, **changes)
+            save(claimed, *arguments, **changes)
         if is_due:
             raise Killed
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
-        patch.setattr(Journal, "note", fatal)
+        patch.setattr(ClaimedAction, "save", fatal)
         finished(action)
     Action.objects.filter(pk=action.pk).update(due_at=ago(1))  # its lease runs out
     return action
@@ -80,8 +80,8 @@ def recording_writes():
         return call
 
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("annotate", "delete"):
-            patch.setattr(Writer, name, recorded(getattr(Writer, name)))
+        for name in ("patch", "delete"):
+            patch.setattr(ObjectWriter, name, recorded(getattr(ObjectWriter, name)))
         yield made
 
 
@@ -112,7 +112,7 @@ def test_once_the_secret_is_deleted_its_resync_follows_whatever_has_changed_or_t
         cluster.sync(resealed.seal(3, immutable=True))
         with changed(allow_actions=()):
             assert [finished(action).status for action in actions[:2]] == ["succeeded"] * 2
-        with mock.patch.object(Writer, "annotate", side_effect=refusal(403)):
+        with mock.patch.object(ObjectWriter, "patch", side_effect=refusal(403)):
             assert finished(actions[2]).status == "failed"
     assert [held(handle) for handle in handles] == [untouched.values, resealed.values, None]
     assert generation(resealed) == 4
@@ -144,14 +144,14 @@ def test_a_change_in_the_last_instant_before_a_write_is_caught_by_its_preconditi
         cluster.patch("SealedSecret", relabelled.namespace, "db", {"metadata": {"labels": {"team": "a"}}})
 
     races = []
-    note = Journal.note
+    save = ClaimedAction.save
 
-    def racing(journal, *arguments, **changes):
-        note(journal, *arguments, **changes)
-        if races and any(write.state == "started" for write in journal.progress.writes):
+    def racing(claimed, *arguments, **changes):
+        save(claimed, *arguments, **changes)
+        if races and any(write.state == "started" for write in claimed.checkpoint.writes):
             races.pop()()
 
-    monkeypatch.setattr(Journal, "note", racing)
+    monkeypatch.setattr(ClaimedAction, "save", racing)
     with watching(cluster):
         for handle, repair, race, status in (
             (resealed, "resync", lambda: cluster.apply(resealed.seal(3)), "refused"),
@@ -167,13 +167,13 @@ def test_a_change_in_the_last_instant_before_a_write_is_caught_by_its_preconditi
 
 def test_a_worker_that_has_lost_its_claim_writes_nothing_more(cluster, monkeypatch):
     handle = play("healthy", cluster)
-    read = Writer.read_sealed
+    read = ObjectWriter.read
 
-    def overtaken(writer):
+    def overtaken(*arguments):
         Action.objects.update(attempts=99)
-        return read(writer)
+        return read(*arguments)
 
-    monkeypatch.setattr(Writer, "read_sealed", overtaken)
+    monkeypatch.setattr(ObjectWriter, "read", overtaken)
     with watching(cluster):
         action = ask(row_of(handle), "resync")
         eventually(lambda: worker.run_action(action.pk) or Action.objects.filter(attempts=99).exists())

@@ -4,11 +4,13 @@ from datetime import timedelta
 
 import pytest
 from django.db.models import F
+from msgspec import json
 from msgspec.structs import replace
 
 from dashboard.actions import bulk_report, plan_bulk, request_bulk
 from dashboard.actions.execution import worker
-from dashboard.actions.progress import encode_progress, progress_of
+from dashboard.actions.execution.checkpoint import Checkpoint
+from dashboard.actions.execution.state_machine import CONFIRMING, STATES
 from dashboard.models import Action, BulkAction, Cluster, Refresh, SealedSecret
 from tests.actions.execution.test_faults import Killed, kill, states
 from tests.actions.helpers import ago, ask, changed, person
@@ -23,9 +25,9 @@ def be_down_for(seconds):
     """Leaves the rows as a start after that long finds them."""
     gap = timedelta(seconds=seconds)
     for action in Action.objects.all():
-        progress = progress_of(action)
+        progress = Checkpoint.of(action)
         times = {name: at - gap for name in ("since", "not_before", "waited_at") if (at := getattr(progress, name))}
-        Action.objects.filter(pk=action.pk).update(progress_json=encode_progress(replace(progress, **times)))
+        Action.objects.filter(pk=action.pk).update(progress_json=json.encode(replace(progress, **times)).decode())
     for model in (Action, BulkAction):
         model.objects.filter(finished_at=None).update(created_at=F("created_at") - gap, due_at=ago(seconds))
     Refresh.objects.update(requested_at=F("requested_at") - gap, done_at=F("done_at") - gap)
@@ -34,20 +36,20 @@ def be_down_for(seconds):
 
 def test_a_bulk_action_that_was_killed_while_it_waited_for_the_controller_succeeds(cluster, monkeypatch):
     handles = play_all(cluster, ["value-edited"] * 5)
-    confirm = worker.confirm
+    confirm = STATES[CONFIRMING]
 
-    def fatal(journal):
-        if sum(progress_of(each).phase == "confirming" for each in Action.objects.all()) == 2:
+    def fatal(claimed):
+        if sum(Checkpoint.of(each).phase == "confirming" for each in Action.objects.all()) == 2:
             raise Killed
 
     with watching(cluster) as config:
         who, rows = person("operator"), SealedSecret.objects.filter(namespace__in=[each.namespace for each in handles])
         request_bulk(who, rows, "resync", confirm=plan_bulk(who, rows, "resync").digest)
         bulk = BulkAction.objects.get()
-        monkeypatch.setattr(worker, "confirm", fatal)
+        monkeypatch.setitem(STATES, CONFIRMING, confirm._replace(run=fatal))
         with pytest.raises(Killed):
             eventually(lambda: worker.run_bulk(bulk.pk))
-    monkeypatch.setattr(worker, "confirm", confirm)
+    monkeypatch.setitem(STATES, CONFIRMING, confirm)
     be_down_for(180)
 
     with changed(base=config, intervals={"action_turn": 0.2}):

@@ -6,27 +6,28 @@ from django.utils import timezone
 
 from dashboard.actions import action_report, audited_plan
 from dashboard.actions.execution import reading, worker
-from dashboard.actions.progress import progress_of
+from dashboard.actions.execution.checkpoint import Checkpoint
+from dashboard.actions.execution.state_machine import READING, STATES, WRITING
 from dashboard.models import Action, AuditEntry, Cluster, Grant, Refresh, SealedSecret
 from tests.actions.helpers import ago, ask, both, configure, on_sealed, on_secret, on_template, stored
 from tests.support.sealboard.stored import make_stale
 
 
-def turn(action):
+def run_once(action):
     worker.run_action(action.pk)
     action.refresh_from_db()
     return action
 
 
 def after_the_read(action, error=""):
-    turn(action)
+    run_once(action)
     assert Refresh.objects.update(done_at=timezone.now(), error=error) == 1
-    return turn(action)
+    return run_once(action)
 
 
 def test_nothing_is_planned_again_until_the_poller_has_read_the_object():
     row = stored("healthy")
-    action = turn(turn(ask(row, "resync")))
+    action = run_once(run_once(ask(row, "resync")))
     assert (action.status, action.result) == ("running", "It waits for a fresh read.")
     assert list(Refresh.objects.values_list("namespace", "name")) == [row.key]
 
@@ -46,7 +47,7 @@ def test_reads_that_keep_failing_fail_the_action_and_the_audit_log_says_that_not
     assert after_the_read(action, error="HTTP 500").status == "running"
     assert action.result == "It will try again, since the cluster could not be read."
     configure(settings, intervals={"action_timeout": 1e-6})
-    turn(action)
+    run_once(action)
     assert action.status == "failed"
     entry = AuditEntry.objects.first()
     assert (entry.outcome, entry.action_id, entry.actor) == ("failed", action.pk, action.actor)
@@ -55,9 +56,9 @@ def test_reads_that_keep_failing_fail_the_action_and_the_audit_log_says_that_not
 
 
 def test_a_silent_poller_fails_the_action(settings):
-    action = turn(ask(stored("healthy"), "resync"))
+    action = run_once(ask(stored("healthy"), "resync"))
     configure(settings, intervals={"action_timeout": 1e-6})
-    assert turn(action).status == "failed"
+    assert run_once(action).status == "failed"
     assert "no fresh read" in action.result
     assert not Refresh.objects.exists()
 
@@ -65,7 +66,7 @@ def test_a_silent_poller_fails_the_action(settings):
 def test_a_read_that_comes_before_the_cluster_counts_as_fresh_is_asked_for_again():
     action = ask(stored("healthy"), "resync")
     make_stale(action.cluster, error="")
-    assert (after_the_read(action).status, progress_of(action).phase) == ("running", "reading")
+    assert (after_the_read(action).status, Checkpoint.of(action).phase) == ("running", "reading")
 
 
 @pytest.mark.parametrize(
@@ -92,14 +93,14 @@ def test_what_is_no_longer_as_planned_is_refused(meanwhile, reason, options):
 
 
 def test_a_plan_that_nobody_confirmed_may_move_while_it_stays_harmless(monkeypatch):
-    monkeypatch.setattr(worker, "write_plan", lambda *_: None)
+    monkeypatch.setitem(STATES, WRITING, STATES[WRITING]._replace(run=lambda _: None))
     harmless, confirmed = (
         ask(stored("blocker-deleted", cluster=cluster), "resync", **options)
         for cluster, options in (("dev", {"confirm": ""}), ("prod", {}))
     )
     for cluster in ("dev", "prod"):
         stored("blocker-deleted", on_sealed(generation=7), cluster=cluster)
-    assert progress_of(after_the_read(harmless)).phase == "writing"
+    assert Checkpoint.of(after_the_read(harmless)).phase == "writing"
     assert action_report(harmless).plan.writes[0].changes[0].after == "8"
     assert after_the_read(confirmed).status == "refused"
 
@@ -115,21 +116,21 @@ def test_a_plan_that_nobody_confirmed_may_move_while_it_stays_harmless(monkeypat
 def test_a_requester_who_has_lost_the_right_is_refused(meanwhile):
     action = ask(stored("healthy"), "resync")
     meanwhile()
-    assert turn(action).status == "refused"
+    assert run_once(action).status == "refused"
     assert "no longer permitted" in action.result
 
 
 def test_a_worker_on_which_the_action_is_off_refuses_it(settings):
     action = ask(stored("healthy"), "resync")
     configure(settings, allow_actions=())
-    assert turn(action).status == "refused"
+    assert run_once(action).status == "refused"
     assert "switched off" in action.result
 
 
 def test_an_action_that_waited_for_hours_is_refused():
     action = ask(stored("healthy"), "resync")
     Action.objects.update(created_at=ago(7200))
-    assert turn(action).status == "refused"
+    assert run_once(action).status == "refused"
 
 
 @pytest.mark.parametrize("racing", [False, True])
@@ -137,25 +138,25 @@ def test_a_second_action_on_an_object_waits_for_the_first(racing, monkeypatch):
     if racing:
         monkeypatch.setattr(reading, "_others_running", lambda action: False)
     row = stored("healthy")
-    first, second = turn(ask(row, "refresh")), turn(ask(row, "resync"))
+    first, second = run_once(ask(row, "refresh")), run_once(ask(row, "resync"))
     assert (first.status, second.status) == ("running", "queued")
     after_the_read(first)
-    assert turn(second).status == "running"
+    assert run_once(second).status == "running"
 
 
 def test_a_claimed_action_is_left_alone_by_a_second_message_and_by_the_sweep(messages):
     action = ask(stored("healthy"), "resync")
     Action.objects.claim(action.pk, 30)
     worker.sweep()
-    assert (turn(action).status, messages) == ("queued", [])
+    assert (run_once(action).status, messages) == ("queued", [])
 
 
 def test_an_unexpected_error_ends_the_action_without_its_text(monkeypatch):
     def crash(*_):
         raise ValueError("CANARY")
 
-    monkeypatch.setattr(worker, "plan_again", crash)
-    action = turn(ask(stored("healthy"), "resync"))
+    monkeypatch.setitem(STATES, READING, STATES[READING]._replace(run=crash))
+    action = run_once(ask(stored("healthy"), "resync"))
     assert action.status == "failed"
     assert "unexpected error" in action.result
     assert "CANARY" not in action.result

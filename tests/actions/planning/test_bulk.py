@@ -3,22 +3,10 @@ from collections import Counter
 import pytest
 from django.utils import timezone
 
-from dashboard.actions import (
-    Accepted,
-    Forbidden,
-    NeedsConfirm,
-    Planned,
-    Refused,
-    SwitchedOff,
-    audit_log,
-    bulk_report,
-    cancel_bulk,
-    plan_bulk,
-    request_bulk,
-    visible_bulks,
-)
+from dashboard.actions import audit_log, bulk_report, cancel_bulk, plan_bulk, request_bulk, visible_bulks
 from dashboard.actions.execution import worker
 from dashboard.actions.planning import bulk
+from dashboard.actions.planning.outcomes import Accepted, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, Refresh, SealedSecret
 from tests.actions.helpers import ago, ask, configure, person
 from tests.support.sealboard.principals import principal
@@ -90,7 +78,7 @@ def test_what_does_not_start_is_audited(rows, settings, monkeypatch):
     assert "fits none" in request_bulk(principal(), rows, "recreate").text
     configure(settings, allow_actions=())
     assert isinstance(request_bulk(principal(), rows, "resync"), SwitchedOff)
-    monkeypatch.setattr(bulk, "MOST_OBJECTS", 4)
+    monkeypatch.setattr(bulk, "MAX_OBJECTS", 4)
     assert "at most 4 objects" in request_bulk(principal(), rows, "refresh").text
     assert (AuditEntry.objects.count(), Action.objects.count()) == (6, 0)
     assert not audit_log(principal(namespaces=[rows[0].namespace])).exists()

@@ -4,18 +4,10 @@ import pytest
 from django.db import IntegrityError
 from kombu.exceptions import OperationalError
 
-from dashboard.actions import (
-    Accepted,
-    Forbidden,
-    NeedsConfirm,
-    Planned,
-    Refused,
-    SwitchedOff,
-    request_action,
-    visible_actions,
-)
+from dashboard.actions import request_action, visible_actions
 from dashboard.actions.execution import worker
 from dashboard.actions.planning import requests
+from dashboard.actions.planning.outcomes import Accepted, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
 from dashboard.celery import app
 from dashboard.models import Action, AuditEntry
 from tests.actions.helpers import ask, configure, on_sealed, person, plan, stored
@@ -142,7 +134,7 @@ def test_an_action_that_is_off_gives_the_commands_instead(settings):
         (["explode\0" * 50], "", "no such action"),
         (["adopt"], "", "adopt needs a policy, one of own, keep, merge"),
         (["adopt", "steal"], "", "adopt needs a policy"),
-        (["resync", "own"], "", "only adopt takes a policy"),
+        (["resync", "own"], "", "resync takes no policy"),
         (["resync"], "k" * 256, "at most 255"),
         (["resync"], "a\0b", "printable"),
         (["recreate"], "", "no need to delete it"),

@@ -1,15 +1,12 @@
-"""The ways to repair a SealedSecret. An action carries one out, and a remedy prints the same one as commands.
+"""One module for each kind of action, which names its class `KIND`. `base.ActionKind` says what a kind defines."""
 
-A repair is a list of writes, worked out from a verdict. What the controller makes of them comes from `predict`.
-A refusal says why a repair would fail or do harm, and names the way out.
-"""
+from importlib import import_module
 
-from dashboard.diagnosis.actions.kinds.adopt import Adopt
-from dashboard.diagnosis.actions.kinds.base import Repair
-from dashboard.diagnosis.actions.kinds.recreate import Recreate
-from dashboard.diagnosis.actions.kinds.release import Release
-from dashboard.diagnosis.actions.kinds.resync import Resync
+from dashboard.config.actions import ACTION_NAMES
+from dashboard.diagnosis.actions.kinds.base import ActionKind
 
-__all__ = ["REPAIRS", "Recreate", "Repair", "Resync"]
-
-REPAIRS: dict[str, type[Repair]] = {"resync": Resync, "adopt": Adopt, "release": Release, "recreate": Recreate}
+# The names are listed in `config`, which validates `allow_actions` and may not import the diagnosis.
+ACTION_KINDS: dict[str, type[ActionKind]] = {name: import_module(f"{__name__}.{name}").KIND for name in ACTION_NAMES}
+WRITING_KINDS = {name: kind for name, kind in ACTION_KINDS.items() if kind.write_types}
+# Chat and the Django admin offer only these, because they have no way to ask for a policy.
+SIMPLE_KINDS = {name: kind for name, kind in ACTION_KINDS.items() if kind.role == "operator" and not kind.policies}

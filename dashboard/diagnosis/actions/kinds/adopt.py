@@ -1,21 +1,28 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from dashboard.diagnosis.actions.commands import Commands
 from dashboard.diagnosis.actions.kinds.base import Refusal
 from dashboard.diagnosis.actions.kinds.ownership import OwnershipChange
-from dashboard.diagnosis.actions.writes import PlannedWrite, flag_changes, patch_secret, patch_template
-from dashboard.diagnosis.cluster.controllers import Feature
-from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, SKIP_OWNER, SecretSnapshot
+from dashboard.diagnosis.actions.writes import (
+    LiveObjects,
+    PatchSecret,
+    PatchTemplate,
+    Write,
+    flag_changes,
+    flags_set,
+    marks_repair,
+    patch_secret,
+    patch_template,
+)
+from dashboard.diagnosis.cluster.controllers import Controller, Feature
+from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, MANAGED, PATCH, SKIP_OWNER, SecretSnapshot
 from dashboard.diagnosis.predict import is_owned
 
 if TYPE_CHECKING:
     from dashboard.diagnosis.verdict import Verdict
 
-POLICIES = {
-    "own": "The sealed keys replace the Secret's, and deleting the SealedSecret deletes the Secret.",
-    "keep": "The sealed keys replace the Secret's, and the Secret outlives the SealedSecret.",
-    "merge": "The sealed keys are merged into the Secret's, and the Secret outlives the SealedSecret.",
-}
+# The controller's annotations that each policy sets.
 _ON_TEMPLATE = {
     "own": {SKIP_OWNER: False},
     "keep": {MANAGED: True, SKIP_OWNER: True},
@@ -25,28 +32,56 @@ _ON_SECRET = {"own": MANAGED, "keep": MANAGED, "merge": PATCH}
 
 
 class _Adoption(OwnershipChange):
-    def _adopt(self, on_template: dict[str, bool], on_secret: str) -> list[PlannedWrite]:
-        sealed, repairs = self.sealed, self._finds_other_data
+    def _adopt(self, on_template: dict[str, bool], on_secret: str) -> list[Write]:
+        sealed, repairs = self.sealed, self._has_wrong_data
         flags = self.secret.flags if self.secret else {}
         template, secret = flag_changes(sealed.template.flags, on_template), flag_changes(flags, {on_secret: True})
         if not secret or self.verdict.secret_presence == "absent":
             return [patch_template(sealed, template, repairs=repairs)]
-        # A Secret that the controller may update is replaced whole at the first reconcile, so it must be in patch
-        # mode before one is caused.
+        # If the controller may already update the Secret, the next reconcile replaces all of its keys. So the Secret
+        # must be in patch mode before a template patch causes that reconcile.
         if not template or (self.secret and not self.verdict.blocked and on_secret == PATCH):
             return [patch_secret(secret), patch_template(sealed, template, repairs=repairs)]
-        # The other way round, a controller that restarts in between would adopt it under the old template.
+        # Patch the template first, or a controller that restarts in between adopts the Secret under the old template.
         first = patch_template(sealed, template)
         return [first, patch_secret(secret), patch_template(sealed, repairs=repairs, follows=first)]
 
 
 class Adopt(_Adoption):
     description = "Takes over a Secret that is in the way, under a policy: own, keep or merge."
+    rbac = {"secrets": ("patch",)}
+    policies = {
+        "own": "The sealed keys replace the Secret's, and deleting the SealedSecret deletes the Secret.",
+        "keep": "The sealed keys replace the Secret's, and the Secret outlives the SealedSecret.",
+        "merge": "The sealed keys are merged into the Secret's, and the Secret outlives the SealedSecret.",
+    }
+    write_types = (PatchTemplate, PatchSecret)
+    always_confirm = True  # the Secret may be somebody else's, even if nothing shows that it would lose data
 
-    def writes(self) -> list[PlannedWrite]:
+    def writes(self) -> list[Write]:
         return self._adopt(_ON_TEMPLATE[self.policy], _ON_SECRET[self.policy])
 
-    def unmet(self, secret: SecretSnapshot) -> str:
+    def check_command(self, commands: Commands) -> str:
+        return commands.value_lengths()
+
+    def value_lengths(self) -> dict[str, int]:
+        return {item.key: item.value_length for item in self.sealed.items if item.value_length is not None}
+
+    def check_before_writing(self, writes: Sequence[Write], live: LiveObjects, controller: Controller | None) -> str:
+        # The plan infers immutability from managedFields, which no longer show it once someone has reset them.
+        if live.secret and marks_repair(writes[-1]) and live.writer.is_immutable(live.secret):
+            return "the Secret is immutable, so the controller cannot give it other values; recreate it"
+        return ""
+
+    def can_skip(self, remaining: Sequence[Write], live: LiveObjects) -> bool:
+        """The last stamp only causes a reconcile, which the controller may have done by itself after a restart."""
+        if len(remaining) > 1 or flags_set(remaining, "SealedSecret") or live.secret is None:
+            return False
+        stamp = live.sealed.template.stamps.get(GENERATION_STAMP)
+        has_stamp = stamp == live.secret.stamps.get(GENERATION_STAMP)
+        return has_stamp and bool(stamp or is_owned(live.secret, live.sealed)) and not self.wrong_ownership(live.secret)
+
+    def wrong_ownership(self, secret: SecretSnapshot) -> str:
         if self.policy == "own":
             return "" if is_owned(secret, self.sealed) else "the Secret has no owner reference"
         if is_owned(secret, self.sealed):
@@ -77,14 +112,14 @@ class Adopt(_Adoption):
 
 
 class AdoptAsTheManifestAsks(_Adoption):
-    """For remedies, where nobody chooses a policy. The template changes only if the adoption would not last without."""
+    """The adoption that remedies print. It has no policy, and changes the template only if that is needed to last."""
 
     def __init__(self, verdict: "Verdict", flag: str = "") -> None:
         super().__init__(verdict)
         # On a Secret that is meant to be shared, `managed` would drop the keys of others.
         self.flag = flag or (PATCH if PATCH in self.sealed.flags | self.sealed.template.flags else MANAGED)
 
-    def writes(self) -> list[PlannedWrite]:
+    def writes(self) -> list[Write]:
         # Outside patch mode the template's annotations replace the Secret's, and only an owner keeps it updatable.
         has_no_owner = self.sealed.template.flags.get(SKIP_OWNER)
         needs_flag = has_no_owner and (self.flag == MANAGED or self.secret is None)
@@ -97,3 +132,6 @@ class AdoptAsTheManifestAsks(_Adoption):
         else:
             yield from self._has_another_owner()
         yield from self._update_fails()
+
+
+KIND = Adopt

@@ -1,15 +1,17 @@
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+"""What a kind of action defines, with the defaults and the refusals that several kinds share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from msgspec.structs import replace
 
-from dashboard.diagnosis.actions.writes import PlannedWrite, after_writes, deletes_secret
-from dashboard.diagnosis.cluster.controllers import Feature
+from dashboard.diagnosis.actions.costs import Cost, reconcile_costs
+from dashboard.diagnosis.actions.writes import LiveObjects, PlannedWrite, Write, after_writes, deletes_secret
+from dashboard.diagnosis.cluster.controllers import Controller, Feature
 from dashboard.diagnosis.objects.kinds import kind_name
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, Cause, Failure, SecretSnapshot
+from dashboard.diagnosis.objects.snapshot import GENERATION_STAMP, SEALED_SECRET, Cause, Failure, SecretSnapshot
 from dashboard.diagnosis.predict import (
     Prediction,
     keys_added_by_kubernetes,
@@ -20,26 +22,24 @@ from dashboard.diagnosis.predict import (
 from dashboard.diagnosis.states import State
 
 if TYPE_CHECKING:
+    from dashboard.diagnosis.actions.commands import Commands
     from dashboard.diagnosis.verdict import Verdict
 
 SEALING_KEY_LABEL = "sealedsecrets.bitnami.com/sealed-secrets-key"
 UNSEALING_CAUSES = (Cause.DECRYPT, Cause.MALFORMED, Cause.TEMPLATE, Cause.DEPRECATED_DATA)
-# The prediction tells whether these will come again.
-PREDICTED_CAUSES = (Cause.NOT_MANAGED, Cause.IMMUTABLE, Cause.TYPE)
 
 
 @dataclass(frozen=True)
 class Refusal:
-    reason: str  # reads as the end of a sentence, and names the way out
-    failures: tuple[Failure, ...] = ()  # those that the reason is about
-    instead: str = ""  # an action that is allowed, and is a way out
-    # A way out that only a person can take, since it may read the values: these writes, made by hand.
-    writes: list[PlannedWrite] = field(default_factory=list)
-    needs_mutable_copy: bool = False  # before those writes, the Secret is replaced by a copy that is not immutable
+    reason: str  # the end of a sentence, which also says what to do instead
+    failures: tuple[Failure, ...] = ()  # the controller's errors that the reason refers to
+    instead: str = ""  # the name of an action that is not refused and solves the problem
+    writes: Sequence[Write] = ()  # a workaround for a person to run, since it reads values and Sealboard must not
+    needs_mutable_copy: bool = False  # that workaround first replaces the Secret with a copy that is not immutable
 
 
 def holds_sealed_values(verdict: "Verdict") -> bool | None:
-    """Whether the sealed keys that the Secret has hold what this generation unseals to. None if that is not known."""
+    """Whether the Secret's sealed keys hold the values of this generation. None means that it is not known."""
     if verdict.edits or any(failure.cause is Cause.IMMUTABLE for failure in verdict.failures):
         return False
     only_keys_differ = {finding.code for finding in verdict.findings if finding.drift} == {"secret-keys-differ"}
@@ -48,10 +48,17 @@ def holds_sealed_values(verdict: "Verdict") -> bool | None:
     return None
 
 
-class Repair(ABC):
-    """What one type of action makes of a verdict. It reads nothing else."""
+class ActionKind:
+    """The class describes a kind of action. An instance works out that action from one verdict alone."""
 
     description: ClassVar[str]
+    role: ClassVar[Literal["operator", "admin"]]  # the role that a requester needs
+    # The verbs by resource that a worker needs, beyond listing both objects and patching the SealedSecret.
+    rbac: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    policies: ClassVar[Mapping[str, str]] = {}  # descriptions by name; if there are any, a request must choose one
+    write_types: ClassVar[tuple[type[Write], ...]] = ()  # every class that `writes` can return
+    always_confirm: ClassVar[bool] = False  # otherwise only a plan with a risky cost needs confirming
+    changes_owner: ClassVar[bool] = False  # it changes whether deleting the SealedSecret deletes the Secret
 
     def __init__(self, verdict: "Verdict", policy: str = "") -> None:
         self.verdict = verdict
@@ -60,13 +67,47 @@ class Repair(ABC):
         self.secret = verdict.secret and with_immutability(verdict.secret, verdict.sealed, verdict.failures)
         self.same_values = holds_sealed_values(verdict)
 
-    @abstractmethod
-    def writes(self) -> list[PlannedWrite]:
-        """The last one always makes the controller reconcile."""
+    def writes(self) -> list[Write]:
+        """The writes to make, in order."""
+        return []
 
-    def unmet(self, secret: SecretSnapshot) -> str:
-        """What this repair promises and that Secret lacks."""
+    def costs(self) -> list[Cost]:
+        return reconcile_costs(self)
+
+    def check_command(self, commands: "Commands") -> str:
+        """A command that changes nothing, and that is worth running before confirming the plan."""
         return ""
+
+    def value_lengths(self) -> dict[str, int]:
+        """The lengths of sealed values that the plan shows, by key."""
+        return {}
+
+    def check_before_writing(self, writes: Sequence[Write], live: LiveObjects, controller: Controller | None) -> str:
+        """Asks the cluster what the verdict cannot tell, before the first of several writes. Returns any refusal."""
+        return ""
+
+    def can_skip(self, remaining: Sequence[Write], live: LiveObjects) -> bool:
+        """Whether the writes already made have had the whole effect. It is asked when the rest may not be sent."""
+        return False
+
+    def waiting_for(self) -> str:
+        """What must still happen, after the controller's answer, before success can be judged."""
+        return ""
+
+    def why_not_successful(self, secret: SecretSnapshot) -> str:
+        """The test of success, on a synced verdict from after the writes. An empty answer means success."""
+        if secret.stamps.get(GENERATION_STAMP) != self.sealed.template.stamps.get(GENERATION_STAMP):
+            return "the Secret lacks the new stamp"
+        return ""
+
+    def success_text(self) -> str:
+        return f"The controller unsealed generation {self.sealed.generation}."
+
+    @classmethod
+    def load_write(cls, stored: PlannedWrite) -> Write:
+        """Gives a stored write its behaviour back."""
+        types = {(each.verb, each.kind): each for each in cls.write_types}
+        return types[stored.verb, stored.kind](**vars(stored))
 
     @cached_property
     def refusal(self) -> Refusal | None:
@@ -74,7 +115,7 @@ class Repair(ABC):
 
     @cached_property
     def prediction(self) -> Prediction:
-        """The reconcile that follows the writes. A Secret that cannot be seen is taken to be absent."""
+        """What the controller will do after the writes. A Secret that cannot be seen is assumed to be absent."""
         return self._predict(self.writes())
 
     @property
@@ -86,7 +127,7 @@ class Repair(ABC):
 
     @property
     def may_hide_edits(self) -> bool:
-        """The Secret's metadata does not tell who wrote each of its keys."""
+        """True if the Secret's metadata does not show who wrote each of its keys."""
         if self.secret is None:
             return False
         unchecked = any(each.check == "edits" for each in self.verdict.unchecked)
@@ -100,21 +141,21 @@ class Repair(ABC):
         return not self.same_values or is_random or self.may_hide_edits or bool(self.dropped_keys)
 
     @property
-    def _finds_other_data(self) -> bool:
-        """The Secret holds something that the controller did not write, so Pods that read it will be stale."""
+    def _has_wrong_data(self) -> bool:
+        """True if the Secret holds data that the controller did not write. Fixing that leaves running Pods stale."""
         verdict = self.verdict
         if self.secret is None or verdict.state is State.SYNCED:
             return False
         was_in_the_way = verdict.blocked or any(failure.cause is Cause.NOT_MANAGED for failure in verdict.failures)
         return verdict.state is State.DRIFTED or self.same_values is False or was_in_the_way
 
-    def _predict(self, writes: list[PlannedWrite]) -> Prediction:
+    def _predict(self, writes: list[Write]) -> Prediction:
         sealed = replace(self.sealed, template=after_writes(self.sealed.template, writes))
         secret = after_writes(self.secret, writes) if self.secret and not deletes_secret(writes) else None
         return predict(sealed, secret, self.verdict.controller, same_values=self.same_values)
 
     def _refusals(self) -> Iterator[Refusal]:
-        """Only the first one is used, so each check may assume that the earlier ones passed."""
+        """Subclasses add their own. Only the first is used, so each check may assume that the earlier ones passed."""
         is_labelled = any(SEALING_KEY_LABEL in each.label_names for each in (self.sealed.template, self.secret) if each)
         if is_labelled or (self.verdict.controller and self.verdict.controller.loads_unlabelled(self.sealed.key)):
             yield Refusal("it is one of the controller's sealing keys")
@@ -133,7 +174,7 @@ class Repair(ABC):
             yield Refusal(f"the controller, at version {controller.version}, is too old to {to}")
 
     def _needs_secret(self) -> Iterator[Refusal]:
-        """For a repair of a Secret that exists, and that no other controller claims."""
+        """Refuses unless the Secret exists, can be seen, and has no other controller as its owner."""
         if self.verdict.secret_presence == "absent":
             yield Refusal("there is no Secret; a resync creates it", instead="resync")
         elif self.secret is None:
@@ -156,11 +197,4 @@ class Repair(ABC):
         malformed = () if self.verdict.unsealed else tuple(item.key for item in self.sealed.items if item.defect)
         if failures or malformed:
             failures = failures or (Failure(cause=Cause.MALFORMED, keys=malformed),)
-            yield Refusal("the controller cannot unseal it, so mend that first", failures)
-
-    def _cannot_outlive(self) -> Iterator[Refusal]:
-        yield from self._needs(Feature.SKIP_OWNER, "leave the owner reference out")
-        if self.verdict.controller and self.verdict.controller.flag("old-gc-behavior"):
-            yield Refusal(
-                "the controller runs with --old-gc-behavior, and deletes a Secret with its SealedSecret regardless"
-            )
+            yield Refusal("the controller cannot unseal it, so fix that first", failures)

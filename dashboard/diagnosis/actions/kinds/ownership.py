@@ -1,19 +1,38 @@
-"""What adoption and release share: each works only if the controller's next update of the Secret is accepted."""
+"""What adopt and release share. Both work only if the API server accepts the controller's next update of the Secret."""
 
 from collections.abc import Iterator
 from functools import cached_property
 
-from dashboard.diagnosis.actions.kinds.base import PREDICTED_CAUSES, Refusal, Repair
+from dashboard.diagnosis.actions.kinds.base import ActionKind, Refusal
 from dashboard.diagnosis.actions.kinds.recreate import Recreate
-from dashboard.diagnosis.objects.snapshot import Cause
+from dashboard.diagnosis.cluster.controllers import Feature
+from dashboard.diagnosis.objects.snapshot import Cause, SecretSnapshot
+from dashboard.diagnosis.predict import PREDICTED_CAUSES
 
 
-class OwnershipChange(Repair):
+class OwnershipChange(ActionKind):
+    role = "admin"
+    changes_owner = True
+
+    def wrong_ownership(self, secret: SecretSnapshot) -> str:
+        """How that Secret's owner or annotations differ from what the action promises. Empty if they do not."""
+        return ""
+
+    def why_not_successful(self, secret: SecretSnapshot) -> str:
+        return super().why_not_successful(secret) or self.wrong_ownership(secret)
+
+    def _cannot_outlive(self) -> Iterator[Refusal]:
+        yield from self._needs(Feature.SKIP_OWNER, "leave the owner reference out")
+        if self.verdict.controller and self.verdict.controller.flag("old-gc-behavior"):
+            yield Refusal(
+                "the controller runs with --old-gc-behavior, and deletes a Secret with its SealedSecret regardless"
+            )
+
     def _update_fails(self) -> Iterator[Refusal]:
         yield from self._unsealing_fails()
-        passing = (*PREDICTED_CAUSES, Cause.TRANSIENT)
-        if denials := tuple(failure for failure in self.verdict.failures if failure.cause not in passing):
-            yield Refusal("the controller could not write the Secret, so mend that and resync first", denials)
+        not_denials = (*PREDICTED_CAUSES, Cause.TRANSIENT)
+        if denials := tuple(failure for failure in self.verdict.failures if failure.cause not in not_denials):
+            yield Refusal("the controller could not write the Secret, so fix that and resync first", denials)
         if self.secret is None:
             return
         causes = self.prediction.causes
@@ -25,11 +44,11 @@ class OwnershipChange(Repair):
             )
         if Cause.INVALID in causes:
             invalid = tuple(failure for failure in self.prediction.failures if failure.cause is Cause.INVALID)
-            yield Refusal("the API server would refuse the update, so mend that first", invalid)
+            yield Refusal("the API server would refuse the update, so fix that first", invalid)
         if Cause.IMMUTABLE in causes:
             yield self._immutable()
-        if unmet := self.unmet(self.prediction.written):
-            yield Refusal(f'afterwards {unmet}; remove from the template any annotation that is set to "false"')
+        if wrong := self.wrong_ownership(self.prediction.written):
+            yield Refusal(f'afterwards {wrong}; remove from the template any annotation that is set to "false"')
 
     def _immutable(self) -> Refusal:
         if self.secret and self.secret.finalizers:
@@ -44,7 +63,7 @@ class OwnershipChange(Repair):
 
     @property
     def _immutability(self) -> str:
-        """Metadata shows that the field is set, and only the controller's error proves that it is true."""
+        """Metadata shows only that `immutable` is set. It takes the controller's error to prove that it is true."""
         seen = self.verdict.secret and self.verdict.secret.immutable
         if seen or any(failure.cause is Cause.IMMUTABLE for failure in self.verdict.failures):
             return "the Secret is immutable, so the controller cannot give it other values"

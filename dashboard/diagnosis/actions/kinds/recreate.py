@@ -1,28 +1,49 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from dashboard.diagnosis.actions.kinds.base import PREDICTED_CAUSES, Refusal, Repair
-from dashboard.diagnosis.actions.writes import PlannedWrite, delete_secret, flag_changes, patch_secret, patch_template
+from dashboard.diagnosis.actions.commands import Commands
+from dashboard.diagnosis.actions.kinds.base import ActionKind, Refusal
+from dashboard.diagnosis.actions.writes import (
+    DeleteSecret,
+    LiveObjects,
+    PatchTemplate,
+    Write,
+    flag_changes,
+    patch_secret,
+    patch_template,
+)
+from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.objects.snapshot import MANAGED, PATCH, SKIP_OWNER, Cause, SecretSnapshot
-from dashboard.diagnosis.predict import TYPES_WITH_CHECKED_VALUES, has_effect, names_every_key
+from dashboard.diagnosis.predict import PREDICTED_CAUSES, TYPES_WITH_CHECKED_VALUES, has_effect, names_every_key
 
 _UNCHANGEABLE = {Cause.IMMUTABLE, Cause.TYPE}
 
 
-class Recreate(Repair):
+class Recreate(ActionKind):
     description = "Deletes the Secret and has the controller make it anew, for an immutable Secret or a changed type."
+    role = "admin"
+    rbac = {"secrets": ("create", "delete"), "services/proxy": ("create",)}  # the two creates are only checks
+    write_types = (DeleteSecret, PatchTemplate)
 
-    def writes(self) -> list[PlannedWrite]:
+    def writes(self) -> list[Write]:
         # Old controllers, and those with --skip-recreate, do not notice the deletion.
-        return [delete_secret(), patch_template(self.sealed, repairs=self._finds_other_data)]
+        return [DeleteSecret(), patch_template(self.sealed, repairs=self._has_wrong_data)]
+
+    def check_command(self, commands: Commands) -> str:
+        return commands.validate()
+
+    def check_before_writing(self, writes: Sequence[Write], live: LiveObjects, controller: Controller | None) -> str:
+        if controller is None:
+            return "no controller is known to handle it"
+        return live.writer.why_not_unsealable(controller) or live.writer.why_not_creatable()
 
     def _refusals(self) -> Iterator[Refusal]:
         yield from super()._refusals()
         yield from self._needs_secret()
-        yield from self._controller_is_away()
+        yield from self._needs_running_controller()
         if self.secret:
             yield from self._would_lose_the_secret(self.secret)
 
-    def _controller_is_away(self) -> Iterator[Refusal]:
+    def _needs_running_controller(self) -> Iterator[Refusal]:
         controller = self.verdict.controller
         if controller is None:
             yield Refusal("no controller is known to handle it, so nothing might make the Secret again")
@@ -31,7 +52,7 @@ class Recreate(Repair):
 
     def _would_lose_the_secret(self, secret: SecretSnapshot) -> Iterator[Refusal]:
         if others := tuple(failure for failure in self.verdict.failures if failure.cause not in PREDICTED_CAUSES):
-            yield Refusal("the controller's error is not about immutability alone, so mend that first", others)
+            yield Refusal("the controller's error is not about immutability alone, so fix that first", others)
         yield from self._unsealing_fails()
         if not self._is_needed(secret):
             yield Refusal(
@@ -49,7 +70,7 @@ class Recreate(Repair):
                 f"add {MANAGED} to the template first"
             )
         if self.prediction.failures:
-            yield Refusal("the API server would refuse the new Secret, so mend that first", self.prediction.failures)
+            yield Refusal("the API server would refuse the new Secret, so fix that first", self.prediction.failures)
         reported = {failure.cause for failure in self.verdict.failures}
         if self.sealed.template.type in TYPES_WITH_CHECKED_VALUES and not reported & _UNCHANGEABLE:
             yield Refusal(
@@ -63,7 +84,7 @@ class Recreate(Repair):
         may_be_immutable = secret.immutable is None and not self.same_values
         return may_be_immutable or bool(self._predict(self._permit_update(secret)).causes & _UNCHANGEABLE)
 
-    def _permit_update(self, secret: SecretSnapshot) -> list[PlannedWrite]:
+    def _permit_update(self, secret: SecretSnapshot) -> list[Write]:
         return [patch_secret(flag_changes(secret.flags, {MANAGED: True}))] if self.verdict.blocked else []
 
     def _is_shared(self, secret: SecretSnapshot) -> Iterator[Refusal]:
@@ -79,3 +100,6 @@ class Recreate(Repair):
                     needs_mutable_copy=True,
                 )
             yield Refusal(f"{problem}; to give them up, remove its {PATCH} annotation, and then recreate it")
+
+
+KIND = Recreate

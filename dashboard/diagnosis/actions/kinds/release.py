@@ -2,19 +2,20 @@ from collections.abc import Iterator
 
 from dashboard.diagnosis.actions.kinds.base import Refusal
 from dashboard.diagnosis.actions.kinds.ownership import OwnershipChange
-from dashboard.diagnosis.actions.writes import PlannedWrite, flag_changes, patch_template
+from dashboard.diagnosis.actions.writes import PatchTemplate, Write, flag_changes, patch_template
 from dashboard.diagnosis.objects.snapshot import MANAGED, SKIP_OWNER, SecretSnapshot
 from dashboard.diagnosis.predict import is_owned
 
 
 class Release(OwnershipChange):
     description = "Drops the owner reference and keeps updates flowing, so that the Secret outlives its SealedSecret."
+    write_types = (PatchTemplate,)
 
-    def writes(self) -> list[PlannedWrite]:
+    def writes(self) -> list[Write]:
         changes = flag_changes(self.sealed.template.flags, {MANAGED: True, SKIP_OWNER: True})
-        return [patch_template(self.sealed, changes, repairs=self._finds_other_data)]
+        return [patch_template(self.sealed, changes, repairs=self._has_wrong_data)]
 
-    def unmet(self, secret: SecretSnapshot) -> str:
+    def wrong_ownership(self, secret: SecretSnapshot) -> str:
         if is_owned(secret, self.sealed):
             return "the Secret still has its owner reference"
         return "" if secret.flags.get(MANAGED) else "the Secret is not marked as managed"
@@ -29,7 +30,7 @@ class Release(OwnershipChange):
         yield from self._update_fails()
 
     def _immutable(self) -> Refusal:
-        """Whoever releases a Secret wants to keep it, so the first way out leaves its values as they are."""
+        """Whoever releases a Secret wants to keep it, so the first advice leaves its values as they are."""
         recreate = ". To give it the sealed values instead, recreate it and then release it"
         return Refusal(
             f"{self._immutability}. That same update would have dropped the owner reference, so deleting the "
@@ -37,3 +38,6 @@ class Release(OwnershipChange):
             f"kubectl's --cascade=orphan{recreate if self._recreate_if_allowed else ''}",
             instead=self._recreate_if_allowed,
         )
+
+
+KIND = Release

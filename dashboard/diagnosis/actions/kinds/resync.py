@@ -1,11 +1,22 @@
-from dashboard.diagnosis.actions.kinds.base import Repair
-from dashboard.diagnosis.actions.writes import PlannedWrite, patch_template
+from dashboard.diagnosis.actions.costs import Cost, reconcile_costs
+from dashboard.diagnosis.actions.kinds.base import ActionKind
+from dashboard.diagnosis.actions.kinds.recreate import Recreate
+from dashboard.diagnosis.actions.writes import PatchTemplate, Write, patch_template
 
 
-class Resync(Repair):
-    """Allowed even where it is expected to fail, since a failed reconcile changes nothing. Its plan says so."""
+class Resync(ActionKind):
+    """A resync is allowed even if it is predicted to fail, since a failed reconcile changes nothing."""
 
     description = "Makes the controller unseal it again, and stamps the generation on the Secret."
+    role = "operator"
+    write_types = (PatchTemplate,)
 
-    def writes(self) -> list[PlannedWrite]:
-        return [patch_template(self.sealed, repairs=self._finds_other_data and not self._predict([]).failures)]
+    def writes(self) -> list[Write]:
+        return [patch_template(self.sealed, repairs=self._has_wrong_data and not self._predict([]).failures)]
+
+    def costs(self) -> list[Cost]:
+        can_recreate = self.prediction.failures and not Recreate(self.verdict).refusal
+        return reconcile_costs(self, advice=" Recreate it instead." if can_recreate else "")
+
+
+KIND = Resync

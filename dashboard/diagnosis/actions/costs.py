@@ -1,13 +1,13 @@
-"""Puts into words what the reconcile that follows a plan's writes will do to the Secret."""
+"""Describes what the controller will do to the Secret when it reconciles after an action's writes."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from dashboard.actions.status import Cost
-from dashboard.diagnosis.actions.kinds import Recreate, Repair
-from dashboard.diagnosis.actions.kinds.base import PREDICTED_CAUSES
 from dashboard.diagnosis.actions.writes import deletes_secret
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, SecretSnapshot
 from dashboard.diagnosis.predict import (
+    PREDICTED_CAUSES,
     foreign_data_writes,
     is_deleted_with,
     is_owned,
@@ -17,29 +17,38 @@ from dashboard.diagnosis.predict import (
 )
 from dashboard.diagnosis.reports.text import describe_failure, printable
 
-MOST_NAMES = 20
+if TYPE_CHECKING:
+    from dashboard.diagnosis.actions.kinds.base import ActionKind
+
+MAX_NAMES = 20
 _BOOKKEEPING = (ANNOTATION_PREFIX, "sealboard/", "kubectl.kubernetes.io/last-applied-configuration")
 
 
-def costs_of(repair: Repair) -> list[Cost]:
-    """The risky ones come first."""
-    return sorted(_Costs(repair).all(), key=lambda cost: not cost.risky)
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    code: str
+    text: str
+    risky: bool = False  # it can lose or change data, so the plan needs confirming
+
+
+def reconcile_costs(action: "ActionKind", advice: str = "") -> list[Cost]:
+    """The risky costs come first. `advice` follows the news that the API server will refuse the update."""
+    return sorted(_Costs(action).all(advice), key=lambda cost: not cost.risky)
 
 
 class _Costs:
-    def __init__(self, repair: Repair) -> None:
-        self.repair = repair
-        self.verdict = repair.verdict
-        self.sealed = repair.sealed
-        self.prediction = repair.prediction
-        self.written = repair.prediction.written
+    def __init__(self, action: "ActionKind") -> None:
+        self.action = action
+        self.verdict = action.verdict
+        self.sealed = action.sealed
+        self.prediction = action.prediction
 
-    def all(self) -> Iterator[Cost]:
-        secret, prediction = self.repair.secret, self.prediction
+    def all(self, advice: str) -> Iterator[Cost]:
+        secret, prediction = self.action.secret, self.prediction
         is_unseen = secret is None and self.verdict.secret_presence != "absent"
-        yield from self._doubts()
+        yield from self._obstacles()
         if prediction.failures and not is_unseen:
-            yield self._failure()
+            yield self._failure(advice)
             if prediction.certain and not prediction.created:
                 return
         if random := [entry.key for entry in self.sealed.template.data if entry.random]:
@@ -53,8 +62,8 @@ class _Costs:
         else:
             yield _note("secret-created", "The Secret is created with the sealed keys alone.")
 
-    def _doubts(self) -> Iterator[Cost]:
-        """What may keep the reconcile from coming as far as the Secret."""
+    def _obstacles(self) -> Iterator[Cost]:
+        """Reasons why the controller may not write the Secret at all, or why its write may not last."""
         verdict = self.verdict
         if verdict.controller and verdict.controller.ready is False:
             yield _note("controller-down", "The controller is down, so nothing happens until it is back.")
@@ -65,10 +74,10 @@ class _Costs:
         if errors := [describe_failure(each) for each in verdict.failures if each.cause not in PREDICTED_CAUSES]:
             yield _note(
                 "may-fail-again",
-                f"The controller's last try failed: {'; '.join(errors)}. Unless that is mended, nothing changes.",
+                f"The controller's last attempt failed: {'; '.join(errors)}. Unless that is fixed, nothing changes.",
             )
 
-    def _failure(self) -> Cost:
+    def _failure(self, advice: str) -> Cost:
         prediction = self.prediction
         if prediction.created:
             return _note("next-update-refused", "The controller will then report the new Secret as not managed by it.")
@@ -79,18 +88,17 @@ class _Costs:
         if not prediction.certain:
             return _note("may-be-refused", "If the Secret is immutable and its values differ, the update is refused.")
         errors = "; ".join(map(describe_failure, prediction.failures))
-        advice = "" if Recreate(self.verdict).refusal else " Recreate it instead."
         return _note("will-be-refused", f"The update will be refused, and change nothing: {errors}.{advice}")
 
     def _data(self, secret: SecretSnapshot) -> Iterator[Cost]:
         present, wanted = set(secret.keys or ()), self.sealed.data_keys
-        if deletes_secret(self.repair.writes()):
+        if deletes_secret(self.action.writes()):
             yield _risk(
                 "secret-deleted", "The Secret is deleted. Until it is made anew, Pods that need it cannot start."
             )
-        if self.repair.may_hide_edits:
+        if self.action.may_hide_edits:
             yield _risk("keys-unknown", "Who wrote the Secret's keys cannot be told: any hand edit is lost for good.")
-        if not self.repair.same_values and (replaced := present & wanted):
+        if not self.action.same_values and (replaced := present & wanted):
             writers = [
                 write.manager
                 for write in foreign_data_writes(secret, self.sealed)
@@ -98,22 +106,22 @@ class _Costs:
             ]
             lost = f" What {_names(writers)} wrote there will be lost." if writers else ""
             yield _risk("values-overwritten", f"The sealed values overwrite {_names(replaced)} for good.{lost}")
-        if dropped := self.repair.dropped_keys:
+        if dropped := self.action.dropped_keys:
             yield _risk("keys-dropped", f"Keys that are not sealed are dropped for good: {_names(dropped)}.")
         elif kept := present - wanted - keys_added_by_kubernetes(secret):
             yield _note("keys-kept", f"Keys that are not sealed stay: {_names(kept)}.")
 
     def _metadata(self, secret: SecretSnapshot) -> Iterator[Cost]:
-        if labels := set(secret.label_names) - set(self.written.label_names):
+        if labels := set(secret.label_names) - set(self.prediction.written.label_names):
             yield _risk("labels-dropped", f"Labels that the template lacks are dropped: {_names(labels)}.")
-        annotations = set(secret.annotation_names) - set(self.written.annotation_names) - set(secret.stamps)
+        annotations = set(secret.annotation_names) - set(self.prediction.written.annotation_names) - set(secret.stamps)
         if annotations := {name for name in annotations if not name.startswith(_BOOKKEEPING)}:
             yield _risk(
                 "annotations-dropped", f"Annotations that the template lacks are dropped: {_names(annotations)}."
             )
 
     def _ownership(self, secret: SecretSnapshot) -> Iterator[Cost]:
-        sealed, written, controller = self.sealed, self.written, self.verdict.controller
+        sealed, written, controller = self.sealed, self.prediction.written, self.verdict.controller
         remaining = {sealed.uid, *(owner.uid for owner in written.owners)}
         if others := [f"{owner.kind} {owner.name}" for owner in secret.owners if owner.uid not in remaining]:
             yield _risk("owners-dropped", f"Other owner references are dropped: {_names(others)}.")
@@ -135,8 +143,8 @@ class _Costs:
 
 def _names(names: Iterable[str]) -> str:
     listed = sorted(set(names))
-    rest = len(listed) - MOST_NAMES
-    return printable(", ".join(listed[:MOST_NAMES])) + (f" and {rest} more" if rest > 0 else "")
+    rest = len(listed) - MAX_NAMES
+    return printable(", ".join(listed[:MAX_NAMES])) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _risk(code: str, text: str) -> Cost:

@@ -1,10 +1,10 @@
-"""The one slash command that changes a cluster."""
+"""The slash commands that ask for an action, such as `resync`."""
 
 from django.db import transaction
 
 from dashboard.actions import request_action
 from dashboard.actions.planning.outcomes import Accepted, NeedsConfirm, SwitchedOff
-from dashboard.actions.status import Plan
+from dashboard.actions.planning.plans import Plan, role_for
 from dashboard.chat.lookup import find, full_name
 from dashboard.chat.request import SlashCommand
 from dashboard.models import AuditEntry, ChatReply, SealedSecret
@@ -12,7 +12,7 @@ from dashboard.notify.messages.links import page_url
 from dashboard.notify.messages.markup import Code, Message, PageLink, Part, Text
 
 
-def resync(command: SlashCommand, arguments: list[str]) -> Message | None:
+def ask_for_action(action: str, command: SlashCommand, arguments: list[str]) -> Message | None:
     match arguments:
         case [typed]:
             confirm = ""
@@ -20,16 +20,16 @@ def resync(command: SlashCommand, arguments: list[str]) -> Message | None:
             pass
         case _:
             return None
-    # Stored first: a replay must not act even if the original could not, and the cluster has changed since.
+    # The row is stored first, so that a replay does nothing even if the original was refused and would now succeed.
     reply, first = ChatReply.objects.get_or_create(
         request_digest=command.digest, defaults={"vendor": command.vendor, "due_at": None}
     )
     if not first:
-        audit_refusal(command, "The request was a replay.")
+        audit_refusal(action, command, "The request was a replay.")
         return [Text("Sealboard has had this very request before, and does not act on it twice.")]
-    row = find(command, "resync", typed)
+    row = find(command, action, typed)
     with transaction.atomic():
-        outcome = request_action(command.principal, row, "resync", confirm=confirm)
+        outcome = request_action(command.principal, row, action, confirm=confirm)
         if isinstance(outcome, Accepted) and command.reply_path:
             reply.action_id, reply.path, reply.due_at = outcome.action.id, command.reply_path, reply.created_at
             reply.save()
@@ -43,15 +43,16 @@ def resync(command: SlashCommand, arguments: list[str]) -> Message | None:
         case NeedsConfirm():
             return _ask_to_confirm(command, row, outcome.plan, changed=bool(confirm))
         case SwitchedOff():
-            return [Text(outcome.text), Code(outcome.plan.commands), _plan_link(row)]
+            return [Text(outcome.text), Code(outcome.plan.commands), _plan_link(outcome.plan)]
         case _:
             return [Text(outcome.text)]
 
 
-def audit_refusal(command: SlashCommand, reason: str) -> None:
-    """For an attempt that ends before it has a plan; the others are audited with theirs."""
+def audit_refusal(action: str, command: SlashCommand, reason: str) -> None:
+    """Audits a request that ends before it reaches `request_action`, which audits all the others."""
     outcome = "refused" if command.principal.rules else "forbidden"
-    AuditEntry.record(command.principal.name, "chat", "resync", outcome, detail=reason)
+    expires = not command.principal.can_anywhere(role_for(action))
+    AuditEntry.record(command.principal.name, "chat", action, outcome, expires=expires, detail=reason)
 
 
 def _where_the_outcome_goes(command: SlashCommand) -> Text:
@@ -62,15 +63,15 @@ def _where_the_outcome_goes(command: SlashCommand) -> Text:
 
 def _ask_to_confirm(command: SlashCommand, row: SealedSecret, plan: Plan, changed: bool) -> Message:
     why = "That is not the current plan" if changed else "This can lose or change data"
-    parts: list[Part] = [Text(f"{why}, so {full_name(row)} was not resynced.", bold=True)]
+    parts: list[Part] = [Text(f"{why}, so the {plan.type} of {full_name(row)} was not started.", bold=True)]
     parts += [Text(cost.text) for cost in plan.costs if cost.risky]
     if plan.consumers:
         parts.append(Text(f"Used by {', '.join(plan.consumers)}."))
     if plan.backup_command:
         parts += [Text("Back the Secret up first:"), Code(plan.backup_command)]
-    confirmation = Code(f"{command.trigger} resync {full_name(row)} confirm {plan.digest}")
-    return [*parts, Text("To go ahead:"), confirmation, _plan_link(row)]
+    confirmation = Code(f"{command.trigger} {plan.type} {full_name(row)} confirm {plan.digest}")
+    return [*parts, Text("To go ahead:"), confirmation, _plan_link(plan)]
 
 
-def _plan_link(row: SealedSecret) -> PageLink:
-    return PageLink(page_url("plan", row.cluster.slug, row.namespace, row.name, "resync"), "See the whole plan")
+def _plan_link(plan: Plan) -> PageLink:
+    return PageLink(page_url("plan", plan.cluster, plan.namespace, plan.name, plan.type), "See the whole plan")
