@@ -15,12 +15,15 @@ from dashboard.polling import retention
 from dashboard.polling.pollers import Pollers
 
 pollers = Pollers()
+# Actions share a worker's threads with these tasks, which can be slow and would otherwise take them all.
 delivery_slots = threading.Semaphore(0)  # runtime/worker.py adds the slots, since it knows the number of threads
+_alert_sweep_slot = threading.Semaphore()
+_claim_slot = threading.Semaphore()
 
 
 @app.task
 def claim_clusters() -> None:
-    pollers.claim()
+    _run_if_free(_claim_slot, pollers.claim)
 
 
 @app.task
@@ -47,23 +50,24 @@ def prune() -> None:
 
 @app.task
 def sweep_messages() -> None:
-    sweep.queue_alerts()
+    _run_if_free(_alert_sweep_slot, sweep.queue_alerts)
     delivering.wake_senders()
 
 
 @app.task
 def deliver_alert(pk: str) -> None:
-    _deliver(delivering.deliver_alert, pk)
+    _run_if_free(delivery_slots, delivering.deliver_alert, pk)
 
 
 @app.task
 def deliver_reply(pk: str) -> None:
-    _deliver(delivering.deliver_reply, pk)
+    _run_if_free(delivery_slots, delivering.deliver_reply, pk)
 
 
-def _deliver(send: Callable[[str], None], pk: str) -> None:
-    if delivery_slots.acquire(blocking=False):  # otherwise the row stays due, and the next sweep finds it
+def _run_if_free(slots: threading.Semaphore, work: Callable[..., None], *args: str) -> None:
+    """Skipping loses nothing, because the next sweep sends the task again."""
+    if slots.acquire(blocking=False):
         try:
-            send(pk)
+            work(*args)
         finally:
-            delivery_slots.release()
+            slots.release()

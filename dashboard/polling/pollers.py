@@ -46,8 +46,6 @@ class Pollers:
             self._registered = True
 
     def claim(self) -> None:
-        if self._lock.locked():
-            return  # while the database is slow, waiting here would use up the worker's threads
         with self._lock:
             self._threads = {slug: thread for slug, thread in self._threads.items() if thread.is_alive()}
             try:

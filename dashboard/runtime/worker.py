@@ -35,8 +35,7 @@ def component(queues: list[str], threads: int, on_timer: Callable[[], None] | No
     worker = app.WorkController(
         queues=queues, concurrency=threads, without_heartbeat=True, without_mingle=True, without_gossip=True
     )
-    # Actions share these threads with deliveries, which can hang on a slow receiver. A third stays free of those.
-    tasks.delivery_slots.release(max(1, threads * 2 // 3))
+    tasks.delivery_slots.release(max(1, threads * 2 // 3))  # so that hanging receivers cannot delay actions
     if on_timer:
         # The timer also wakes the event loop. Until it wakes, it sends no acknowledgement and so gets no new message.
         worker.timer.call_repeatedly(TIMER_SECONDS, on_timer)
