@@ -10,6 +10,7 @@ from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.evidence.unseal import UnsealEvidence
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, NamespacedName, SealedSecretSnapshot
 from dashboard.diagnosis.predict import predict
+from dashboard.kube.client.errors import KubeError
 
 _DENIERS = {Cause.RBAC: "RBAC", Cause.ADMISSION: "an admission policy"}
 
@@ -47,7 +48,7 @@ def _by_quotas(cluster: SurveyedCluster, new_secrets: dict[str, list[NamespacedN
     """The manifests that come first get the room that is left."""
     if cluster.source.dump or not new_secrets:
         return _unchecked([key for keys in new_secrets.values() for key in keys], "a dump holds no ResourceQuotas")
-    from dashboard.kube.client.connection import Connection, KubeError
+    from dashboard.kube.client.connection import Connection
     from dashboard.kube.client.quotas import room_for_secrets
 
     denials: dict[NamespacedName, Denial] = {}

@@ -24,6 +24,7 @@ from dashboard.diagnosis.reports.verdict_report import ItemReport, item_report
 from dashboard.diagnosis.states import RANK, Confidence, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.files.manifests import Manifest, ManifestSet
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.redact.fields import at, name
 from dashboard.kube.redact.sealed_secret.gotemplate import read_template
 
@@ -121,7 +122,6 @@ class _Asker:
         if connection is None:
             why = "a dump has no controller to ask" if cache.info.is_dump else "probing is turned off"
             return _without_asking(cache, sealed, why)
-        from dashboard.kube.client.connection import KubeError
         from dashboard.kube.controller.verifying import ManifestVerifier
 
         controller = controller or _USUAL

@@ -8,6 +8,7 @@ from dashboard.checks.survey import SurveyedCluster, at_once, manifests_for
 from dashboard.diagnosis.findings.base import error_if
 from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent, namespace_exists
 from dashboard.files.manifests import ManifestSet
+from dashboard.kube.client.errors import KubeError
 
 
 class Namespaces(NamedTuple):
@@ -50,7 +51,7 @@ def _existence(cluster: SurveyedCluster, names: Iterable[str]) -> dict[str, bool
     unknown = [name for name, exists in known.items() if exists is None]
     if cluster.source.dump or not unknown:
         return known
-    from dashboard.kube.client.connection import Connection, KubeError
+    from dashboard.kube.client.connection import Connection
 
     # Credentials that may not list Namespaces can often get one.
     with Connection(cluster.source, cluster.cache.config.intervals.request) as connection:

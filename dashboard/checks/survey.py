@@ -16,6 +16,7 @@ from dashboard.diagnosis.verdict import Verdict
 from dashboard.errors import UsageError
 from dashboard.files.dumps import read_dump
 from dashboard.files.manifests import Manifest, placed
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.sources import Source
 from dashboard.system.threads import DaemonPool
 
@@ -60,7 +61,7 @@ def survey(source: Source, config: Config) -> ClusterCache:
     if source.dump:
         return read_dump(source.dump, source.name, config)
     # Imported late: the client takes most of a second to load, and a dump does not need it.
-    from dashboard.kube.client.connection import Connection, KubeError
+    from dashboard.kube.client.connection import Connection
     from dashboard.kube.watch.reader import Reader
 
     try:
@@ -106,10 +107,10 @@ def default_namespace(source: Source, objects: Iterable[NamespacedName]) -> str:
         return source.namespaces[0]
     if source.dump or all(key.namespace for key in objects):
         return "default"
-    from dashboard.kube.client.connection import Connection
-
-    with Connection(source, timeout=1) as connection:  # only its settings are read
-        return connection.default_namespace
+    try:
+        return source.read_context().namespace
+    except KubeError as error:
+        raise UsageError(f"{source.name}: {error}") from None
 
 
 def manifests_for(source: Source, manifests: Sequence[Manifest]) -> dict[NamespacedName, Manifest]:

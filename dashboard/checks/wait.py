@@ -20,6 +20,7 @@ from dashboard.diagnosis.verdict import Verdict
 from dashboard.diagnosis.waiting import Answer, Unconfirmed, WaitOutcome, answer, confirm
 from dashboard.errors import UsageError
 from dashboard.files.manifests import Manifest
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.redact.fields import at, mappings
 from dashboard.kube.redact.sealed_secret.spec import spec_differences
 from dashboard.kube.sources import Source
@@ -68,7 +69,7 @@ class Waiter:
         if self.source.dump:
             self._look_at_dump()
             return
-        from dashboard.kube.client.connection import Connection, KubeError
+        from dashboard.kube.client.connection import Connection
         from dashboard.kube.watch.reader import Reader
 
         try:
@@ -88,7 +89,6 @@ class Waiter:
             self._report(WaitStatus(self.source.name, key, answer(verdict), cluster.cache.info, verdict))
 
     def _follow(self, reader: "Reader", stop: Event) -> None:
-        from dashboard.kube.client.connection import KubeError
 
         waiting, pause, read_at = list(self.keys), FIRST_PAUSE, time.monotonic()
         while waiting:

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rich.console import Console
+
 from dashboard.checks.forecast import Forecast
 from dashboard.checks.result import ClusterResult, Difference, Explained, Result, is_mere_absence
-from dashboard.cli.terminal import Part, Style, Terminal
+from dashboard.cli.console import Part, is_screen, open_console, print_line, print_lines
 from dashboard.diagnosis.objects.kinds import kind_name
 from dashboard.diagnosis.reports.graph import Branch, chain_tree
 from dashboard.diagnosis.reports.text import counted, printable, when
@@ -17,20 +19,20 @@ from dashboard.diagnosis.states import Confidence, Severity, State
 MAX_DIFFERENCES = 20
 MAX_EVENTS = 5
 
-_STATES: dict[State, Style] = {
+_STATES: dict[State, str] = {
     State.FAILED: "red",
     State.DRIFTED: "magenta",
     State.PENDING: "yellow",
     State.UNKNOWN: "yellow",
     State.SYNCED: "green",
 }
-_SEVERITIES: dict[Severity | None, Style] = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "dim"}
+_SEVERITIES: dict[Severity | None, str] = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "dim"}
 _SERIOUS = (Severity.ERROR, Severity.WARNING)
 _CHANGES = {"create": "new", "update": "changed", "none": "data unchanged"}
 
 
 def print_result(result: Result, *, in_full: bool, ignored: Sequence[str]) -> None:
-    out = Terminal()
+    out = open_console()
     if in_full:
         for item in result.items:
             print_item(out, item)
@@ -45,12 +47,12 @@ def print_result(result: Result, *, in_full: bool, ignored: Sequence[str]) -> No
     _summary(out, result, in_full, ignored)
 
 
-def _cluster(out: Terminal, cluster: ClusterResult) -> None:
+def _cluster(out: Console, cluster: ClusterResult) -> None:
     relevant = [finding for finding in cluster.findings if finding.relevant]
     others = Counter(each.code for each in cluster.findings if not each.relevant and each.severity in _SERIOUS)
     if not (relevant or others or cluster.unchecked):
         return
-    out.line((f"Cluster {cluster.name}", "bold"))
+    print_line(out, (f"Cluster {cluster.name}", "bold"))
     for finding in relevant:
         _finding(out, finding, brief=finding.severity is Severity.INFO)
     for each in cluster.unchecked:
@@ -60,12 +62,14 @@ def _cluster(out: Terminal, cluster: ClusterResult) -> None:
     out.line()
 
 
-def print_item(out: Terminal, item: ItemReport) -> None:
+def print_item(out: Console, item: ItemReport) -> None:
     state = f"{item.state} after applying" if isinstance(item, Forecast) else str(item.state)
     if item.state is State.SYNCED and (caveat := _caveat(item)):
         state += f", {caveat}"
     about = _CHANGES[item.change] if isinstance(item, Forecast) else f"generation {_generation(item)}"
-    out.line((f"{item.namespace}/{item.name}", "bold"), f" on {item.cluster}: ", (state, _style(item)), f" ({about})")
+    print_line(
+        out, (f"{item.namespace}/{item.name}", "bold"), f" on {item.cluster}: ", (state, _style(item)), f" ({about})"
+    )
     for number, finding in enumerate(item.findings):
         repeated = any(earlier.remedy == finding.remedy for earlier in item.findings[:number])
         out.line()
@@ -76,7 +80,7 @@ def print_item(out: Terminal, item: ItemReport) -> None:
         _section(out, "Not checked", [[each.check, each.reason] for each in item.unchecked])
 
 
-def _style(item: ItemReport) -> Style:
+def _style(item: ItemReport) -> str:
     if item.state is not State.SYNCED:
         return _STATES[item.state]
     if item.severity in _SERIOUS:
@@ -121,40 +125,34 @@ def _why(item: ItemReport) -> Part:
     return "; ".join(filter(None, (finding, caveat))), _SEVERITIES[first.severity]
 
 
-def _table(out: Terminal, rows: Sequence[Sequence[Part]], margin: str = "") -> None:
-    styled: list[list[tuple[str, Style]]] = [
-        [(printable(cell), "") if isinstance(cell, str) else (printable(cell[0]), cell[1]) for cell in row]
-        for row in rows
-    ]
-    widths = [max(len(text) for text, _ in column) for column in zip(*styled, strict=True)]
-    for row in styled:
-        out.line(
-            margin,
-            *(
-                part
-                for cell, width in zip(row, widths, strict=True)
-                for part in (cell, " " * (width + 2 - len(cell[0])))
-            ),
-        )
+def _table(out: Console, rows: Sequence[Sequence[Part]], margin: str = "") -> None:
+    """Never cuts or wraps a cell, so that a script can split the rows at white space."""
+    lengths = [[len(printable(cell if isinstance(cell, str) else cell[0])) for cell in row] for row in rows]
+    widths = [max(column) for column in zip(*lengths, strict=True)]
+    lines: list[list[Part]] = [[margin] for _ in rows]
+    for line, row, row_lengths in zip(lines, rows, lengths, strict=True):
+        for cell, length, width in zip(row, row_lengths, widths, strict=True):
+            line += [cell, " " * (width + 2 - length)]
+    print_lines(out, lines)
 
 
-def _section(out: Terminal, title: str, rows: Sequence[Sequence[Part]]) -> None:
+def _section(out: Console, title: str, rows: Sequence[Sequence[Part]]) -> None:
     if rows:
         out.line()
-        out.line("  ", (title, "bold"))
+        print_line(out, "  ", (title, "bold"))
         _table(out, rows, margin="    ")
 
 
-def _paragraph(out: Terminal, text: str, first: str, rest: str) -> None:
-    width = min(out.width, 120) - len(first) if out.width else 0
+def _paragraph(out: Console, text: str, first: str, rest: str) -> None:
+    width = min(out.width, 120) - len(first) if is_screen(out) else 0
     lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False) if width > 20 else [text]
     for number, line in enumerate(lines):
-        out.line(rest if number else first, line)
+        print_line(out, rest if number else first, line)
 
 
-def _finding(out: Terminal, finding: FindingReport, *, brief: bool = False) -> None:
+def _finding(out: Console, finding: FindingReport, *, brief: bool = False) -> None:
     likely = " (likely)" if finding.confidence is Confidence.LIKELY else ""
-    out.line("  ", (f"{finding.severity} {finding.code}", _SEVERITIES[finding.severity]), likely)
+    print_line(out, "  ", (f"{finding.severity} {finding.code}", _SEVERITIES[finding.severity]), likely)
     _paragraph(out, finding.summary, "    ", "    ")
     if brief:
         return
@@ -163,13 +161,13 @@ def _finding(out: Terminal, finding: FindingReport, *, brief: bool = False) -> N
     if finding.remedy:
         out.line()
     for line in finding.remedy.splitlines():  # never wrapped, so that it can be pasted
-        out.line("    ", (line, "dim" if line.startswith("#") else "cyan"))
+        print_line(out, "    ", (line, "dim" if line.startswith("#") else "cyan"))
 
 
-def _details(out: Terminal, item: Explained) -> None:
+def _details(out: Console, item: Explained) -> None:
     if root := chain_tree(item.graph):
         out.line()
-        out.line("  ", ("Ownership", "bold"))
+        print_line(out, "  ", ("Ownership", "bold"))
         _branch(out, root, "    ", "    ")
         _paragraph(out, f"If the SealedSecret is deleted: {item.if_deleted.text}", "    ", "    ")
     keys = [
@@ -198,7 +196,7 @@ def _details(out: Terminal, item: Explained) -> None:
         _section(out, "Controller", [[f"{controller.namespace}/{controller.name}", controller.version, ready]])
 
 
-def _branch(out: Terminal, branch: Branch, first: str, rest: str) -> None:
+def _branch(out: Console, branch: Branch, first: str, rest: str) -> None:
     node, edge = branch.node, branch.edge
     place = f"{node.namespace}/{node.name}" if node.namespace else node.name
     notes = [f"on {node.cluster}" if node.cluster else "", "" if node.presence == "present" else node.presence]
@@ -207,35 +205,35 @@ def _branch(out: Terminal, branch: Branch, first: str, rest: str) -> None:
     notes += [f"{fact} {value}" for fact, value in node.facts.items() if not branch.repeated]
     fault = f"  {edge.fault}" if edge and edge.fault else ""
     said = ", ".join(filter(None, notes))
-    out.line(first, f"{kind_name(node.kind)} {place}", (f"  {said}" if said else "", "dim"), (fault, "red"))
-    middle, last, below = ("├─ ", "└─ ", "│  ") if out.unicode else ("|- ", "`- ", "|  ")
+    print_line(out, first, f"{kind_name(node.kind)} {place}", (f"  {said}" if said else "", "dim"), (fault, "red"))
+    middle, last, below = ("|- ", "`- ", "|  ") if out.options.ascii_only else ("├─ ", "└─ ", "│  ")
     for child in branch.children:
         is_last = child is branch.children[-1]
         _branch(out, child, rest + (last if is_last else middle), rest + ("   " if is_last else below))
 
 
-def _unchecked(out: Terminal, items: Sequence[ItemReport]) -> None:
+def _unchecked(out: Console, items: Sequence[ItemReport]) -> None:
     counts = Counter((each.check, each.reason) for item in items for each in item.unchecked)
     if counts:
-        out.line(("Not checked", "bold"))
+        print_line(out, ("Not checked", "bold"))
         for (check, reason), number in counts.most_common():
             _paragraph(out, f"{check}, for {counted(number, 'SealedSecret')}: {reason}", "  ", "    ")
         out.line()
 
 
-def _differences(out: Terminal, found: Sequence[Difference]) -> None:
+def _differences(out: Console, found: Sequence[Difference]) -> None:
     if not found:
         return
-    out.line(("Across clusters", "bold"))
+    print_line(out, ("Across clusters", "bold"))
     shown = found[: max(MAX_DIFFERENCES, sum(not is_mere_absence(difference) for difference in found))]
     for difference in shown:
         _paragraph(out, difference.text, "  ", "    ")
     if more := len(found) - len(shown):
-        out.line(f"  {more} more are absent from some cluster; -o json lists them.")
+        print_line(out, f"  {more} more are absent from some cluster; -o json lists them.")
     out.line()
 
 
-def _summary(out: Terminal, result: Result, in_full: bool, ignored: Sequence[str]) -> None:
+def _summary(out: Console, result: Result, in_full: bool, ignored: Sequence[str]) -> None:
     states = Counter(item.state for item in result.items)
     parts = [f"{states[state]} {state}" for state in State if states[state]]
     synced = [item for item in result.items if item.state is State.SYNCED]
@@ -248,18 +246,18 @@ def _summary(out: Terminal, result: Result, in_full: bool, ignored: Sequence[str
             clauses.append(counted(len(found), f"cluster {severity}"))
     if unread := sum(cluster.error is not None for cluster in result.clusters):
         clauses.append(f"{counted(unread, 'source')} could not be read")
-    out.line(f"{'; '.join(clauses)}.")
+    print_line(out, f"{'; '.join(clauses)}.")
     if ignored:
-        out.line(f"Left out of the exit code by --ignore: {', '.join(ignored)}.")
+        print_line(out, f"Left out of the exit code by --ignore: {', '.join(ignored)}.")
     for cluster in result.clusters:
         if cluster.status_only:
             notice = f"Only the status was read in {cluster.name}: a Secret that is missing or edited goes unseen."
-            out.line((notice, "yellow"))
+            print_line(out, (notice, "yellow"))
         if cluster.dump and cluster.seen_at:
-            out.line((f"{cluster.name} is a dump, as of {when(cluster.seen_at)}.", "dim"))
+            print_line(out, (f"{cluster.name} is a dump, as of {when(cluster.seen_at)}.", "dim"))
     first = next((item for item in result.items if item.state is not State.SYNCED or item.severity in _SERIOUS), None)
     if first and not in_full:
-        out.line((f"For the cause and the remedy, add a name, such as {first.namespace}/{first.name}.", "dim"))
+        print_line(out, (f"For the cause and the remedy, add a name, such as {first.namespace}/{first.name}.", "dim"))
 
 
 def _reservations(synced: Sequence[ItemReport]) -> list[str]:

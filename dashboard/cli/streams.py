@@ -1,9 +1,13 @@
 """Standard output and standard error, made so that a failed write is never lost and never ends in a traceback."""
 
 import io
+import json
 import os
+import re
 import sys
 from typing import Any, TextIO
+
+import msgspec
 
 
 class OutputError(Exception):
@@ -54,3 +58,9 @@ def _reopened(stream: TextIO | None, raw: type[io.FileIO]) -> TextIO:
     buffer = io.BufferedWriter(raw(stream.fileno(), "w", closefd=False))
     by_line = stream.line_buffering or stream.write_through
     return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=by_line)
+
+
+def print_json(value: object) -> None:
+    """In ASCII, which is safe on any terminal and in any encoding."""
+    text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+    print(re.sub(r"[^\0-~]+", lambda found: json.dumps(found[0])[1:-1], text))

@@ -7,7 +7,8 @@ from msgspec import Struct, structs
 
 from dashboard.config.schema import INHERITED, ClusterConfig, Config, ControllerConfig
 from dashboard.errors import UsageError
-from dashboard.kube.client.kubeconfig import Kubeconfig, inside_a_pod, kubeconfig_paths
+from dashboard.kube.client.errors import KubeError
+from dashboard.kube.client.kubeconfig import Context, Kubeconfig, inside_a_pod, kubeconfig_paths, pod_context
 
 MAX_SLUG = 63
 EXAMPLE_FLEET = Path(__file__).parents[1] / "example_fleet"  # scripts/build_example.py writes these dumps
@@ -32,6 +33,12 @@ class Source(Struct, frozen=True, kw_only=True):
     probe: bool = True
     read_only: bool = False
     controllers: tuple[ControllerConfig, ...] = ()
+
+    def read_context(self) -> Context:
+        try:
+            return pod_context() if self.in_cluster else Kubeconfig(self.kubeconfig).context(self.context)
+        except UsageError as error:
+            raise KubeError(str(error)) from None
 
 
 def resolve_sources(config: Config) -> list[Source]:

@@ -14,7 +14,8 @@ from django.utils import timezone
 
 from dashboard.config import Config
 from dashboard.errors import UsageError
-from dashboard.kube.client.connection import Connection, KubeError
+from dashboard.kube.client.connection import Connection
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.reader import Reader
 from dashboard.models import Cluster

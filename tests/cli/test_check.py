@@ -111,11 +111,34 @@ def test_text_from_a_cluster_cannot_drive_the_terminal(args):
     assert "\nforged" not in out
 
 
+@pytest.mark.parametrize(
+    ("variables", "coloured"),
+    [({}, False), ({"FORCE_COLOR": "1", "TERM": "dumb"}, True), ({"FORCE_COLOR": "1", "NO_COLOR": "1"}, False)],
+)
+def test_a_log_gets_colour_only_on_request_and_no_line_is_wrapped(variables, coloured, monkeypatch):
+    for name in ("FORCE_COLOR", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    plain = sealboard("check", *dumps("value-edited"), "db").out
+    for name, value in {"COLUMNS": "40", **variables}.items():
+        monkeypatch.setenv(name, value)
+    out = sealboard("check", *dumps("value-edited"), "db").out
+    assert ("\x1b" in out) is coloured
+    assert re.sub(r"\x1b\[\d+m", "", out) == plain
+    assert " \n" not in plain
+
+
+def test_a_locale_without_unicode_gets_the_whole_output():
+    dump = sealboard("dump", *dumps("pod-has-old-value")).out.replace('"api"', '"apé"')
+    command = [sys.executable, "-m", "dashboard", "check", "--dump", "-", "db"]
+    done = subprocess.run(command, input=dump.encode(), capture_output=True, env={"PYTHONIOENCODING": "ascii"})
+    assert b"`- Deployment team-6a1b/ap?" in done.stdout
+
+
 def test_checking_a_dump_loads_neither_django_nor_the_client():
     script = (
         "import sys; from dashboard.cli.main import main; main(sys.argv[1:]);"
         "import dashboard.cli.commands.dump, dashboard.cli.commands.stamp, dashboard.cli.commands.wait;"
-        "print('loaded', *{'django', 'kubernetes', 'celery'} & set(sys.modules))"
+        "print('loaded', *{'django', 'kubernetes', 'celery', 'urllib3'} & set(sys.modules))"
     )
     done = subprocess.run(
         [sys.executable, "-c", script, "check", *dumps("foreign-key")], capture_output=True, text=True

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from dashboard.config import load
@@ -62,6 +65,16 @@ def test_a_bad_setting_is_named_with_its_cause(file, text, reason):
     file.write_text(text)
     with pytest.raises(UsageError, match=reason):
         load({}, file)
+
+
+def test_a_missing_file_is_an_error_and_a_pipe_is_read(file, tmp_path):
+    with pytest.raises(UsageError, match="No such file"):
+        load({}, tmp_path / "missing.toml")
+    reading, writing = os.pipe()  # as in --config <(sops -d sealboard.toml)
+    with os.fdopen(writing, "w") as pipe:
+        pipe.write(SETTINGS)
+    with os.fdopen(reading):
+        assert load({}, Path(f"/dev/fd/{reading}")) == load({}, file)
 
 
 def test_an_error_never_repeats_a_secret_setting(monkeypatch):

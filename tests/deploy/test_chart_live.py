@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from dashboard.actions.execution import claimed_action
 from dashboard.cli.main import main
 from dashboard.config import Config
-from dashboard.kube.client.connection import Connection, KubeError
+from dashboard.kube.client.connection import Connection
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.sources import resolve_sources
 from dashboard.models import Cluster

@@ -6,6 +6,7 @@ import pytest
 from dashboard.config import load
 from dashboard.errors import UsageError
 from dashboard.kube.sources import NoClusterError, resolve_sources
+from tests.support.sealboard.commands import sealboard
 
 ARN = "arn:aws:eks:eu-west-1:111122223333:cluster/Prod"
 
@@ -74,3 +75,18 @@ def test_a_broken_kubeconfig_is_not_echoed(kubeconfig, text):
     with pytest.raises(UsageError, match=r"not valid YAML at line|not a kubeconfig") as refusal:
         resolved()
     assert "CANARY" not in str(refusal.value)
+
+
+def test_an_edit_of_the_kubeconfig_is_seen_even_if_its_size_and_time_stay(kubeconfig):
+    file = kubeconfig("dev", current="dev")
+    assert resolved() == [("dev", "dev")]
+    before = file.stat()
+    file.write_text(file.read_text().replace("dev", "uat"))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert resolved() == [("uat", "uat")]
+
+
+def test_waiting_for_a_bare_name_in_an_incomplete_context_is_a_usage_error(kubeconfig):
+    kubeconfig("dev", current="dev")
+    done = sealboard("wait", "db")
+    assert (done.code, done.err) == (2, "sealboard: dev: the kubeconfig has no complete context named dev\n")

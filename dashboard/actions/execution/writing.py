@@ -26,7 +26,7 @@ from dashboard.diagnosis.objects.snapshot import (
 )
 from dashboard.diagnosis.predict import foreign_data_writes, is_owned
 from dashboard.diagnosis.reports.text import listed, printable
-from dashboard.kube.client.connection import KubeError
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.client.writes import ObjectWriter
 from dashboard.models import SealedSecret
 

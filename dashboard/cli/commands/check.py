@@ -1,14 +1,15 @@
 """`sealboard check`."""
 
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from difflib import get_close_matches
 
 from dashboard.checks.check import check
 from dashboard.checks.result import ExitRule
 from dashboard.cli import options
-from dashboard.cli.check_output import print_result
-from dashboard.cli.terminal import complain, print_json
+from dashboard.cli.streams import print_json
 from dashboard.config import Config
+from dashboard.diagnosis.reports.text import printable
 from dashboard.diagnosis.reports.verdict_report import (
     FINDING_TITLES,
 )
@@ -48,9 +49,12 @@ def run(args: Namespace, config: Config) -> int:
     if args.output == "json":
         print_json(result)
     elif result.items or not (errors or names) or result.cluster_findings(Severity.ERROR):
+        from dashboard.cli.check_output import print_result  # it loads rich, which JSON does not need
+
         print_result(result, in_full=bool(names or given.manifests), ignored=rule.passed_over(result))
+    sys.stdout.flush()  # so that, in a log of both streams, the problems come last
     for problem in (*errors, *(f"found no SealedSecret {name}" for name in result.not_found)):
-        complain(problem)
+        print(printable(f"sealboard: {problem}"), file=sys.stderr)
     return 2 if errors else int(rule.fails(result))
 
 

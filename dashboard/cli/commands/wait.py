@@ -1,7 +1,6 @@
 """`sealboard wait`."""
 
 import re
-import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +11,13 @@ from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Any
 
+from rich.text import Text
+
 from dashboard.checks.wait import LONGEST_PAUSE, Waiter, WaitStatus
 from dashboard.cli import options
 from dashboard.cli.check_output import print_item
-from dashboard.cli.terminal import Style, Terminal, print_json
+from dashboard.cli.console import is_screen, open_console, print_line
+from dashboard.cli.streams import print_json
 from dashboard.config import Config
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.reports.text import listed, printable
@@ -36,7 +38,7 @@ _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h)")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 # The worst outcome first.
 _EXIT_CODES = {WaitOutcome.FAILED: 1, WaitOutcome.UNKNOWN: 1, WaitOutcome.WAITING: 3, WaitOutcome.SYNCED: 0}
-_STYLES: dict[WaitOutcome, Style] = {WaitOutcome.SYNCED: "green", WaitOutcome.FAILED: "red"}
+_STYLES: dict[WaitOutcome, str] = {WaitOutcome.SYNCED: "green", WaitOutcome.FAILED: "red"}
 
 Board = dict[tuple[str, NamespacedName], WaitStatus]
 
@@ -129,19 +131,21 @@ def _gather(
 @contextmanager
 def _display(board: Board) -> Iterator[Callable[[WaitStatus], None]]:
     """WaitStatus goes to standard error: a spinner on a terminal, and a line for each change in a log."""
-    log = Terminal(sys.stderr)
-    if not log.interactive:
-        yield lambda progress: log.line(_sentence(progress)) if progress.answer.outcome is WaitOutcome.WAITING else None
+    log = open_console(stderr=True)
+    if not is_screen(log):
+        yield (
+            lambda progress: (
+                print_line(log, _sentence(progress)) if progress.answer.outcome is WaitOutcome.WAITING else None
+            )
+        )
         return
-    from rich.console import Console  # slow to load, and no log needs it
-    from rich.text import Text
 
     def status() -> Text:
         waiting = [progress for progress in board.values() if progress.answer.outcome is WaitOutcome.WAITING]
         done = f"{len(board) - len(waiting)} of {len(board)} done. " if len(board) > 1 else ""
         return Text(printable(done + (_sentence(waiting[0]) if waiting else "")))
 
-    with Console(stderr=True).status(status()) as spinner:
+    with log.status(status()) as spinner:
         yield lambda progress: spinner.update(status())
 
 
@@ -150,11 +154,11 @@ def _sentence(progress: WaitStatus) -> str:
 
 
 def _print_ending(board: Board, outcome: WaitOutcome, seconds: float) -> None:
-    out = Terminal()
+    out = open_console()
     if outcome is WaitOutcome.WAITING:
-        out.line((f"Timed out after {seconds:.0f} s.", "red"))
+        print_line(out, (f"Timed out after {seconds:.0f} s.", "red"))
     for progress in board.values():
-        out.line((_sentence(progress), _STYLES.get(progress.answer.outcome, "yellow")))
+        print_line(out, (_sentence(progress), _STYLES.get(progress.answer.outcome, "yellow")))
     for progress in board.values():
         if (
             progress.info
@@ -165,7 +169,7 @@ def _print_ending(board: Board, outcome: WaitOutcome, seconds: float) -> None:
             print_item(out, item_report(progress.info, progress.verdict))
             if advice := _advice(progress):
                 out.line()
-                out.line(f"  {advice}")
+                print_line(out, f"  {advice}")
 
 
 def _advice(progress: WaitStatus) -> str:

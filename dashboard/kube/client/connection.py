@@ -16,13 +16,11 @@ from urllib3.exceptions import HTTPError, ProtocolError
 
 from dashboard import __version__
 from dashboard.kube.client.credentials import Credential, credential_for, forget, impersonation
-from dashboard.kube.client.errors import KubeError, network_fault, refusal, retry_seconds
-from dashboard.kube.client.kubeconfig import Context, kubeconfig_paths, pod_context, read_context
+from dashboard.kube.client.errors import KubeError, refusal, retry_seconds
+from dashboard.kube.client.kubeconfig import kubeconfig_paths
 from dashboard.kube.client.proxies import is_loopback, proxy_for
-from dashboard.kube.client.transport import pool_manager
+from dashboard.kube.client.transport import network_fault, pool_manager
 from dashboard.kube.sources import Source
-
-__all__ = ["METADATA_ONLY", "Connection", "KubeError"]
 
 # None of these falls back on plain JSON, so a server that cannot comply refuses instead of sending a Secret's data.
 METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
@@ -53,7 +51,8 @@ class Connection:
         self.source = source
         self.timeout = timeout
         self._kubeconfig_times = self._read_kubeconfig_times()
-        self._context = self._read_context()
+        self._context = self.source.read_context()
+        self._impersonation = impersonation(self._context.user)
         self._lock = threading.Lock()
         self._watches: set[BaseHTTPResponse] = set()
         self._closed = threading.Event()
@@ -81,10 +80,6 @@ class Connection:
             _interrupt(response)
         self._client.close()
 
-    @property
-    def default_namespace(self) -> str:
-        return self._context.namespace
-
     def now(self) -> datetime:
         """The time by the cluster's clock, which is the one that wrote every time in its objects."""
         return datetime.now(UTC) + self.skew
@@ -101,7 +96,7 @@ class Connection:
     def context_has_moved(self) -> bool:
         if self.source.in_cluster or self._kubeconfig_times == (times := self._read_kubeconfig_times()):
             return False
-        moved = self._read_context().cluster != self._context.cluster
+        moved = self.source.read_context().cluster != self._context.cluster
         self._kubeconfig_times = times
         return moved
 
@@ -209,7 +204,7 @@ class Connection:
         if self._closed.is_set():
             raise KubeError("the connection was closed")
         headers = HTTPHeaderDict({"User-Agent": f"sealboard/{__version__}", **request.headers})
-        headers.extend(impersonation(self._context.user))
+        headers.extend(self._impersonation)
         if credential.authorization:
             headers["Authorization"] = credential.authorization
         url = self.server + request.path + (f"?{urlencode(request.query)}" if request.query else "")
@@ -240,10 +235,10 @@ class Connection:
         with self._lock:
             if self._credential is rejected:  # otherwise another thread has renewed it already
                 forget(rejected)
-                context = self._read_context()
+                context = self.source.read_context()
                 if context.cluster != self._context.cluster:
                     raise KubeError("the context now names another server")
-                self._context = context
+                self._context, self._impersonation = context, impersonation(context.user)
             if self._credential is rejected or self._credential.has_expired:
                 renewed = self._new_credential()
                 if rejected or renewed.certificate != self._credential.certificate:
@@ -257,9 +252,6 @@ class Connection:
 
     def _read_kubeconfig_times(self) -> list[int]:
         return [path.stat().st_mtime_ns for path in kubeconfig_paths(self.source.kubeconfig)]
-
-    def _read_context(self) -> Context:
-        return pod_context() if self.source.in_cluster else read_context(self.source.kubeconfig, self.source.context)
 
     def _new_client(self, credential: Credential) -> ApiClient:
         cluster = self._context.cluster

@@ -4,7 +4,8 @@ import threading
 from typing import Any
 from urllib.parse import quote
 
-from dashboard.kube.client.connection import Connection, KubeError
+from dashboard.kube.client.connection import Connection
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.watch.resources import Resource
 
 

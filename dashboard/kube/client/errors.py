@@ -1,10 +1,5 @@
 """Why a call to a cluster failed, in words that are safe to store and show."""
 
-import socket
-import ssl
-
-from urllib3 import exceptions
-
 
 class KubeError(Exception):
     def __init__(
@@ -36,29 +31,3 @@ def refusal(status: int, server_message: str = "", retry_after: str | None = Non
 
 def retry_seconds(header: str | None) -> float | None:
     return min(float(header), 60) if header and header.isdecimal() else None
-
-
-def network_fault(error: BaseException, host: str) -> KubeError:
-    causes = _causes(error)
-    if any(isinstance(cause, exceptions.ProxyError) for cause in causes):
-        return KubeError(f"the proxy in front of {host} did not pass the connection on")
-    for kinds, reason in (
-        (socket.gaierror, f"the name of {host} does not resolve"),
-        (ConnectionRefusedError, f"{host} refused the connection"),
-        (ssl.SSLCertVerificationError, f"the certificate of {host} is not one that the credentials trust"),
-        (exceptions.NewConnectionError, f"there is no route to {host}"),
-        ((TimeoutError, exceptions.TimeoutError), f"{host} did not answer in time"),
-        ((ssl.SSLEOFError, exceptions.IncompleteRead), f"{host} broke off its answer"),
-        (ssl.SSLError, f"TLS with {host} failed; a client certificate may have expired"),
-    ):
-        if any(isinstance(cause, kinds) for cause in causes):
-            return KubeError(reason)
-    return KubeError(f"the connection to {host} was broken off")
-
-
-def _causes(error: BaseException) -> list[BaseException]:
-    found = [error]
-    for each in found:
-        inner = (each.__cause__, each.__context__, *each.args)
-        found.extend(cause for cause in inner if isinstance(cause, BaseException) and cause not in found)
-    return found

@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -140,18 +141,11 @@ def pod_context() -> Context:
     return Context(namespace, cluster, mounted, User(token_file="token"), mounted)
 
 
-def read_context(path: Path | None, name: str) -> Context:
-    try:
-        return Kubeconfig(path).context(name)
-    except UsageError as error:
-        raise KubeError(str(error)) from None
-
-
 class Kubeconfig:
     """Where several files have an entry of one name, or a current context, the first file's counts."""
 
     def __init__(self, path: Path | None) -> None:
-        self._files = {each.absolute(): _read_file(each) for each in kubeconfig_paths(path)}
+        self._files = {each.absolute(): _parse_file(each, _read_bytes(each)) for each in kubeconfig_paths(path)}
         if not self._files:
             raise UsageError(f"{path}: no such kubeconfig, or it is empty" if path else "there is no kubeconfig")
         self.label = os.pathsep.join(map(str, kubeconfig_paths(path)))
@@ -179,24 +173,34 @@ class Kubeconfig:
 
 
 def read_document(path: Path) -> Any:
-    """The file's first YAML document, which is all that kubectl reads."""
+    return _parse_document(path, _read_bytes(path))
+
+
+def _read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path}: a kubeconfig may hold at most {MAX_BYTES >> 20} MiB")
-        content = path.read_bytes()
-        check_limits(content)
-        return next(yaml.load_all(content, KubernetesLoader), None) or {}
+        return path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
+
+
+def _parse_document(path: Path, content: bytes) -> Any:
+    """Returns the first YAML document, which is all that kubectl reads."""
+    try:
+        check_limits(content)
+        return next(yaml.load_all(content, KubernetesLoader), None) or {}
     except (yaml.YAMLError, LookupError, ValueError) as error:
         # The parser's own message quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)
         raise UsageError(f"{path}: not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None
 
 
-def _read_file(path: Path) -> _File:
+@lru_cache(maxsize=32)
+def _parse_file(path: Path, content: bytes) -> _File:
+    """Every source and connection reads the kubeconfig. Caching by content parses it once, and misses no edit."""
     try:
-        return msgspec.convert(_without_nulls(read_document(path)), _File)
+        return msgspec.convert(_without_nulls(_parse_document(path, content)), _File)
     except msgspec.ValidationError as error:  # it names a field and a type, and never a value
         raise UsageError(f"{path}: not a kubeconfig: {error}") from None
 

@@ -3,12 +3,12 @@
 import socket
 import ssl
 import tempfile
-from base64 import b64encode
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 import urllib3
+from urllib3 import exceptions
 from urllib3.connection import HTTPConnection
 from urllib3.contrib.socks import SOCKSProxyManager
 
@@ -45,10 +45,6 @@ def pool_manager(
         raise KubeError("the proxy's address is not an http://, https:// or socks5:// URL") from None
 
 
-def basic_authorization(username: bytes, password: bytes) -> str:
-    return f"Basic {b64encode(username + b':' + password).decode()}"
-
-
 def _proxy_manager(proxy: str, authority: bytes, verify: bool, options: dict[str, Any]) -> urllib3.PoolManager:
     address = urlsplit(proxy)
     host, username, password = address.netloc.rpartition("@")[2], address.username or "", address.password or ""
@@ -58,8 +54,9 @@ def _proxy_manager(proxy: str, authority: bytes, verify: bool, options: dict[str
         # With "socks5h" the proxy resolves the server's name, as it always does for kubectl.
         return SOCKSProxyManager(f"socks5h://{host}", unquote(username) or None, unquote(password) or None, **options)
     if username:
-        authorization = basic_authorization(unquote_to_bytes(username), unquote_to_bytes(password))
-        options["proxy_headers"] = {"Proxy-Authorization": authorization}
+        # Latin-1 turns each byte into one character, which make_headers turns back into that byte.
+        login = unquote_to_bytes(f"{username}:{password}").decode("latin-1")
+        options["proxy_headers"] = urllib3.make_headers(proxy_basic_auth=login)
     if address.scheme == "https":
         options["proxy_ssl_context"] = _ssl_context(authority, b"", verify)
         options["proxy_ssl_context"].load_default_certs()
@@ -85,3 +82,29 @@ def _ssl_context(authority: bytes, certificate: bytes, verify: bool) -> ssl.SSLC
     except (OSError, ValueError):
         raise KubeError("a certificate, key or token that the kubeconfig names is missing or damaged") from None
     return context
+
+
+def network_fault(error: BaseException, host: str) -> KubeError:
+    causes = _causes(error)
+    if any(isinstance(cause, exceptions.ProxyError) for cause in causes):
+        return KubeError(f"the proxy in front of {host} did not pass the connection on")
+    for kinds, reason in (
+        (socket.gaierror, f"the name of {host} does not resolve"),
+        (ConnectionRefusedError, f"{host} refused the connection"),
+        (ssl.SSLCertVerificationError, f"the certificate of {host} is not one that the credentials trust"),
+        (exceptions.NewConnectionError, f"there is no route to {host}"),
+        ((TimeoutError, exceptions.TimeoutError), f"{host} did not answer in time"),
+        ((ssl.SSLEOFError, exceptions.IncompleteRead), f"{host} broke off its answer"),
+        (ssl.SSLError, f"TLS with {host} failed; a client certificate may have expired"),
+    ):
+        if any(isinstance(cause, kinds) for cause in causes):
+            return KubeError(reason)
+    return KubeError(f"the connection to {host} was broken off")
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    found = [error]
+    for each in found:
+        inner = (each.__cause__, each.__context__, *each.args)
+        found.extend(cause for cause in inner if isinstance(cause, BaseException) and cause not in found)
+    return found

@@ -5,7 +5,8 @@ from typing import Any
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, SEALED_SECRET, SECRET, NamespacedName, Snapshot
-from dashboard.kube.client.connection import METADATA_LIST, METADATA_ONLY, Connection, KubeError
+from dashboard.kube.client.connection import METADATA_LIST, METADATA_ONLY, Connection
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.redact import Redactor
 from dashboard.kube.watch.lister import find_raw

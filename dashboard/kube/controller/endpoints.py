@@ -18,7 +18,8 @@ from dashboard.diagnosis.objects.bindings import Binding
 from dashboard.diagnosis.objects.kinds import BY_KIND, SERVICE
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, SealingScope
 from dashboard.kube.client.connection import Connection
-from dashboard.kube.client.errors import KubeError, network_fault, refusal
+from dashboard.kube.client.errors import KubeError, refusal
+from dashboard.kube.client.transport import network_fault
 from dashboard.kube.redact.fields import at, mappings, name
 from dashboard.kube.watch.resources import Resource
 

@@ -10,7 +10,8 @@ from dashboard.diagnosis.objects.bindings import Binding, Probe
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName, SealedSecretSnapshot
 from dashboard.diagnosis.probes import ProbeRequest, wanted_probes
 from dashboard.diagnosis.verdict import Verdict
-from dashboard.kube.client.connection import Connection, KubeError
+from dashboard.kube.client.connection import Connection
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.controller.endpoints import ControllerApi, manifest_to_verify
 from dashboard.kube.redact import Redactor
 from dashboard.kube.sources import Source

@@ -7,8 +7,9 @@ from dashboard.config import Config
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, NamespacedName, OwnerRef, Snapshot
-from dashboard.kube.client.connection import Connection, KubeError
+from dashboard.kube.client.connection import Connection
 from dashboard.kube.client.discovery import Discovery
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.redact import Redactor
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.lister import Listed, Lister

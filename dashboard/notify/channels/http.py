@@ -1,12 +1,13 @@
 """Posts JSON without following redirects or reading the reply. Errors never quote the URL, which can be a secret."""
 
-import base64
 import ssl
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import unquote, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from urllib3 import make_headers
 
 from dashboard import __version__
 
@@ -40,7 +41,7 @@ def post_json(url: str, body: bytes, timeout: float, headers: dict[str, str] | N
     user, _, host = parts.netloc.rpartition("@")
     headers = {"Content-Type": "application/json", "User-Agent": f"sealboard/{__version__}"} | (headers or {})
     if user:
-        headers["Authorization"] = "Basic " + base64.b64encode(unquote(user).encode()).decode()
+        headers |= make_headers(basic_auth=unquote(user), basic_auth_encoding="utf-8")
     request = Request(parts._replace(netloc=host).geturl(), body, headers)  # noqa: S310 - the settings take only http(s)
     try:
         build_opener(_NoRedirects).open(request, timeout=timeout).close()

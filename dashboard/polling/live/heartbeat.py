@@ -6,7 +6,8 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from dashboard.kube.client.connection import METADATA_LIST, Connection, KubeError
+from dashboard.kube.client.connection import METADATA_LIST, Connection
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.watch.lister import entries_of
 from dashboard.kube.watch.resources import SEALED_SECRETS
 from dashboard.kube.watch.streams import as_kube_error

@@ -12,8 +12,9 @@ import pytest
 from dashboard.config.selectors import parse_field_selector
 from dashboard.kube.client import connection as connection_module
 from dashboard.kube.client import kubeconfig as kubeconfig_module
-from dashboard.kube.client.connection import METADATA_LIST, Connection, KubeError
+from dashboard.kube.client.connection import METADATA_LIST, Connection
 from dashboard.kube.client.credentials import plugin as plugin_module
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.sources import Source
 from tests.support.kubernetes.manifests import manifest
 from tests.support.kubernetes.relay import kubeconfig_with

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dashboard.kube.client.connection import Connection, KubeError
+from dashboard.kube.client.connection import Connection
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.sources import Source
 from tests.support.kubernetes.gateways import (
     HOST,

@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 from msgspec.structs import replace
+from urllib3 import make_headers
 
 from dashboard.kube.client.credentials import oidc, plugin
 from dashboard.kube.client.credentials.credential import Credential
 from dashboard.kube.client.credentials.plugin import forget
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.client.kubeconfig import Context, User, data_or_file
-from dashboard.kube.client.transport import basic_authorization
 
 __all__ = ["Credential", "credential_for", "forget", "impersonation"]
 
@@ -41,7 +41,8 @@ def _authorization(context: Context) -> Credential:
     if user.token:
         return Credential(authorization=f"Bearer {user.token.strip()}")
     if user.username:
-        return Credential(authorization=basic_authorization(user.username.encode(), user.password.encode()))
+        headers = make_headers(basic_auth=f"{user.username}:{user.password}", basic_auth_encoding="utf-8")
+        return Credential(authorization=headers["authorization"])
     if user.auth_provider is None:
         return Credential()
     if user.auth_provider.name != "oidc":

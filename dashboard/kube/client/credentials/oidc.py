@@ -19,10 +19,10 @@ import yaml
 
 from dashboard.errors import UsageError
 from dashboard.kube.client.credentials.credential import Credential
-from dashboard.kube.client.errors import KubeError, network_fault
+from dashboard.kube.client.errors import KubeError
 from dashboard.kube.client.kubeconfig import Context, data_or_file, read_document
 from dashboard.kube.client.proxies import proxy_for
-from dashboard.kube.client.transport import basic_authorization, pool_manager
+from dashboard.kube.client.transport import network_fault, pool_manager
 
 TIMEOUT = 10
 LOCK_SECONDS = 30
@@ -109,8 +109,8 @@ def _refresh(settings: Settings, file: Path) -> Settings:
         raise KubeError("the OpenID Connect provider did not name its token endpoint")
     form = {"grant_type": "refresh_token", "refresh_token": settings["refresh-token"]}
     # Providers differ in where they take the client's credentials. kubectl tries the header and then the form.
-    header = basic_authorization(quote_plus(client_id).encode(), quote_plus(secret).encode())
-    status, tokens = _ask("POST", endpoint, authority, body=urlencode(form), headers=_FORM | {"Authorization": header})
+    header = urllib3.make_headers(basic_auth=f"{quote_plus(client_id)}:{quote_plus(secret)}")
+    status, tokens = _ask("POST", endpoint, authority, body=urlencode(form), headers=_FORM | header)
     if status in (400, 401):
         form |= {"client_id": client_id} | ({"client_secret": secret} if secret else {})
         status, tokens = _ask("POST", endpoint, authority, body=urlencode(form), headers=_FORM)

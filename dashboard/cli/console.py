@@ -1,0 +1,45 @@
+"""Prints styled lines with rich.
+
+Text is handed to rich as segments, in which it reads no markup, and control characters are escaped first. So text from
+a cluster stays text. Segments also print many times faster than rich's tables, which matters for a large fleet.
+"""
+
+import io
+import os
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.segment import Segment, Segments
+
+from dashboard.diagnosis.reports.text import printable
+
+Part = str | tuple[str, str]  # text, or text with the name of a rich style
+
+
+def open_console(*, stderr: bool = False) -> Console:
+    # Left to itself, rich would keep bold and dim under NO_COLOR, and ignore FORCE_COLOR where TERM is dumb.
+    plain, forced = os.environ.get("NO_COLOR"), os.environ.get("FORCE_COLOR")
+    console = Console(stderr=stderr, color_system=None if plain else "standard" if forced else "auto", soft_wrap=True)
+    if isinstance(console.file, io.TextIOWrapper):
+        console.file.reconfigure(errors="replace")  # a name that the locale cannot encode must not end the output
+    return console
+
+
+def is_screen(console: Console) -> bool:
+    """False for a CI log even under FORCE_COLOR, which makes rich take it for a terminal."""
+    return console.file.isatty() and not console.is_dumb_terminal
+
+
+def print_line(console: Console, *parts: Part) -> None:
+    print_lines(console, [parts])
+
+
+def print_lines(console: Console, lines: Sequence[Sequence[Part]]) -> None:
+    segments = []
+    for parts in lines:
+        styled = [(part, "") if isinstance(part, str) else part for part in parts]
+        while styled and not styled[-1][0].strip(" "):  # no line ends in padding
+            styled.pop()
+        segments += [Segment(printable(text), console.get_style(style or "none")) for text, style in styled]
+        segments.append(Segment.line())
+    console.print(Segments(segments))
