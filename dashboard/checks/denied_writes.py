@@ -23,7 +23,7 @@ class Denial(NamedTuple):
 def foresee_denials(
     cluster: SurveyedCluster, manifests: Sequence[SealedSecretSnapshot]
 ) -> dict[NamespacedName, Denial]:
-    """Call it before the manifests are rehearsed, and only for those that would unseal."""
+    """Call it before the manifests are applied to the cache, and only for those that would unseal."""
     cache, denials = cluster.cache, {}
     new_secrets: dict[str, list[NamespacedName]] = defaultdict(list)
     for manifest in manifests:

@@ -16,7 +16,14 @@ from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.cluster.fleet import NO_FLEET, Fleet, fleet_of
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.evidence.unchecked import Unchecked
-from dashboard.diagnosis.forecast import Change, Rehearsed, change_in, known_to_decrypt, rehearse, roll_out
+from dashboard.diagnosis.forecast import (
+    ForecastFindings,
+    ManifestChange,
+    apply_manifest,
+    apply_workload,
+    change_in,
+    known_to_decrypt,
+)
 from dashboard.diagnosis.objects.bindings import Probe
 from dashboard.diagnosis.objects.kinds import DEPLOYMENT
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, NamespacedName, SealedSecretSnapshot
@@ -49,7 +56,7 @@ _OUTCOMES = {
 class Forecast(ItemReport):
     """Its state and findings are those after applying."""
 
-    change: Change
+    change: ManifestChange
     manifest: str
 
 
@@ -58,7 +65,7 @@ class _Unsealing(NamedTuple):
     probes: tuple[Probe, ...] = ()
     doubt: str = ""  # why it is not known whether the controller can unseal it
     unchecked: tuple[Unchecked, ...] = ()
-    rehearsed: Rehearsed = Rehearsed()
+    extra: ForecastFindings = ForecastFindings()
 
 
 def forecast(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[Forecast]:
@@ -71,10 +78,10 @@ def forecast(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[Fo
         for key, denial in denials.items():
             tried[key] = tried[key]._replace(failures=denial.failures, unchecked=denial.unchecked)
         for key, unsealing in tried.items():
-            tried[key] = unsealing._replace(rehearsed=_rehearse(cluster, wanted[key].sealed, unsealing))
+            tried[key] = unsealing._replace(extra=_apply(cluster, wanted[key].sealed, unsealing))
         namespace = default_namespace(cluster.source, (workload.key for workload in given.workloads))
         for workload in given.workloads:
-            roll_out(cluster.cache, replace(workload, namespace=workload.namespace or namespace), wanted)
+            apply_workload(cluster.cache, replace(workload, namespace=workload.namespace or namespace), wanted)
     # A cluster where unsealing was only assumed must not pass for one where the ciphertext works.
     proven = [
         c.cache for c, tried in zip(clusters, unsealings, strict=True) if not any(u.doubt for u in tried.values())
@@ -86,12 +93,12 @@ def forecast(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[Fo
     ]
 
 
-def _rehearse(cluster: SurveyedCluster, manifest: SealedSecretSnapshot, unsealing: _Unsealing) -> Rehearsed:
+def _apply(cluster: SurveyedCluster, manifest: SealedSecretSnapshot, unsealing: _Unsealing) -> ForecastFindings:
     cache, key = cluster.cache, manifest.key
     before = diagnose(cache, key, NO_FLEET, None, cluster.now) if cache.sealed(key) else None
-    rehearsed = rehearse(cache, manifest, before, unsealing.failures, cluster.now + timedelta(seconds=1))
+    extra = apply_manifest(cache, manifest, before, unsealing.failures, cluster.now + timedelta(seconds=1))
     cache.set_probes(key, unsealing.probes)
-    return rehearsed
+    return extra
 
 
 class _Asker:
@@ -150,7 +157,7 @@ def _without_asking(cache: ClusterCache, sealed: SealedSecretSnapshot, why: str)
 
 
 def _report(
-    cluster: SurveyedCluster, fleet: Fleet, manifest: Manifest, change: Change, tried: _Unsealing | None
+    cluster: SurveyedCluster, fleet: Fleet, manifest: Manifest, change: ManifestChange, tried: _Unsealing | None
 ) -> Forecast:
     key = manifest.sealed.key
     cluster.diagnose([key], fleet)
@@ -174,20 +181,20 @@ def _report(
 
 
 def _as_forecast(verdict: Verdict, tried: _Unsealing) -> Verdict:
-    doubt, rehearsed = tried.doubt, tried.rehearsed
+    doubt, extra = tried.doubt, tried.extra
     findings = tuple(
         # The same values, sealed again, would pass.
         replace(finding, confidence=Confidence.LIKELY) if finding.code == "secret-immutable" else finding
         for finding in verdict.findings
         if finding.code not in _NOT_THE_MANIFESTS_DOING
     )
-    if rehearsed.findings:
-        findings = tuple(sorted((*findings, *rehearsed.findings), key=lambda finding: RANK[finding.severity]))
+    if extra.findings:
+        findings = tuple(sorted((*findings, *extra.findings), key=lambda finding: RANK[finding.severity]))
     unchecked = [*tried.unchecked, *(each for each in verdict.unchecked if each.check not in ("events", "probe"))]
     return replace(
         verdict,
         state=State.UNKNOWN if doubt and verdict.state is State.SYNCED else verdict.state,
         findings=findings,
-        unchecked=(*([Unchecked(check="decryption", reason=doubt)] if doubt else ()), *rehearsed.unchecked, *unchecked),
+        unchecked=(*([Unchecked(check="decryption", reason=doubt)] if doubt else ()), *extra.unchecked, *unchecked),
         served_since=None,
     )

@@ -19,7 +19,7 @@ class Namespaces(NamedTuple):
 
 
 def check_namespaces(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[Namespaces]:
-    """Call it before the manifests are rehearsed, which puts objects into their namespaces.
+    """Call it before the manifests are applied to the cache, which puts objects into their namespaces.
 
     As with a name, it is enough that one source has the namespace, unless a manifest is to be applied there.
     """

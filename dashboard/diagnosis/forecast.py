@@ -1,4 +1,7 @@
-"""Plays the controller's part on a cache, so that the usual diagnosis tells what applying a manifest would do."""
+"""A forecast tells what applying a manifest would do, without applying it.
+
+These functions change a cluster's cache as the API server and the controller would. The usual diagnosis does the rest.
+"""
 
 from collections.abc import Container, Iterator
 from datetime import datetime
@@ -36,7 +39,7 @@ from dashboard.diagnosis.predict import (
 )
 from dashboard.diagnosis.verdict import Verdict
 
-Change = Literal["create", "update", "none"]
+ManifestChange = Literal["create", "update", "none"]
 
 _OWN_PREFIX = "sealboard/"
 _IMMUTABILITY_UNKNOWN = Unchecked(
@@ -44,29 +47,29 @@ _IMMUTABILITY_UNKNOWN = Unchecked(
 )
 
 
-class Rehearsed(NamedTuple):
-    """What a diagnosis of the cache cannot find afterwards, because the Secret as it was is gone from it."""
+class ForecastFindings(NamedTuple):
+    """What only a forecast can find, since it needs the old Secret, which is no longer in the cache afterwards."""
 
     findings: tuple[EditWillBeLost, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
 
 
-def change_in(cache: ClusterCache, manifest: SealedSecretSnapshot) -> Change:
-    held = cache.sealed(manifest.key)
-    if held is None:
+def change_in(cache: ClusterCache, manifest: SealedSecretSnapshot) -> ManifestChange:
+    current = cache.sealed(manifest.key)
+    if current is None:
         return "create"
-    same_stamps = manifest.template.stamps.items() <= held.template.stamps.items()
-    return "none" if held.flags == manifest.flags and same_stamps and _same_spec(held, manifest) else "update"
+    same_stamps = manifest.template.stamps.items() <= current.template.stamps.items()
+    return "none" if current.flags == manifest.flags and same_stamps and _same_spec(current, manifest) else "update"
 
 
-def _same_spec(held: SealedSecretSnapshot, manifest: SealedSecretSnapshot) -> bool:
+def _same_spec(current: SealedSecretSnapshot, manifest: SealedSecretSnapshot) -> bool:
     """A spec without ciphertext has no digest, and then the values of most labels and annotations are not compared."""
     if manifest.spec_digests:
-        return manifest.spec_digests[0] in held.spec_digests
-    return _less_own(held.template) == _less_own(manifest.template) and _same_data(held, manifest)
+        return manifest.spec_digests[0] in current.spec_digests
+    return _without_stamps(current.template) == _without_stamps(manifest.template) and _same_data(current, manifest)
 
 
-def _less_own(template: Template) -> Template:
+def _without_stamps(template: Template) -> Template:
     return replace(
         template,
         repaired="",
@@ -75,70 +78,70 @@ def _less_own(template: Template) -> Template:
     )
 
 
-def _same_data(held: SealedSecretSnapshot, manifest: SealedSecretSnapshot) -> bool:
-    comparable = all(item.digest for item in held.items) and all(entry.digest for entry in held.template.data)
-    same = (held.items, held.template.data) == (manifest.items, manifest.template.data)
+def _same_data(current: SealedSecretSnapshot, manifest: SealedSecretSnapshot) -> bool:
+    comparable = all(item.digest for item in current.items) and all(entry.digest for entry in current.template.data)
+    same = (current.items, current.template.data) == (manifest.items, manifest.template.data)
     return same and comparable and not manifest.deprecated_data
 
 
 def known_to_decrypt(cache: ClusterCache, manifest: SealedSecretSnapshot, item: SealedItem) -> bool:
     """Whether this cluster has unsealed that ciphertext under the same binding."""
     return any(
-        UnsealEvidence(cache, other).decrypts(twin.key)
+        UnsealEvidence(cache, other).decrypts(copy.key)
         for other in cache.sharing(item.digest)
         if own_binding(other) == own_binding(manifest)
-        for twin in other.items
-        if twin.digest == item.digest
+        for copy in other.items
+        if copy.digest == item.digest
     )
 
 
-def rehearse(
+def apply_manifest(
     cache: ClusterCache,
     manifest: SealedSecretSnapshot,
     before: Verdict | None,
     failures: tuple[Failure, ...] | None,
     at: datetime,
-) -> Rehearsed:
+) -> ForecastFindings:
     """Leaves the cache as applying the manifest would leave the cluster.
 
-    `before` is the verdict on the SealedSecret that the cluster holds now. `failures` is what unsealing the manifest
-    gives, and None when no controller would look at it.
+    `before` is the verdict on the SealedSecret that the cluster holds now. `failures` are the errors from unsealing
+    the manifest, or None if no controller would handle it.
     """
-    held = before.sealed if before else None
+    current = before.sealed if before else None
     sealed = replace(
         manifest,
-        uid=held.uid if held else "rehearsed",
-        generation=held.generation + 1 if held else 1,
-        created_at=held.created_at if held else at,
-        deleted_at=held.deleted_at if held else None,
-        owners=held.owners if held else (),
-        status=held.status if held else None,
+        uid=current.uid if current else "forecast",
+        generation=current.generation + 1 if current else 1,
+        created_at=current.created_at if current else at,
+        deleted_at=current.deleted_at if current else None,
+        owners=current.owners if current else (),
+        status=current.status if current else None,
         managed_fields=(ManagedFieldsEntry(manager="kubectl", time=at, fields=("spec",), flags=tuple(manifest.flags)),),
     )
     if failures is None:
         cache.put(sealed)
-        return Rehearsed()
-    now, rehearsed = UnsealEvidence(cache, held or sealed), Rehearsed()
+        return ForecastFindings()
+    evidence, extra = UnsealEvidence(cache, current or sealed), ForecastFindings()
     if not failures:
-        failures, rehearsed = _reconcile(cache, now, sealed, before, at)
+        failures, extra = _reconcile(cache, evidence, sealed, before, at)
     status = Status(synced=not failures, observed_generation=sealed.generation, updated_at=at, failures=failures)
     report = ManagedFieldsEntry(
-        manager=min(now.managers), time=at, fields=("status",), made_status=True, holds_conditions=True
+        manager=min(evidence.managers), time=at, fields=("status",), made_status=True, holds_conditions=True
     )
     cache.put(replace(sealed, status=status, managed_fields=(*(sealed.managed_fields or ()), report)))
-    return rehearsed
+    return extra
 
 
-def roll_out(cache: ClusterCache, workload: Workload, sealed_keys: Container[NamespacedName]) -> None:
+def apply_workload(cache: ClusterCache, workload: Workload, sealed_keys: Container[NamespacedName]) -> None:
     """Applies a workload that comes with the SealedSecrets, since one commit often renames a key in both."""
-    held = cache.get(workload.kind, workload.key)
-    uses = {*workload.uses, *(held.uses if isinstance(held, Workload) else ())}
+    current = cache.get(workload.kind, workload.key)
+    uses = {*workload.uses, *(current.uses if isinstance(current, Workload) else ())}
     if not any(NamespacedName(workload.namespace, use.secret) in sealed_keys for use in uses):
         return
-    if not isinstance(held, Workload):
-        cache.put(replace(workload, uid=f"rehearsed {workload.kind} {workload.key}", controller=None))
-    elif held.uses != workload.uses:
-        cache.put(replace(held, uses=workload.uses, rolling_out=workload.rolling_out))
+    if not isinstance(current, Workload):
+        cache.put(replace(workload, uid=f"forecast {workload.kind} {workload.key}", controller=None))
+    elif current.uses != workload.uses:
+        cache.put(replace(current, uses=workload.uses, rolling_out=workload.rolling_out))
         if workload.rolling_out and workload.kind != STATEFUL_SET:  # the others replace even a Pod that is stuck
             for pod in list(cache.objects(POD, workload.namespace)):
                 if top_workload(cache, pod) == (workload.kind, workload.name):
@@ -146,35 +149,37 @@ def roll_out(cache: ClusterCache, workload: Workload, sealed_keys: Container[Nam
 
 
 def _reconcile(
-    cache: ClusterCache, now: UnsealEvidence, sealed: SealedSecretSnapshot, before: Verdict | None, at: datetime
-) -> tuple[tuple[Failure, ...], Rehearsed]:
-    secret = now.secret and with_immutability(now.secret, now.sealed, now.failures)
+    cache: ClusterCache, evidence: UnsealEvidence, sealed: SealedSecretSnapshot, before: Verdict | None, at: datetime
+) -> tuple[tuple[Failure, ...], ForecastFindings]:
+    secret = evidence.secret and with_immutability(evidence.secret, evidence.sealed, evidence.failures)
     same_values = holds_sealed_values(before) if before and _same_data(before.sealed, sealed) else None
     prediction = predict(sealed, secret, cache.controller_for(sealed), same_values=same_values)
-    if now.secret_gap:
-        # The Secret that is not seen could be managed already, or in patch mode supply a required key.
+    if evidence.secret_gap:
+        # A Secret that cannot be seen may be managed already. In patch mode, it may also hold a required key.
         invalid = tuple(failure for failure in prediction.failures if failure.cause is Cause.INVALID)
-        return () if sealed.template.flags.get(PATCH) else invalid, Rehearsed()
+        return () if sealed.template.flags.get(PATCH) else invalid, ForecastFindings()
     if prediction.failures and not prediction.created:
         if secret:
-            cache.put(secret)  # or its immutability would be judged by the new template, which did not create it
-        return prediction.failures, Rehearsed()
-    cache.put(_as_written(prediction, now, sealed, at))
+            cache.put(secret)  # keeps the inferred immutability, which the new template would change
+        return prediction.failures, ForecastFindings()
+    cache.put(_as_written(prediction, evidence, sealed, at))
     if secret is None:
-        return prediction.failures, Rehearsed()
+        return prediction.failures, ForecastFindings()
     # Where edits cannot be checked now, it is not known whether applying loses one.
     unchecked = [each for each in before.unchecked if each.check == "edits"] if before else []
     if secret.immutable is None and not same_values:
         unchecked.append(_IMMUTABILITY_UNKNOWN)
-    return (), Rehearsed(tuple(_lost_edits(before, secret, sealed, prediction)), tuple(unchecked))
+    return (), ForecastFindings(tuple(_lost_edits(before, secret, sealed, prediction)), tuple(unchecked))
 
 
 def _as_written(
-    prediction: Prediction, now: UnsealEvidence, sealed: SealedSecretSnapshot, at: datetime
+    prediction: Prediction, evidence: UnsealEvidence, sealed: SealedSecretSnapshot, at: datetime
 ) -> SecretSnapshot:
     secret = prediction.written
-    own_keys = sealed.data_keys.union(*(write.keys for write in now.controller_entries)).intersection(secret.keys or ())
-    write = ManagedFieldsEntry(manager=min(now.managers), time=at, keys=tuple(sorted(own_keys)), made_data=True)
+    own_keys = sealed.data_keys.union(*(write.keys for write in evidence.controller_entries)).intersection(
+        secret.keys or ()
+    )
+    write = ManagedFieldsEntry(manager=min(evidence.managers), time=at, keys=tuple(sorted(own_keys)), made_data=True)
     others = ManagedFieldsEntry(
         manager="others", time=secret.created_at, keys=tuple(sorted(set(secret.keys or ()) - own_keys))
     )
@@ -186,16 +191,16 @@ def _as_written(
 def _lost_edits(
     before: Verdict | None, secret: SecretSnapshot, sealed: SealedSecretSnapshot, prediction: Prediction
 ) -> Iterator[EditWillBeLost]:
-    """A Secret that was never unsealed has no edits: its annotation asks for the sealed values. It can lose keys."""
-    held = before.sealed if before else sealed
+    """Overwriting a Secret that was never unsealed is no loss, as its annotation asks for it. Dropping a key is."""
+    current = before.sealed if before else sealed
     dropped = set(secret.keys or ()) - set(prediction.written.keys or ()) - keys_added_by_kubernetes(secret)
-    at_stake = dropped | sealed.data_keys
+    affected = dropped | sealed.data_keys
     by_others = {edit.manager: set(edit.keys) for edit in before.edits} if before else {}
-    # A key that someone added is no edit of a sealed value, but it is lost just the same.
-    added = set(secret.keys or ()) - held.data_keys - keys_added_by_kubernetes(secret)
-    for write in foreign_data_writes(secret, held):
+    # A key that someone added does not count as an edit, but it is lost too.
+    added = set(secret.keys or ()) - current.data_keys - keys_added_by_kubernetes(secret)
+    for write in foreign_data_writes(secret, current):
         by_others.setdefault(write.manager, set()).update(added.intersection(write.keys + write.string_keys))
-    if lost := {manager: keys & at_stake for manager, keys in by_others.items() if keys & at_stake}:
+    if lost := {manager: keys & affected for manager, keys in by_others.items() if keys & affected}:
         keys = set[str]().union(*lost.values())
         yield EditWillBeLost(
             writers=tuple(sorted(filter(None, lost))),

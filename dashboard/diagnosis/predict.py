@@ -1,4 +1,4 @@
-"""What the controller will do to a Secret. Plans, remedies and `check -f` all ask here.
+"""Predicts what the controller will do to a Secret. Plans, remedies and forecasts all use this one model.
 
 It follows `unseal` in the controller's pkg/controller/controller.go, and the API server's validation of Secrets.
 It starts after decryption, which only the controller can try.
@@ -30,7 +30,7 @@ _TOKEN_TYPE = "kubernetes.io/service-account-token"
 _TOKEN_KEYS = frozenset({"token", "namespace", "ca.crt"})
 _ACCOUNT_NAME = "kubernetes.io/service-account.name"
 VALID_KEY = re.compile(r"(?!\.\Z|\.\.)[-._a-zA-Z0-9]{1,253}")
-_REQUIRED_KEYS = {  # of each group, one
+_REQUIRED_KEYS = {  # a Secret of that type needs at least one key of each group
     "kubernetes.io/tls": (("tls.crt",), ("tls.key",)),
     "kubernetes.io/dockerconfigjson": ((".dockerconfigjson",),),
     "kubernetes.io/dockercfg": ((".dockercfg",),),
@@ -47,7 +47,7 @@ _FLAG_FEATURES = {PATCH: Feature.PATCH, SKIP_OWNER: Feature.SKIP_OWNER}
 class Prediction(NamedTuple):
     written: SecretSnapshot  # what the Secret becomes if the controller's write is accepted
     failures: tuple[Failure, ...] = ()
-    certain: bool = True  # False when it fails only if the values differ, and that is not known
+    certain: bool = True  # False if it fails only when the values differ, and nobody knows whether they do
     merges: bool = False  # the Secret is in patch mode, so what the SealedSecret does not name stays
     created: bool = False  # there was no Secret, and now there is one, even if the controller reports a failure
 
@@ -63,7 +63,7 @@ def predict(
     *,
     same_values: bool | None,
 ) -> Prediction:
-    """One reconcile. `same_values` says whether the Secret already holds what the SealedSecret unseals to.
+    """Predicts one reconcile. `same_values` says whether the Secret already holds what the SealedSecret unseals to.
 
     The Secret counts as immutable only if its `immutable` is True, so pass it through `with_immutability` first.
     """
@@ -71,7 +71,7 @@ def predict(
     if secret is None:
         if invalid := tuple(_invalid(wanted, sealed)):
             return Prediction(wanted, invalid)
-        refused = not may_update(sealed, wanted, controller)  # it checks even a Secret that it has just created
+        refused = not may_update(sealed, wanted, controller)  # the controller checks even a Secret it has just created
         return Prediction(wanted, (Failure(cause=Cause.NOT_MANAGED),) if refused else (), created=True)
     if not may_update(sealed, secret, controller):
         return Prediction(secret, (Failure(cause=Cause.NOT_MANAGED),))
@@ -89,7 +89,7 @@ def predict(
 
 
 def has_effect(flag: str, flags: dict[str, bool], controller: ControllerSummary | None) -> bool:
-    """A controller ignores an annotation that came after its version."""
+    """Whether the annotation is set, and the controller is new enough to know it."""
     return flags.get(flag, False) and (flag not in _FLAG_FEATURES or _supports(controller, _FLAG_FEATURES[flag]))
 
 
@@ -122,7 +122,7 @@ def names_every_key(secret: SecretSnapshot) -> bool:
 
 
 def foreign_data_writes(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> list[ManagedFieldsEntry]:
-    """The controller's field manager has no fixed name, but it is the one that writes the status."""
+    """Data writes by anyone but the controller, which is recognised as the manager that writes the status."""
     controller = status_managers(sealed) or [USUAL_MANAGER]
     return [
         write
@@ -150,7 +150,7 @@ def _infer_immutable(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> bo
     writes = secret.managed_fields or ()
     setter = next((write for write in writes if "immutable" in write.fields), None)
     if setter is None:
-        # Every Secret has a type. If nobody holds that field, the record was reset and may lack this one too.
+        # Every Secret has a type. If no manager owns that field, managedFields were reset and prove nothing.
         return False if any("type" in write.fields for write in writes) else None
     if _only_created(setter, secret) and any(_changed_data_after(setter, other) for other in writes):
         return False
@@ -160,7 +160,7 @@ def _infer_immutable(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> bo
 
 
 def _only_created(write: ManagedFieldsEntry, secret: SecretSnapshot) -> bool:
-    """Whether it filled the Secret at its creation, and so cannot have made it immutable after others changed it."""
+    """Whether this entry dates from the Secret's creation. If so, it set `immutable` before anyone changed the data."""
     # Once others have taken all of its keys, the API server lists the data map with no "." in it.
     filled = write.made_data or ("data" in write.fields and not write.keys)
     return filled and bool(write.time and secret.created_at and write.time <= secret.created_at)

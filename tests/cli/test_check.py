@@ -185,7 +185,7 @@ def item(key, text):
         ("quota", template(metadata={"annotations": SKIP_OWNER}), 1, "failed", "skip-owner-needs-managed"),
     ],
 )
-def test_a_manifest_is_rehearsed_against_a_dump(recording, change, code, state, finding):
+def test_a_manifest_is_forecast_against_a_dump(recording, change, code, state, finding):
     done = forecast(recording, change)
     assert (done.code, done.item["state"], done.codes[:1]) == (code, state, [finding] if finding else [])
 

@@ -34,7 +34,7 @@ STATES = [
 ]
 
 
-class Trial(NamedTuple):
+class Example(NamedTuple):
     origin: str
     trait: str
     action: str
@@ -49,12 +49,12 @@ class Trial(NamedTuple):
 
 
 class Stage:
-    """All trials side by side in one namespace, where they can share their ciphertext."""
+    """All examples side by side in one namespace, where they can share their ciphertext."""
 
     def __init__(self, cluster, namespace, actions):
         self.cluster, self.namespace = cluster, namespace
         self.first, self.second = (cluster.seal(namespace, values=canaries(n), scope="namespace-wide") for n in (1, 2))
-        self.trials = [Trial(*state, action) for state in STATES for action in actions]
+        self.examples = [Example(*state, action) for state in STATES for action in actions]
         # Without retries, a Secret that is annotated late stays as it is until the action.
         cluster.controller.restart("--max-unseal-retries=0", "--rate-limit=100", "--rate-limit-burst=100")
         self.each(self.create)
@@ -63,7 +63,7 @@ class Stage:
 
     def each(self, step):
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(step, self.trials))
+            list(pool.map(step, self.examples))
 
         def all_handled():
             found = self.cluster.list("SealedSecret", self.namespace)
@@ -71,50 +71,50 @@ class Stage:
 
         eventually(all_handled, timeout=120)
 
-    def create(self, trial):
-        if trial.origin in HAND_MADE:
-            fields = {"immutable": {"immutable": True}, "retyped": {"type": OTHER_TYPE}}.get(trial.trait, {})
+    def create(self, example):
+        if example.origin in HAND_MADE:
+            fields = {"immutable": {"immutable": True}, "retyped": {"type": OTHER_TYPE}}.get(example.trait, {})
             values = canaries(9, ("password", "username", "extra"))
-            self.cluster.create(secret(self.namespace, trial.name, values, labels={"team": "a"}, **fields), "helm")
-        template = {"metadata": {"annotations": UNSEALED.get(trial.origin, {})}}
-        if trial.origin in UNSEALED and trial.trait.startswith("immutable") and trial.trait != "immutable-edited":
-            template["immutable"] = "false" not in trial.trait
-        metadata = self.first["metadata"] | {"name": trial.name}
+            self.cluster.create(secret(self.namespace, example.name, values, labels={"team": "a"}, **fields), "helm")
+        template = {"metadata": {"annotations": UNSEALED.get(example.origin, {})}}
+        if example.origin in UNSEALED and example.trait.startswith("immutable") and example.trait != "immutable-edited":
+            template["immutable"] = "false" not in example.trait
+        metadata = self.first["metadata"] | {"name": example.name}
         self.cluster.create(self.first | {"metadata": metadata, "spec": self.first["spec"] | {"template": template}})
 
-    def disturb(self, trial):
+    def disturb(self, example):
         def patch(kind, changes):
-            self.cluster.patch(kind, self.namespace, trial.name, changes)
+            self.cluster.patch(kind, self.namespace, example.name, changes)
 
         edit = {"data": encoded(canaries(9, ("password", "extra")))}
-        if trial.origin in HAND_MADE:
-            patch("Secret", {"metadata": {"annotations": HAND_MADE[trial.origin]}})
-        elif trial.trait in ("edited", "immutable-false-edited"):
+        if example.origin in HAND_MADE:
+            patch("Secret", {"metadata": {"annotations": HAND_MADE[example.origin]}})
+        elif example.trait in ("edited", "immutable-false-edited"):
             patch("Secret", edit)
-        elif trial.trait == "immutable-edited":
+        elif example.trait == "immutable-edited":
             patch("Secret", edit | {"immutable": True})
-        elif trial.trait.endswith("resealed"):
+        elif example.trait.endswith("resealed"):
             patch("SealedSecret", {"spec": {"encryptedData": self.second["spec"]["encryptedData"]}})
-        elif trial.trait == "retyped":
+        elif example.trait == "retyped":
             patch("SealedSecret", {"spec": {"template": {"type": OTHER_TYPE}}})
-        elif trial.trait == "absent":
-            self.cluster.delete("Secret", self.namespace, trial.name)
+        elif example.trait == "absent":
+            self.cluster.delete("Secret", self.namespace, example.name)
 
-    def write(self, trial, writes):
+    def write(self, example, writes):
         for write in writes:
             if write.verb == "delete":
-                self.cluster.delete("Secret", self.namespace, trial.name)
+                self.cluster.delete("Secret", self.namespace, example.name)
             else:
                 patch = write.merge_patch()
-                self.cluster.patch(write.kind, self.namespace, trial.name, patch, "sealboard")
+                self.cluster.patch(write.kind, self.namespace, example.name, patch, "sealboard")
 
     def verdicts(self):
         config = Config(kubeconfig=self.cluster.kubeconfig)
         cache, now = survey(resolve_sources(config)[0], config), datetime.now(UTC)
         self.info = cache.info
         return {
-            trial: diagnose(cache, NamespacedName(self.namespace, trial.name), NO_FLEET, None, now)
-            for trial in self.trials
+            example: diagnose(cache, NamespacedName(self.namespace, example.name), NO_FLEET, None, now)
+            for example in self.examples
         }
 
     def data(self):
@@ -133,39 +133,39 @@ def shape(found, sealed):
 def test_the_controller_does_what_is_predicted_and_an_action_that_is_allowed_keeps_its_promise(cluster, namespace):
     stage = Stage(cluster, namespace, ACTIONS)
     before, data_before = stage.verdicts(), stage.data()
-    repairs = {trial: repair_of(before[trial], trial.action) for trial in stage.trials}
+    repairs = {example: repair_of(before[example], example.action) for example in stage.examples}
 
     # The writes of refused actions are made too, which shows whether the refusal was right.
-    stage.each(lambda trial: stage.write(trial, repairs[trial].writes()))
+    stage.each(lambda example: stage.write(example, repairs[example].writes()))
 
     after, data_after = stage.verdicts(), stage.data()
-    for trial, repair in repairs.items():
-        prediction, verdict = repair.prediction, after[trial]
-        old, new = data_before.get(trial.name, {}), data_after[trial.name]
-        assert {failure.cause for failure in verdict.sealed.status.failures} == prediction.causes, trial
+    for example, repair in repairs.items():
+        prediction, verdict = repair.prediction, after[example]
+        old, new = data_before.get(example.name, {}), data_after[example.name]
+        assert {failure.cause for failure in verdict.sealed.status.failures} == prediction.causes, example
         if prediction.failures:
-            assert new == old, trial
-            assert repair.refusal or trial.action == "resync", trial
+            assert new == old, example
+            assert repair.refusal or example.action == "resync", example
             continue
-        assert shape(verdict.secret, verdict.sealed) == shape(prediction.written, verdict.sealed), trial
-        assert encoded(trial.sealed_values).items() <= new.items(), trial
-        assert sorted(old.keys() - new.keys()) == repair.dropped_keys, trial
+        assert shape(verdict.secret, verdict.sealed) == shape(prediction.written, verdict.sealed), example
+        assert encoded(example.sealed_values).items() <= new.items(), example
+        assert sorted(old.keys() - new.keys()) == repair.dropped_keys, example
         if not repair.refusal:
-            assert repair.unmet(verdict.secret) == "", trial
+            assert repair_of(verdict, example.action).why_not_successful(verdict.secret) == "", example
             lost_values = not old.items() <= new.items()
             # A failed update does not tell whether the values would have changed too.
-            assert repair.may_lose_values == (lost_values or trial.trait == "retyped"), trial
-            assert (verdict.sealed.template.repaired == str(verdict.sealed.generation)) == lost_values, trial
+            assert repair.may_lose_values == (lost_values or example.trait == "retyped"), example
+            assert (verdict.sealed.template.repaired == str(verdict.sealed.generation)) == lost_values, example
 
-    for trial, repair in repairs.items():
+    for example, repair in repairs.items():
         if repair.refusal and repair.refusal.instead:
-            assert repairs[trial._replace(action=repair.refusal.instead)].refusal is None, trial
+            assert repairs[example._replace(action=repair.refusal.instead)].refusal is None, example
         # The button beside a finding leads to an action that works, or to a plan that has the way out.
-        offered = {finding.action for finding in item_report(stage.info, before[trial]).findings}
-        if trial.action.split()[0] in offered and trial.action in ("resync", "adopt own", "recreate"):
+        offered = {finding.action for finding in item_report(stage.info, before[example]).findings}
+        if example.action.split()[0] in offered and example.action in ("resync", "adopt own", "recreate"):
             refusal, will_fail = repair.refusal, repair.prediction.failures and repair.prediction.certain
-            assert (refusal.writes or "recreate" in refusal.reason) if refusal else not will_fail, trial
-    allowed = {trial.action for trial, repair in repairs.items() if not repair.refusal}
+            assert (refusal.writes or "recreate" in refusal.reason) if refusal else not will_fail, example
+    allowed = {example.action for example, repair in repairs.items() if not repair.refusal}
     assert allowed == set(ACTIONS)
 
 
@@ -173,25 +173,28 @@ def test_check_foretells_a_failure_or_a_lost_edit_exactly_where_applying_brings_
     stage = Stage(cluster, namespace, ("relabel", "reseal"))
     resealed = cluster.seal(namespace, values=canaries(3), scope="namespace-wide")["spec"]["encryptedData"]
     manifests = {}
-    for trial in stage.trials:
-        spec = cluster.get("SealedSecret", namespace, trial.name)["spec"]
-        if trial.action == "reseal":
+    for example in stage.examples:
+        spec = cluster.get("SealedSecret", namespace, example.name)["spec"]
+        if example.action == "reseal":
             spec["encryptedData"] = resealed
         else:
             spec["template"].setdefault("metadata", {})["labels"] = {"tier": "b"}
-        manifests[trial.name] = stage.first | {"metadata": stage.first["metadata"] | {"name": trial.name}, "spec": spec}
+        manifests[example.name] = stage.first | {
+            "metadata": stage.first["metadata"] | {"name": example.name},
+            "spec": spec,
+        }
 
     stdin = json.dumps(list(manifests.values())).encode()
     items = sealboard("check", "-f", "-", "-o", "json", stdin=stdin, **settings(dev=(cluster, cluster))).json["items"]
-    foretold, data_before = {item["name"]: item for item in items}, stage.data()
-    stage.each(lambda trial: cluster.patch("SealedSecret", namespace, trial.name, manifests[trial.name]))
+    forecast_items, data_before = {item["name"]: item for item in items}, stage.data()
+    stage.each(lambda example: cluster.patch("SealedSecret", namespace, example.name, manifests[example.name]))
 
     after, data_after = stage.verdicts(), stage.data()
-    for trial in stage.trials:
-        item, old = foretold[trial.name], data_before.get(trial.name, {})
-        assert item["state"] == ("synced" if after[trial].sealed.status.synced else "failed"), trial
+    for example in stage.examples:
+        item, old = forecast_items[example.name], data_before.get(example.name, {})
+        assert item["state"] == ("synced" if after[example].sealed.status.synced else "failed"), example
         # To take over the sealed keys of a hand-made Secret is what its annotation asks for.
-        keys = ("extra",) if trial.origin in HAND_MADE else ("password", "extra")
+        keys = ("extra",) if example.origin in HAND_MADE else ("password", "extra")
         by_hand = old.items() & encoded(canaries(9, keys)).items()
-        is_lost = not by_hand <= data_after[trial.name].items()
-        assert ("edit-will-be-lost" in {finding["code"] for finding in item["findings"]}) == is_lost, trial
+        is_lost = not by_hand <= data_after[example.name].items()
+        assert ("edit-will-be-lost" in {finding["code"] for finding in item["findings"]}) == is_lost, example
