@@ -79,7 +79,7 @@ services:
     <<: *hardened
     image: redis:8-alpine
     user: redis
-    # Messages pile up while no worker runs. Any may be dropped, since a sweep sends them again.
+    # Any message may be dropped, since a sweep sends it again.
     command: [redis-server, --save, "", --maxmemory, 128mb, --maxmemory-policy, allkeys-lru,
               --requirepass, "${REDIS_PASSWORD:?run deploy/init-compose.sh first}"]
     environment:

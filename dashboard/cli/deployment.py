@@ -1,4 +1,4 @@
-"""What `web`, `worker` and `beat` share."""
+"""The flags and start-up checks that `web`, `worker` and `beat` share."""
 
 import socket
 from argparse import ArgumentParser
@@ -32,7 +32,7 @@ def listen_for_probes(address: str | None) -> socket.socket | None:
 
 
 def prepare(config: Config) -> None:
-    """Separate processes share nothing but these settings, so a default would leave each with a state of its own."""
+    """Checks the settings and starts Django. With defaults, each process would get its own database and key."""
     if missing := [name for name in (*_SCHEMES, "secret_key") if not getattr(config, name)]:
         variables = ", ".join(f"SEALBOARD_{name.upper()}" for name in missing)
         raise UsageError(

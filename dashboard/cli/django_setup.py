@@ -1,4 +1,4 @@
-"""For the commands that need the database."""
+"""Sets Django up for the commands that need the database, and turns its faults into one-line errors."""
 
 import os
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def start_django(config: Config) -> None:
 
 @contextmanager
 def open_database(config: Config, *, verify: bool = False) -> Iterator[None]:
-    """A database server is migrated by a step of its own, so that two processes never do it at once.
+    """Migrates SQLite. PostgreSQL is migrated in a separate step, so that two processes never do it at once.
 
     `verify` reads the whole embedded database, to find damage now and not when somebody opens a page.
     """

@@ -1,4 +1,4 @@
-"""Who may sign in, and what the settings themselves grant."""
+"""Who may sign in, and the grants that the settings file gives."""
 
 import re
 from typing import Annotated, Literal
@@ -26,7 +26,7 @@ Patterns = Annotated[Names, AfterValidator(valid_patterns)]
 
 
 class GrantConfig(Section):
-    """A role, limited to these clusters and namespaces. An empty list is no limit."""
+    """A role, limited to these clusters and namespaces. An empty list means all."""
 
     role: RoleName
     clusters: Patterns = ()

@@ -48,7 +48,7 @@ class RouteConfig(Section):
         return url and SecretStr(url.get_secret_value().strip())
 
     @model_validator(mode="after")
-    def _leads_somewhere(self) -> Self:
+    def _has_a_destination(self) -> Self:
         if not self.apprise and not self.webhook_url:
             raise ValueError("a route needs apprise, webhook_url or both")
         if self.webhook_url and len(self.signing_key) < MIN_KEY_BYTES:

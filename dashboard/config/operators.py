@@ -12,16 +12,17 @@ FieldPath = Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*){0
 
 class Reads(Section):
     path: FieldPath
-    namespace: FieldPath | None = None  # where this Secret is, if that field is set
+    namespace: FieldPath | None = None  # the field that holds this Secret's namespace
     labels: dict[str, str] = Field(default_factory=dict)
 
 
 class Creates(Section):
-    """A Secret named at `path`, or else after `name`, in which {name} is the object's own."""
+    """A Secret whose name is in the field at `path`, or else is `name`, with {name} replaced by the object's."""
 
     path: FieldPath | None = None
     name: str = Field(default="", pattern=r"^([a-z0-9.-]|\{name\})*$")
-    unless: dict[FieldPath, tuple[str, ...]] = Field(default_factory=dict)  # set to one of these; to anything if none
+    # Each of these matches when a field has one of the listed values, or has any value if none is listed.
+    unless: dict[FieldPath, tuple[str, ...]] = Field(default_factory=dict)
     shared_if: dict[FieldPath, tuple[str, ...]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -37,7 +38,7 @@ class Operator(Section):
     kind: str = Field(pattern=r"^[A-Z][A-Za-z0-9]*(\.[a-z0-9-]+)+$")
     plural: str = Field(pattern=r"^[a-z][a-z0-9-]*$")
     namespaced: bool = True
-    secret_namespace: FieldPath | None = None  # where its Secrets are, if not beside it
+    secret_namespace: FieldPath | None = None  # the field that holds its Secrets' namespace, if not its own
     reads: tuple[Reads, ...] = ()
     creates: tuple[Creates, ...] = ()
 

@@ -49,7 +49,7 @@ INHERITED = ("namespaces", "secret_namespaces", "secrets_field_selector", "statu
 
 
 class ClusterConfig(Section):
-    """One `[clusters.NAME]` table. None falls back on the top-level setting."""
+    """One `[clusters.NAME]` table. Where a field of INHERITED is None, the top-level setting applies."""
 
     context: str | None = None
     kubeconfig: Path | None = None
@@ -65,30 +65,32 @@ class ClusterConfig(Section):
 
 
 class Intervals(Section):
-    sweep: Seconds = 2  # beat looks for clusters without a poller, and for due work
-    heartbeat: Seconds = 5  # a poller proves that its cluster still answers
-    freshness: Seconds = 25  # how long that proof lasts
-    watch: Seconds = 10  # the watches that freshness rests on are reopened, which proves that they still work
-    lease: Seconds = 20
+    """In seconds. docs/settings.md and docs/actions.md say when to change each."""
+
+    sweep: Seconds = 2  # between two searches for clusters without a poller, and for jobs that are due
+    heartbeat: Seconds = 5  # between two checks that a cluster still answers
+    freshness: Seconds = 25  # how long a cluster stays fresh after its rows were proven current
+    watch: Seconds = 10  # until the watches of SealedSecrets and Secrets are reopened, to prove that they work
+    lease: Seconds = 20  # until another worker takes over from a poller that has stopped renewing
     request: Seconds = 15  # time-out of one call to a cluster
     retry: Seconds = 5  # longest pause before a failed read is tried again
-    timed_list: Seconds = 15  # where watching is denied
-    relist: Seconds = 3600
-    recheck_access: Seconds = 60  # a denied or absent kind is asked for again
+    timed_list: Seconds = 15  # between two lists, where watching is denied
+    relist: Seconds = 3600  # between two lists, where watching works
+    recheck_access: Seconds = 60  # until a denied or absent kind is asked for again
     settle: Seconds = 0.05  # changes this close together are stored together
-    confirm: Seconds = 1  # the longest that new drift waits for a direct read to agree
-    refresh: Seconds = 0.25  # a poller looks for requests to read again
-    fleet: Seconds = 10  # findings that depend on other clusters are looked at again
-    pending_grace: Seconds = 60  # until a generation that nobody handled becomes a warning
-    probe: Seconds = 1.1  # between two questions to a controller, which allows 2 a second
-    probe_retry: Seconds = 300
-    certificate: Seconds = 3600
-    owners: Seconds = 300  # owners that no watch covers are read again
-    page: Seconds = 1  # an open page asks for changes
-    action_poll: Seconds = 0.1  # a worker looks whether what an action waits for has come
-    action_turn: Seconds = 3  # it then leaves its thread to other actions
-    action_lease: Seconds = 30  # until another worker takes over from one that has gone silent
-    action_grace: Seconds = 2  # a failure must last this long, since the controller retries
+    confirm: Seconds = 1  # the longest that new drift waits for a direct read to confirm it
+    refresh: Seconds = 0.25  # between two checks for requests to read an object again
+    fleet: Seconds = 10  # between two checks of the findings that depend on other clusters
+    pending_grace: Seconds = 60  # until a generation that the controller has not handled becomes a warning
+    probe: Seconds = 1.1  # between two requests to a controller, which allows 2 a second
+    probe_retry: Seconds = 300  # until a controller that did not answer is asked again
+    certificate: Seconds = 3600  # between two reads of a controller's certificate
+    owners: Seconds = 300  # between two reads of an owner whose kind is not watched
+    page: Seconds = 1  # between two requests of an open page for changes
+    action_poll: Seconds = 0.1  # between two checks by a waiting action
+    action_turn: Seconds = 3  # how long a waiting action keeps its thread before it lets others run
+    action_lease: Seconds = 30  # until another worker takes over from one that has stopped renewing
+    action_grace: Seconds = 2  # a failure counts only after this long, since the controller retries
     action_timeout: Seconds = 120  # for the fresh read, for the writes, and for the controller's answer
     action_expiry: Seconds = 900  # an action that no worker has started by then is refused
 
@@ -138,7 +140,7 @@ class Config(Section):
 
     @property
     def file_lists_clusters(self) -> bool:
-        """The settings file alone chose the clusters, and by name, so one that it lacks was dropped on purpose."""
+        """True if only the settings file names the clusters. A cluster that it lacks was then dropped on purpose."""
         return self._file_lists_clusters
 
     def chat_grants(self, key: str) -> tuple[GrantConfig, ...]:

@@ -1,4 +1,4 @@
-"""The folder that holds the embedded database and the generated session key, for its owner's eyes only."""
+"""The folder that holds the embedded database and the generated session key, which only their owner may read."""
 
 import os
 import secrets
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dashboard.errors import UsageError
 
-USED_MARK = "database-used"  # tells a database that has lost its content from one that never had any
+USED_MARK = "database-used"  # if this file exists, an empty database has lost its content and is not a new one
 
 
 def prepare(folder: Path) -> Path:
@@ -22,10 +22,10 @@ def prepare(folder: Path) -> Path:
 
 
 def database_file(folder: Path) -> Path:
-    # SQLite gives its side files the database's mode.
+    # SQLite gives its -wal and -shm files the mode of the database.
     path = _private_file(folder, "sealboard.sqlite3", _empty_database())
     if not path.stat().st_size and (path.parent / USED_MARK).exists():
-        # SQLite would take it for a new database, and hide the loss.
+        # SQLite would treat an empty file as a new database, which would hide the loss.
         raise UsageError(f"{path}: the database is cut short. Restore it from a backup, or delete it to start afresh")
     return path
 
@@ -36,7 +36,7 @@ def mark_database_used(folder: Path) -> None:
 
 def _empty_database() -> bytes:
     with closing(sqlite3.connect(":memory:")) as database:
-        database.execute("PRAGMA user_version = 0")  # any write gives it a header
+        database.execute("PRAGMA user_version = 0")  # any write adds the header, so the file is never empty
         return database.serialize()
 
 

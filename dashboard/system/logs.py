@@ -1,4 +1,4 @@
-"""Logging that cannot carry a value: an exception is logged by its type and place, never by its message."""
+"""Keeps secret values out of logs: an exception is logged by its type and stack, never by its message."""
 
 import json
 import logging
@@ -34,7 +34,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def describe(error: BaseException | None) -> str:
-    """An unexpected exception's message may quote the object that was being read."""
+    """The types and stacks of the whole chain. A message could quote the object that was being read."""
     chain: list[BaseException] = []
     while error is not None and error not in chain:
         chain.append(error)
@@ -44,7 +44,7 @@ def describe(error: BaseException | None) -> str:
 
 
 def capture_everything() -> None:
-    """Python prints warnings and uncaught exceptions by itself, with their messages and never as JSON."""
+    """Sends warnings and uncaught exceptions to the log. Python would print them itself, messages included."""
     logging.captureWarnings(True)
     sys.excepthook = lambda _, error, __: log.critical("The process failed", exc_info=error)
     threading.excepthook = lambda failure: log.critical("A thread failed", exc_info=failure.exc_value)

@@ -5,7 +5,7 @@ import resource
 from dashboard.config import Config
 
 WANTED = 10_240  # macOS refuses more
-RESERVED = 96  # for the pollers' watches, the workers and the logs
+RESERVED = 96  # files kept for the pollers' watches, the workers and the logs
 PER_CONNECTION = 3  # its socket, and SQLite's two files while its request runs
 
 

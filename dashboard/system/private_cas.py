@@ -12,7 +12,7 @@ from dashboard.errors import UsageError
 
 
 def share_with_requests() -> None:
-    """Single sign-on and most of Apprise use `requests`, which takes one file: so it gets its own CAs and these."""
+    """Single sign-on and most of Apprise use `requests`. It takes one file, so this joins its CAs with ours."""
     if not (named := os.environ.get("SSL_CERT_FILE")):
         return
     own = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE") or certifi.where()
@@ -24,7 +24,7 @@ def share_with_requests() -> None:
     except OSError as error:
         raise UsageError(f"cannot copy SSL_CERT_FILE to a temporary file: {error.strerror}") from None
     os.environ["REQUESTS_CA_BUNDLE"] = bundle.name
-    certifi.where = lambda: bundle.name  # Apprise's IRC, XMPP and AMQP ask this, and have no setting
+    certifi.where = lambda: bundle.name  # Apprise's IRC, XMPP and AMQP call this, and have no setting for CAs
 
 
 def _read(variable: str, path: str) -> bytes:

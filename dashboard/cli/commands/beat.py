@@ -12,6 +12,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, config: Config) -> int:
     prepare(config)
-    from dashboard.runtime import beat
+    from dashboard.runtime import beat  # it needs Django set up
 
     return beat.run(config, listen_for_probes(args.probes))

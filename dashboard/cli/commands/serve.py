@@ -27,8 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, config: Config) -> int:
     config = open_files.fit_to_limit(_with_sources(config, fall_back=args.example_if_unconfigured))
-    with _only_server_of(config), listen(config.bind) as listener, open_database(config, verify=True):
-        from dashboard.runtime import embedded
+    with _lock_data_dir(config), listen(config.bind) as listener, open_database(config, verify=True):
+        from dashboard.runtime import embedded  # it needs Django set up
 
         return embedded.serve(config, listener)
 
@@ -57,7 +57,7 @@ def _with_sources(config: Config, *, fall_back: bool) -> Config:
     return config
 
 
-def _only_server_of(config: Config) -> IO[str]:
+def _lock_data_dir(config: Config) -> IO[str]:
     folder = data_dir.prepare(config.data_dir)
     try:
         lock = (folder / "serve.lock").open("w")

@@ -16,6 +16,6 @@ def run(args: Namespace, config: Config) -> int:
     config = open_files.fit_to_limit(config)
     prepare(config)
     with listen(config.bind) as listener:
-        from dashboard.runtime import web
+        from dashboard.runtime import web  # it needs Django set up
 
         return web.run(config, listener)

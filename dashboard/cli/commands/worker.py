@@ -12,13 +12,13 @@ MAX_THREADS = 256
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("work", choices=DEFAULT_THREADS, help="`actions` also sends alerts, sweeps and prunes")
     defaults = ", ".join(f"{count} for {work}" for work, count in DEFAULT_THREADS.items())
-    parser.add_argument("--threads", type=_count, metavar="N", help=f"each cluster holds one; default: {defaults}")
+    parser.add_argument("--threads", type=_count, metavar="N", help=f"each cluster needs one; default: {defaults}")
     add_probes(parser)
 
 
 def run(args: Namespace, config: Config) -> int:
     prepare(config)
-    from dashboard.runtime import worker
+    from dashboard.runtime import worker  # it needs Django set up
 
     return worker.run(args.work, args.threads or DEFAULT_THREADS[args.work], listen_for_probes(args.probes))
 

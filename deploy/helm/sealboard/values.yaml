@@ -33,7 +33,7 @@ cluster:
   #   namespaces  Those in secretNamespaces, which may not include a controller's. It cannot see a missing or edited
   #               Secret elsewhere, where objects are `unknown`, nor a deleted sealing key.
   #   none        Status only. It cannot see a missing or edited Secret, nor a deleted sealing key: an object is
-  #               `synced` on the controller's word, and marked as not checked.
+  #               `synced` by the controller's status alone, and marked as not checked.
   secrets: ""
   secretNamespaces: []
 

@@ -38,7 +38,7 @@ spec:
           {{- else }}
           command: [sealboard, web, --bind, "0.0.0.0:8000"]
           lifecycle:
-            # Requests keep coming until every proxy has heard that the pod is going.
+            # Requests keep coming until every proxy has learned that the pod is terminating.
             preStop:
               exec:
                 command: [sleep, "5"]
