@@ -5,11 +5,13 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import pytest
 from django.conf import settings
 from django.core.management import call_command
 
 from dashboard.diagnosis.reports.verdict_report import secret_checked
+from dashboard.diagnosis.verdict import Verdict
 from dashboard.files.dumps import read_dump
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, SealedSecret
 from dashboard.polling.dumps import record_dump
@@ -68,6 +70,20 @@ def test_secrets_that_were_not_checked_are_marked(rows):
         ("prod", "identity"),  # its Secret has no managedFields
     }
     assert [row.secret_checked for row in rows] == [secret_checked(row.verdict) for row in rows]
+
+
+def keys_in(value, path=()):
+    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    return {path}.union(*(keys_in(child, (*path, key)) for key, child in children))
+
+
+def test_no_stored_field_of_a_verdict_is_ignored(upgrade):
+    """msgspec skips a field that it does not know, so a rename without `field(name=...)` would raise no error."""
+    stored = [row["verdict_json"] for row in upgrade[0]["dashboard_evidence"]]
+    assert stored
+    for document in stored:
+        again = msgspec.json.encode(msgspec.json.decode(document, type=Verdict))
+        assert keys_in(msgspec.json.decode(document)) <= keys_in(msgspec.json.decode(again))
 
 
 def test_every_verdict_and_timeline_opens(rows):

@@ -6,6 +6,8 @@ Kustomization, which gives the repository and shows whether the tool would undo 
 
 from fnmatch import fnmatchcase
 
+from msgspec.structs import replace
+
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.fleet import Fleet
 from dashboard.diagnosis.objects.delivery import (
@@ -26,72 +28,54 @@ from dashboard.diagnosis.objects.snapshot import NamespacedName, SealedSecretSna
 def find_deliveries(cache: ClusterCache, fleet: Fleet, sealed: SealedSecretSnapshot) -> tuple[DeliveredBy, ...]:
     """Returns the tools that deliver the SealedSecret, starting with the one closest to Git."""
     found: dict[str, DeliveredBy] = {}
-    for tracking in sorted(sealed.marks, key=lambda tracking: tracking.tool):
-        if tracking.tool == "argocd" or tracking.tool == "instance":
-            if "argocd" not in found and (application := _application(cache, fleet, sealed, tracking)):
+    for mark in sorted(sealed.marks, key=lambda mark: mark.tool):
+        if mark.tool == "argocd" or mark.tool == "instance":
+            if "argocd" not in found and (application := _application(cache, fleet, sealed, mark)):
                 found["argocd"] = application
-        elif tracking.tool == "flux":
-            found["flux"] = _kustomization(cache, sealed, tracking)
+        elif mark.tool == "flux":
+            found["flux"] = _kustomization(cache, sealed, mark)
         else:
-            found[tracking.tool] = DeliveredBy(tool=tracking.tool, name=tracking.name, namespace=tracking.namespace)
+            found[mark.tool] = DeliveredBy(tool=mark.tool, name=mark.name, namespace=mark.namespace)
     return tuple(found[tool] for tool in TOOL_KINDS if tool in found)
 
 
 def _application(
-    cache: ClusterCache, fleet: Fleet, sealed: SealedSecretSnapshot, tracking: TrackingMetadata
+    cache: ClusterCache, fleet: Fleet, sealed: SealedSecretSnapshot, mark: TrackingMetadata
 ) -> DeliveredBy | None:
-    candidates = [("", application) for application in cache.applications(tracking.name)]
-    candidates += sorted(fleet.applications(tracking.name), key=lambda pair: (pair[0], pair[1].namespace))
-    candidates = [pair for pair in candidates if tracking.namespace in ("", pair[1].namespace)]
-    listing = [pair for pair in candidates if str(sealed.key) in (pair[1].sealed_secrets or ())]
-    if tracking.tool == "instance":
+    """Argo CD can deliver from another cluster, so Applications of that name in the whole fleet are candidates."""
+    candidates = [("", app) for app in cache.applications(mark.name)]
+    candidates += sorted(fleet.applications(mark.name), key=lambda pair: (pair[0], pair[1].namespace))
+    candidates = [(cluster, app) for cluster, app in candidates if mark.namespace in ("", app.namespace)]
+    listing_it = [(cluster, app) for cluster, app in candidates if str(sealed.key) in (app.sealed_secrets or ())]
+    if mark.tool == "instance":
         # Helm charts set this label too, so an Application of that name that lists only other resources is unrelated.
-        candidates = [pair for pair in candidates if pair[1].sealed_secrets is None and not pair[0]]
-    for cluster, application in listing or candidates:
-        pause = _pause(application, sealed, tracking)
-        return DeliveredBy(
-            tool="argocd",
-            name=application.name,
-            namespace=application.namespace,
-            cluster=cluster,
-            seen=True,
-            origins=application.origins,
-            pause=pause,
-            self_heal=application.self_heal and not pause and not _ignores(application, sealed),
-        )
-    return (
-        DeliveredBy(tool="argocd", name=tracking.name, namespace=tracking.namespace)
-        if tracking.tool == "argocd"
-        else None
-    )
+        candidates = [(cluster, app) for cluster, app in candidates if app.sealed_secrets is None and not cluster]
+    if not listing_it and not candidates:
+        return DeliveredBy(tool="argocd", name=mark.name, namespace=mark.namespace) if mark.tool == "argocd" else None
+    cluster, app = (listing_it or candidates)[0]
+    pause = _pause(app, sealed, mark)
+    heals = app.self_heal and not pause and not _ignores(app, sealed)
+    named = DeliveredBy(tool="argocd", name=app.name, namespace=app.namespace, cluster=cluster)
+    return replace(named, seen=True, origins=app.origins, pause=pause, self_heal=heals)
 
 
-def _kustomization(cache: ClusterCache, sealed: SealedSecretSnapshot, tracking: TrackingMetadata) -> DeliveredBy:
-    found = cache.get(KUSTOMIZATION, NamespacedName(tracking.namespace, tracking.name))
+def _kustomization(cache: ClusterCache, sealed: SealedSecretSnapshot, mark: TrackingMetadata) -> DeliveredBy:
+    named = DeliveredBy(tool="flux", name=mark.name, namespace=mark.namespace)
+    found = cache.get(KUSTOMIZATION, NamespacedName(mark.namespace, mark.name))
     if not isinstance(found, FluxKustomization):
-        return DeliveredBy(
-            tool="flux", name=tracking.name, namespace=tracking.namespace, pause="exempt" if tracking.exempt else None
-        )
+        return replace(named, pause="exempt" if mark.exempt else None)
     source = cache.get(found.source_kind, NamespacedName(found.source_namespace or found.namespace, found.source_name))
     repository = source.repository if isinstance(source, FluxSource) else ""
     origin = SourceLocation(repository=repository, path=found.path, revision=found.revision)
-    pause = _pause(found, sealed, tracking)
+    pause = _pause(found, sealed, mark)
     heals = not pause and not _ignores(found, sealed)
-    return DeliveredBy(
-        tool="flux",
-        name=tracking.name,
-        namespace=tracking.namespace,
-        seen=True,
-        origins=(origin,),
-        pause=pause,
-        self_heal=heals,
-    )
+    return replace(named, seen=True, origins=(origin,), pause=pause, self_heal=heals)
 
 
-def _pause(gitops: GitOpsObject, sealed: SealedSecretSnapshot, tracking: TrackingMetadata) -> Pause | None:
+def _pause(gitops: GitOpsObject, sealed: SealedSecretSnapshot, mark: TrackingMetadata) -> Pause | None:
     if gitops.deleted_at:
         return "deleting"
-    if tracking.exempt:
+    if mark.exempt:
         return "exempt"
     # These come before `unlisted`, because a suspended or failing tool's list of resources can be out of date.
     if gitops.pause in ("suspended", "failing"):
@@ -103,8 +87,8 @@ def _pause(gitops: GitOpsObject, sealed: SealedSecretSnapshot, tracking: Trackin
 
 def _ignores(gitops: GitOpsObject, sealed: SealedSecretSnapshot) -> bool:
     return any(
-        any(fnmatchcase(sealed.namespace, pattern) for pattern in target.namespaces)
-        and any(fnmatchcase(sealed.name, pattern) for pattern in target.names)
-        and selects(target.labels, sealed.labels) is not False
-        for target in gitops.ignored
+        any(fnmatchcase(sealed.namespace, pattern) for pattern in rule.namespaces)
+        and any(fnmatchcase(sealed.name, pattern) for pattern in rule.names)
+        and selects(rule.labels, sealed.labels) is not False
+        for rule in gitops.ignored
     )

@@ -1,6 +1,7 @@
 """Builds the graph of one SealedSecret's ownership chain. docs/ownership.md describes the edges."""
 
 from collections.abc import Container, Iterable
+from typing import Any
 
 from dashboard.diagnosis.evidence.consumers import ConsumerSummary
 from dashboard.diagnosis.evidence.facts import ObjectFacts
@@ -28,29 +29,11 @@ class _GraphBuilder:
         self.nodes: dict[tuple[str, ...], Node] = {}
         self.edges: dict[tuple[str, str, str], Edge] = {}
 
-    def node(
-        self,
-        kind: str,
-        namespace: str,
-        name: str,
-        *,
-        presence: Presence = "present",
-        cluster: str = "",
-        facts: dict[str, str] | None = None,
-        deleted_uid: str = "",
-    ) -> str:
+    def node(self, kind: str, namespace: str, name: str, deleted_uid: str = "", **fields: Any) -> str:
         """Ids are numbers, so they reveal no hidden name. `deleted_uid` tells a deleted owner from its successor."""
-        address = (kind, namespace, name, cluster, deleted_uid)
+        address = (kind, namespace, name, fields.get("cluster", ""), deleted_uid)
         if address not in self.nodes:
-            self.nodes[address] = Node(
-                id=f"n{len(self.nodes)}",
-                kind=kind,
-                namespace=namespace,
-                name=name,
-                cluster=cluster,
-                presence=presence,
-                facts=facts or {},
-            )
+            self.nodes[address] = Node(id=f"n{len(self.nodes)}", kind=kind, namespace=namespace, name=name, **fields)
         return self.nodes[address].id
 
     def link(self, edge: Edge) -> None:
@@ -84,7 +67,7 @@ class _GraphBuilder:
 
     def deliveries(self, deliveries: Iterable[DeliveredBy], target: str) -> None:
         for delivery in deliveries:
-            facts = {
+            shown = {
                 field: ", ".join(dict.fromkeys(values))
                 for field in ("repository", "path", "revision")
                 if (values := [value for origin in delivery.origins if (value := getattr(origin, field))])
@@ -95,14 +78,14 @@ class _GraphBuilder:
                 delivery.name,
                 presence="present" if delivery.seen else "unseen",
                 cluster=delivery.cluster,
-                facts=facts,
+                facts=shown,
             )
             self.link(Edge(source=source, target=target, relation="delivers", note=delivery.label))
 
     def consumers(self, consumers: Iterable[ConsumerSummary], secret: str, faults: Faults) -> None:
         for consumer in consumers:
-            facts = {"pods": str(consumer.pods)} if consumer.pods else {}
-            target = self.node(consumer.kind, consumer.namespace, consumer.name, facts=facts)
+            shown = {"pods": str(consumer.pods)} if consumer.pods else {}
+            target = self.node(consumer.kind, consumer.namespace, consumer.name, facts=shown)
             only_pulls = consumer.account and all(use.via == "imagePullSecrets" for use in consumer.uses)
             source = self.node(SERVICE_ACCOUNT, consumer.namespace, consumer.account) if only_pulls else secret
             note = listed(dict.fromkeys(map(describe_use, consumer.uses)))
