@@ -1,4 +1,6 @@
-from dashboard.admin import accounts, audit, cluster_data
+"""The Django admin, which edits users, groups, grants and tokens, and lists stored data read-only."""
+
+from dashboard.admin import accounts, read_only
 from dashboard.admin.base import site
 
-__all__ = ["accounts", "audit", "cluster_data", "site"]
+__all__ = ["accounts", "read_only", "site"]

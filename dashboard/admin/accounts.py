@@ -1,4 +1,4 @@
-"""Users, groups, grants and tokens."""
+"""The admin's pages for users, groups, grants and tokens."""
 
 from typing import Any
 
@@ -14,13 +14,13 @@ from django.utils.html import format_html_join
 from dashboard.access.principal import principal_of
 from dashboard.access.resending import ALREADY_SENT, safe_to_resend
 from dashboard.admin.base import site
+from dashboard.admin.effective_access import Holder, access_of, granted_without_a_row, why_inactive
 from dashboard.admin.forms import GrantForm, TokenForm
-from dashboard.admin.in_effect import Holder, access_of, granted_without_a_row, why_idle
 from dashboard.models import AuditEntry, Grant, OidcIdentity, Token
 
 
 class UnlimitedAdminsOnly:
-    """Whoever may edit a grant may give themselves any, so this is for those who have everything already."""
+    """Anyone who can edit grants can give themselves any role, so only admins of everything may use these pages."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return principal_of(request).is_unlimited_admin
@@ -65,14 +65,14 @@ class AccountAdmin(UnlimitedAdminsOnly, admin.ModelAdmin):  # type: ignore[type-
 
 
 def _saved(response: HttpResponse, obj: Model) -> HttpResponse:
-    """Marks success where the answer is no redirect, as in a pop-up."""
+    """Tells `safe_to_resend` that the form was saved, even if the response is not a redirect, as in a pop-up."""
     response["Content-Location"] = reverse(f"admin:{obj._meta.app_label}_{obj._meta.model_name}_change", args=[obj.pk])
     return response
 
 
 def _audit(request: HttpRequest, obj: Any, verb: str, note: str = "") -> None:
     who = principal_of(request)
-    obj = type(obj).objects.get(pk=obj.pk)  # its grants were fetched before the change
+    obj = type(obj).objects.get(pk=obj.pk)  # its prefetched grants are from before the change
     held = f"{obj.holder}: {obj}" if isinstance(obj, Grant) else f"{obj}: {'; '.join(access_of(obj))}"
     groups = ", ".join(obj.groups.values_list("name", flat=True)) if isinstance(obj, User) else ""
     parts = [held, groups and f"Groups: {groups}", f"It {obj.life}" if isinstance(obj, Token) else "", note]
@@ -138,7 +138,7 @@ class GrantAdmin(AccountAdmin):
         return super().changelist_view(request, {"granted_without_a_row": granted_without_a_row})
 
     def in_effect(self, grant: Grant) -> str:
-        return f"no: {reason}" if (reason := why_idle(grant.holder)) else "yes"
+        return f"no: {reason}" if (reason := why_inactive(grant.holder)) else "yes"
 
 
 class TokenGrantInline(GrantInline):
@@ -176,7 +176,7 @@ class TokenAdmin(AccountAdmin):
         obj.save(update_fields=("name", "expires_at") if change else None)  # never undoes a revocation made meanwhile
 
     def response_add(self, request: HttpRequest, obj: Model, post_url_continue: str | None = None) -> HttpResponse:
-        """A page of its own, since a message would put the secret in a cookie."""
+        """Shows the secret on a page of its own, because Django would store a message in a cookie."""
         context = site.each_context(request) | {"title": f"Token {obj}", "token": obj, "secret": request.new_token}  # type: ignore[attr-defined]
         return _saved(TemplateResponse(request, "admin/sealboard/new_token.html", context), obj)
 

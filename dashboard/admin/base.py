@@ -1,4 +1,4 @@
-"""The admin goes by grants alone: Django's staff flag and model permissions mean nothing here."""
+"""The admin site. Only grants decide what it shows; Django's staff flag and model permissions are ignored."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ class Site(admin.AdminSite):
         return bool(principal_of(request).rules)
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        """Not public, so the middleware has sent strangers to the one sign-in page, which is throttled."""
+        """Shows no form. The middleware has already sent anonymous users to the throttled sign-in page."""
         if not self.has_permission(request):
             raise PermissionDenied("You have no grant.")
         return redirect("admin:index")
@@ -59,7 +59,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return False
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Django allows any lookup on a model's own fields, which would let one spell out a hidden column."""
+        """Django allows any lookup on a model's own fields, which would let a user guess a hidden column's value."""
         return lookup in {each if isinstance(each, str) else each.parameter_name for each in self.list_filter}  # type: ignore[union-attr]
 
 

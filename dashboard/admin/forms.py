@@ -1,4 +1,4 @@
-"""Forms in which the widest access and the longest life are choices, never what an empty field means."""
+"""Forms for grants and tokens. An empty field never means "all clusters" or "never expires"; those must be chosen."""
 
 from datetime import timedelta
 from typing import Any

@@ -1,4 +1,4 @@
-"""Finds what a user typed, among what they may see."""
+"""Finds the cluster or SealedSecret that a user named, among those that they may see."""
 
 from dashboard import queries
 from dashboard.access.principal import Principal
@@ -16,6 +16,8 @@ MAX_LINES = 5
 
 
 class NoAnswerError(Exception):
+    """The command cannot be carried out. `message` is the reply that says why."""
+
     def __init__(self, *message: Part) -> None:
         super().__init__()
         self.message = message
@@ -32,7 +34,7 @@ def check_cluster(principal: Principal, slug: str) -> None:
 
 
 def find(command: SlashCommand, verb: str, typed: str) -> SealedSecret:
-    """By NAME, NAMESPACE/NAME or CLUSTER/NAMESPACE/NAME. It never guesses."""
+    """Takes NAME, NAMESPACE/NAME or CLUSTER/NAMESPACE/NAME. Unless exactly one matches, it raises with the choices."""
     parts = reversed(typed.split("/", 2))
     fields = dict(zip(("name", "namespace", "cluster__slug"), parts, strict=False))
     rows = queries.sealed_secrets(command.principal, queries.Filters(sort="cluster")).filter(**fields)

@@ -15,7 +15,7 @@ from dashboard.notify.messages.markup import DOT
 
 @dataclass(frozen=True)
 class SlashCommand:
-    """A verified request. Slack and Mattermost name these fields alike."""
+    """A request that is known to come from the vendor. Slack and Mattermost use the same field names."""
 
     vendor: str
     service: ChatService
@@ -31,13 +31,13 @@ class SlashCommand:
 
     @property
     def trigger(self) -> str:
-        """What this team calls the command."""
+        """The name under which this team installed the command, such as "/sealboard"."""
         trigger = self.form.get("command", "")
         return trigger if re.fullmatch(r"/[\w-]{1,128}", trigger) else "/sealboard"
 
     @property
     def words(self) -> list[str]:
-        """Forgives a capital from a phone's keyboard, and what a name picks up when it is copied from a message."""
+        """Ignores capitals, and the markup that comes along when a name is copied from a message."""
         text = self.form.get("text", "").replace(DOT, ".").replace("\0", "?")
         return re.sub("[`*]", " ", text).lower().split()
 
@@ -50,13 +50,13 @@ class SlashCommand:
 
     @property
     def digest(self) -> str:
-        """Both vendors make a new response_url and trigger_id each time that a command is typed."""
+        """Identifies a replay. Both vendors make a new response_url and trigger_id whenever a command is typed."""
         fields = [self.form.get(name) for name in ("team_id", "user_id", "text", "trigger_id", "response_url")]
         return hashlib.sha256(repr([self.vendor, *fields]).encode()).hexdigest()
 
     @property
     def reply_path(self) -> str:
-        """Empty unless the response_url is on the configured host."""
+        """The path of the response_url, or empty if that URL is not on the configured host."""
         url = self.form.get("response_url", "")
         if origin_of(url) != origin_of(self.service.url):
             return ""

@@ -44,7 +44,7 @@ def _is_genuine(service: ChatService, request: HttpRequest, body: bytes, form: d
         verifier = SignatureVerifier(service.signing_secret.get_secret_value())
         try:
             return verifier.is_valid_request(body, dict(request.headers))
-        except (ValueError, TypeError, OverflowError):  # it trusts the headers to be well-formed
+        except (ValueError, TypeError, OverflowError):  # the verifier raises on malformed headers
             return False
     token = (
         service.tokens.get(form.get("team_id", ""), service.token) if isinstance(service, MattermostConfig) else None

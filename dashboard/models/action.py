@@ -8,7 +8,7 @@ from dashboard.models.sealed import SealedSecret
 
 
 class RequestedJob(Job):
-    """Names its requester in text, so that it outlives the user or token."""
+    """A job that somebody asked for. It stores the requester as text, so that it outlives the user or token."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     type = models.CharField(max_length=20)
@@ -22,7 +22,7 @@ class RequestedJob(Job):
 
 
 class BulkAction(RequestedJob):
-    """One action on many objects. Its worker drives the members, a few at a time in each cluster."""
+    """One action on many objects. Its worker runs the member actions, a few at a time in each cluster."""
 
     digest = models.CharField(max_length=64)
     cancelled_at = models.DateTimeField(null=True, blank=True)
@@ -93,7 +93,7 @@ class Action(RequestedJob):
 
 
 class IdempotencyKey(models.Model):
-    """Apart from the action, since a request that joins one under way brings a key of its own."""
+    """One action can have several keys, because a request that repeats a running action may have a new key."""
 
     actor_ref = models.CharField(max_length=300)
     key = models.CharField(max_length=255)

@@ -6,7 +6,7 @@ from dashboard.models.job import JobQuerySet
 
 
 class ChatReply(Outgoing):
-    """A slash command that asked for an action. The row makes a replay harmless, and carries the outcome back."""
+    """A slash command that asked for an action. The row detects a replay, and is the job that sends the outcome."""
 
     vendor = models.CharField(max_length=20)
     request_digest = models.CharField(max_length=64, unique=True)

@@ -1,4 +1,4 @@
-"""The one way to claim, retry and sweep background work. The row is the truth; a message only wakes a worker."""
+"""Background work as rows that workers claim. A Celery message only wakes a worker, so losing one loses no work."""
 
 from datetime import timedelta
 from typing import Any, Self, TypeVar
@@ -28,7 +28,7 @@ class Job(models.Model):
         abstract = True
 
     def hold(self, seconds: float, **changes: Any) -> None:
-        """Saves the changes and keeps others away for that long: to extend a claim, or to try again later."""
+        """Saves the changes, and lets no worker claim the job for that long. With 0, it releases the job."""
         self._save_if_held(due_at=timezone.now() + timedelta(seconds=seconds), **changes)
 
     def finish(self, **changes: Any) -> None:
@@ -47,7 +47,7 @@ AnyJob = TypeVar("AnyJob", bound=Job)
 
 class JobQuerySet(models.QuerySet[AnyJob]):
     def due(self) -> Self:
-        """Never started, ready for another try, or abandoned by a worker that died."""
+        """Jobs that are new, ready for another attempt, or abandoned by a worker that died."""
         return self.filter(due_at__lte=timezone.now())
 
     def claim(self, pk: Any, seconds: float) -> AnyJob | None:

@@ -10,6 +10,7 @@ import yaml
 
 from dashboard import __version__
 from dashboard.config import Config
+from dashboard.diagnosis.actions.kinds import WRITING_KINDS
 from dashboard.kube.sources import resolve_sources
 from dashboard.kube.watch.resources import plan_listings
 from tests.deploy.chart import ACTIONS, CHART, Manifests, Permission, helm, render
@@ -74,17 +75,17 @@ def test_the_proxy_is_granted_only_for_probing_and_only_to_the_controller(probe)
     assert chart.permissions("sealboard-actions") == set()
 
 
-@pytest.mark.parametrize(
-    ("action", "on_secrets"),
-    [("resync", "list"), ("release", "list"), ("adopt", "list patch"), ("recreate", "list create delete")],
-)
-def test_an_action_adds_its_own_verbs_where_secrets_are_read(action, on_secrets):
+@pytest.mark.parametrize("action", WRITING_KINDS)
+def test_an_action_adds_its_own_verbs_where_secrets_are_read(action):
+    rbac = dict(WRITING_KINDS[action].rbac)
+    on_proxy = rbac.pop("services/proxy", ())
     chart = render(cluster={"secrets": "namespaces", "secretNamespaces": ["shop"]}, actions=[action])
     assert chart.permissions("sealboard-actions") == {
         Permission("get", "namespaces", None, "kube-system"),
         *(Permission(verb, "sealedsecrets.bitnami.com", "shop") for verb in ("list", "patch")),
-        *(Permission(verb, "secrets", "shop") for verb in on_secrets.split()),
-        *(Permission("create", "services/proxy", "kube-system", name) for name in PROXY if action == "recreate"),
+        Permission("list", "secrets", "shop"),
+        *(Permission(verb, resource, "shop") for resource, verbs in rbac.items() for verb in verbs),
+        *(Permission(verb, "services/proxy", "kube-system", name) for name in PROXY for verb in on_proxy),
     }
     assert chart.settings["allow_actions"] == [action]
 

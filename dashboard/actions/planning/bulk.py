@@ -1,7 +1,8 @@
-"""Plans, accepts and cancels bulk actions. One has one plan and one confirmation, and a *member* action per object."""
+"""Plans, accepts and cancels bulk actions. A bulk action has one plan, and one *member* action for each object."""
 
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
@@ -55,19 +56,14 @@ def request_bulk(
     """
     selection = digest_of(chosen_by)
     plan, members = _plan(principal, rows, type, policy)
-    outcome = _objection(principal, plan, idempotency_key)
-    if not outcome and not dry_run:
-        outcome = _repeat(principal, plan, confirm, idempotency_key, selection)
-    outcome = outcome or requests.check_plan(plan, name_of(type, policy), confirm, dry_run)
-    if outcome is None:
-        try:
-            return _accept(principal, plan, members, idempotency_key, selection)
-        except IntegrityError:  # an identical request was stored first
-            outcome = _repeat(principal, plan, confirm, idempotency_key, selection) or Refused(
-                "The same action has only just run."
-            )
-    places = {(each.cluster, each.namespace) for each in plan.plans + plan.skipped}
-    _audit_bulk(principal, type, requests.AUDITED_AS[outcome.__class__], outcome.text, places, expires=dry_run)
+    selected = plan.plans + plan.skipped
+    permitted = any(each.permitted for each in selected) if selected else principal.can_anywhere(role_for(type))
+    repeat = partial(_repeat, principal, plan, confirm, idempotency_key, selection)
+    accept = partial(_accept, principal, plan, members, idempotency_key, selection)
+    outcome = requests.decide(plan, name_of(type, policy), permitted, confirm, dry_run, idempotency_key, repeat, accept)
+    if not isinstance(outcome, Accepted) or outcome.repeated:
+        places = {(each.cluster, each.namespace) for each in selected}
+        _audit_bulk(principal, type, requests.AUDITED_AS[outcome.__class__], outcome.text, places, expires=dry_run)
     return outcome
 
 
@@ -170,18 +166,9 @@ def _text(name: str, plans: list[Plan], skipped: list[Plan], refusal: str) -> st
     return f"{text} It skips {counted(len(skipped), 'object')}." if skipped else text
 
 
-def _objection(principal: Principal, plan: BulkPlan, idempotency_key: str) -> BulkOutcome | None:
-    role, selected = role_for(plan.type), plan.plans + plan.skipped
-    if not principal.can_anywhere(role) or (selected and not any(each.permitted for each in selected)):
-        return Forbidden(f"{name_of(plan.type, plan.policy)} takes the {role.name.lower()} role there.")
-    if bad_request(plan.type, plan.policy):
-        return Refused(plan.text)
-    return Refused(requests.BAD_KEY) if requests.is_bad_key(idempotency_key) else None
-
-
 def _repeat(
     principal: Principal, plan: BulkPlan, confirm: str, idempotency_key: str, selection: str
-) -> BulkOutcome | None:
+) -> Accepted[BulkReport] | Refused | None:
     alike = BulkAction.objects.filter(actor_ref=principal.key, type=plan.type, policy=plan.policy)
     if used := requests.used_key(principal, idempotency_key):
         earlier = alike.filter(keys=used).first()
@@ -198,7 +185,7 @@ def _repeat(
 
 def _accept(
     principal: Principal, plan: BulkPlan, members: Members, idempotency_key: str, selection: str
-) -> BulkOutcome:
+) -> Accepted[BulkReport]:
     bulk = BulkAction(
         type=plan.type,
         policy=plan.policy,

@@ -1,28 +1,38 @@
 """Decides on a request for one action, stores it and wakes a worker. Pages, the API, the admin and chat all call it."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from django.db import IntegrityError, transaction
 
 from dashboard.access.principal import Principal
 from dashboard.actions.audit import plan_entry
-from dashboard.actions.planning import outcomes
-from dashboard.actions.planning.outcomes import Accepted, Forbidden, NeedsConfirm, Outcome, Planned, Refused
-from dashboard.actions.planning.plans import Plan, bad_request, encode_plan, plan_action, title_of
-from dashboard.actions.status import action_report
+from dashboard.actions.planning.outcomes import (
+    Accepted,
+    Forbidden,
+    NeedsConfirm,
+    Outcome,
+    P,
+    Planned,
+    R,
+    Refused,
+    SwitchedOff,
+)
+from dashboard.actions.planning.plans import Plan, bad_request, encode_plan, plan_action, role_for, title_of
+from dashboard.actions.status import ActionReport, action_report
 from dashboard.celery import ACTIONS, wake
 from dashboard.models import Action, BulkAction, Cluster, SealedSecret
 from dashboard.models.action import IdempotencyKey
 
 MAX_KEY_LENGTH = 255
-BAD_KEY = f"The idempotency key must be printable text of at most {MAX_KEY_LENGTH} characters."
 REUSED_KEY = "This idempotency key was used for a different request."
 AUDITED_AS = {
-    Accepted: "repeated",
+    Accepted: "repeated",  # the first request is audited as "accepted" when its action is stored
     Planned: "planned",
     NeedsConfirm: "unconfirmed",
-    outcomes.SwitchedOff: "switched-off",
+    SwitchedOff: "switched-off",
     Forbidden: "forbidden",
     Refused: "refused",
 }
@@ -42,41 +52,50 @@ def request_action(
 ) -> Outcome:
     """Checks the principal's role, and audits the request whatever its outcome."""
     plan = plan_action(principal, target, type, policy)
-    outcome = _objection(plan, idempotency_key)
-    # A repeat is answered first, since the action that it repeats may by now have changed the plan.
-    if not outcome and not dry_run:
-        outcome = _repeat(principal, plan, idempotency_key)
-    outcome = outcome or check_plan(plan, title_of(plan), confirm, dry_run)
-    if outcome is None:
-        try:
-            return _accept(principal, new_action(principal, target, plan, bool(confirm)), plan, idempotency_key)
-        except IntegrityError:  # an identical request was stored first
-            outcome = _repeat(principal, plan, idempotency_key) or Refused("The same action has only just run.")
-    action_id = outcome.action.id if isinstance(outcome, Accepted) else None
-    audited_as = AUDITED_AS[outcome.__class__]
-    plan_entry(principal.name, principal.via, plan, audited_as, outcome.text, action_id=action_id).add(expires=dry_run)
+    repeat = partial(_repeat, principal, plan, idempotency_key)
+    accept = partial(_accept, principal, new_action(principal, target, plan, bool(confirm)), plan, idempotency_key)
+    outcome = decide(plan, title_of(plan), plan.permitted, confirm, dry_run, idempotency_key, repeat, accept)
+    if not isinstance(outcome, Accepted) or outcome.repeated:
+        action_id = outcome.action.id if isinstance(outcome, Accepted) else None
+        audited_as = AUDITED_AS[outcome.__class__]
+        entry = plan_entry(principal.name, principal.via, plan, audited_as, outcome.text, action_id=action_id)
+        entry.add(expires=dry_run)
     return outcome
 
 
-def check_plan(
-    plan: outcomes.P, title: str, confirm: str, dry_run: bool
-) -> Refused | Planned[outcomes.P] | outcomes.SwitchedOff[outcomes.P] | NeedsConfirm[outcomes.P] | None:
-    """The last check before a request is accepted, for one object or many. None means that it may go ahead."""
+def decide(
+    plan: P,
+    title: str,
+    permitted: bool,
+    confirm: str,
+    dry_run: bool,
+    idempotency_key: str,
+    repeat: Callable[[], Accepted[R] | Refused | None],
+    accept: Callable[[], Accepted[R]],
+) -> Accepted[R] | Planned[P] | NeedsConfirm[P] | SwitchedOff[P] | Forbidden | Refused:
+    """Every check of a request, in order, for one object or many. `accept` stores the request if all of them pass."""
+    if not permitted:
+        return Forbidden(f"{title} takes the {role_for(plan.type).name.lower()} role there.")
+    if reason := bad_request(plan.type, plan.policy):
+        return Refused(f"{title} is refused: {reason}.")
+    if len(idempotency_key) > MAX_KEY_LENGTH or not idempotency_key.isprintable():
+        return Refused(f"The idempotency key must be printable text of at most {MAX_KEY_LENGTH} characters.")
+    # A repeat is answered before the plan is checked, since the first request may by now have changed the plan.
+    if not dry_run and (earlier := repeat()):
+        return earlier
     if plan.refusal:
         return Refused(plan.text, plan)
     if dry_run:
         return Planned(plan.text, plan)
     if plan.switched_off:
-        return outcomes.SwitchedOff(f"{title} was not started: {plan.switched_off}.", plan)
-    if confirm and confirm != plan.digest:
-        return NeedsConfirm(f"The plan is no longer the one that was confirmed. {plan.text}", plan)
-    if plan.needs_confirm and not confirm:
-        return NeedsConfirm(f"The plan needs confirming. {plan.text}", plan)
-    return None
-
-
-def is_bad_key(key: str) -> bool:
-    return len(key) > MAX_KEY_LENGTH or not key.isprintable()
+        return SwitchedOff(f"{title} was not started: {plan.switched_off}.", plan)
+    if confirm != plan.digest and (confirm or plan.needs_confirm):
+        why = "is no longer the one that was confirmed" if confirm else "needs confirming"
+        return NeedsConfirm(f"The plan {why}. {plan.text}", plan)
+    try:
+        return accept()
+    except IntegrityError:  # an identical request was stored first
+        return repeat() or Refused("The same action has only just run.")
 
 
 def used_key(principal: Principal, key: str) -> IdempotencyKey | None:
@@ -123,15 +142,7 @@ def wake_on_commit(task: str, job: Action | BulkAction) -> None:
     transaction.on_commit(start_sender)
 
 
-def _objection(plan: Plan, idempotency_key: str) -> Outcome | None:
-    if not plan.permitted:
-        return Forbidden(f"{title_of(plan)} takes the {plan.role} role there.")
-    if reason := bad_request(plan.type, plan.policy):
-        return Refused(f"{title_of(plan)} is refused: {reason}.")
-    return Refused(BAD_KEY) if is_bad_key(idempotency_key) else None
-
-
-def _repeat(principal: Principal, plan: Plan, idempotency_key: str) -> Outcome | None:
+def _repeat(principal: Principal, plan: Plan, idempotency_key: str) -> Accepted[ActionReport] | Refused | None:
     """Answers with the earlier action if the key was used before, or if the same action has not ended yet."""
     alike = Action.objects.filter(
         cluster__slug=plan.cluster, namespace=plan.namespace, name=plan.name, type=plan.type, policy=plan.policy
@@ -148,7 +159,7 @@ def _repeat(principal: Principal, plan: Plan, idempotency_key: str) -> Outcome |
     return Accepted(report.text, report, repeated=True)
 
 
-def _accept(principal: Principal, action: Action, plan: Plan, idempotency_key: str) -> Outcome:
+def _accept(principal: Principal, action: Action, plan: Plan, idempotency_key: str) -> Accepted[ActionReport]:
     with transaction.atomic():
         action.save(force_insert=True)
         use_key(principal, idempotency_key, action=action)

@@ -4,16 +4,16 @@ from typing import Any
 
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.controllers import Controller
-from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, SEALED_SECRET, SECRET, NamespacedName, Snapshot
+from dashboard.diagnosis.objects.kinds import BY_KIND
+from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, SECRET, NamespacedName, Snapshot
 from dashboard.kube.client.connection import METADATA_LIST, METADATA_ONLY, Connection
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.redact import Redactor
 from dashboard.kube.watch.lister import find_raw
-from dashboard.kube.watch.resources import SEALED_SECRETS, SECRETS
+from dashboard.kube.watch.resources import SEALED_SECRETS, SECRETS, Resource
 
 PLACEHOLDER = "e30="  # "{}", which every type of Secret takes as a value
-_RESOURCES = {SEALED_SECRET: SEALED_SECRETS, SECRET: SECRETS}
 
 
 class ObjectWriter:
@@ -30,13 +30,13 @@ class ObjectWriter:
         if kind == SECRET:
             raw = find_raw(self._connection, SECRETS, key, METADATA_LIST)
             return None if raw is None else self._redactor.secret_row(raw.get("metadata", {}), None, None)
-        raw = find_raw(self._connection, _RESOURCES[kind], key)
+        raw = find_raw(self._connection, Resource.of(BY_KIND[kind]), key)
         return None if raw is None else self._redactor.redact(kind, raw)
 
     def patch(self, target: Snapshot, merge_patch: dict[str, Any], *, dry_run: bool = False) -> None:
         self._connection.request(
             "PATCH",
-            _RESOURCES[target.kind].path(*target.key),
+            Resource.of(BY_KIND[target.kind]).path(*target.key),
             query={"fieldManager": SEALBOARD_MANAGER, **({"dryRun": "All"} if dry_run else {})},
             body=merge_patch | {"metadata": merge_patch.get("metadata", {}) | _preconditions(target, dry_run)},
             accept=METADATA_ONLY,
@@ -46,9 +46,8 @@ class ObjectWriter:
     def delete(self, target: Snapshot, *, dry_run: bool = False) -> None:
         # With a body, the API server takes every option from it and ignores the query.
         options = {"preconditions": _preconditions(target, dry_run), "dryRun": ["All"] if dry_run else []}
-        self._connection.request(
-            "DELETE", _RESOURCES[target.kind].path(*target.key), body=options, accept=METADATA_ONLY
-        )
+        path = Resource.of(BY_KIND[target.kind]).path(*target.key)
+        self._connection.request("DELETE", path, body=options, accept=METADATA_ONLY)
 
     def is_immutable(self, secret: Snapshot) -> bool:
         """Metadata does not say, but the API server refuses even a dry run that takes immutability away."""

@@ -1,4 +1,4 @@
-"""What a user, a group or a token may do, in words, with where each grant comes from."""
+"""Describes what a user, a group or a token may do, and where each of its grants comes from."""
 
 from django.conf import settings
 from django.contrib.auth.models import Group, User
@@ -11,12 +11,12 @@ Holder = User | Group | Token
 
 def access_of(holder: Holder) -> list[str]:
     grants = _grants_of(holder)
-    if reason := why_idle(holder):
+    if reason := why_inactive(holder):
         return [f"no access: {reason}", *(f"not in effect: {grant}" for grant in grants)]
     return grants or ["no access"]
 
 
-def why_idle(holder: Holder) -> str:
+def why_inactive(holder: Holder) -> str:
     if isinstance(holder, Token) and holder.status != "active":
         return holder.status
     return "switched off" if isinstance(holder, User) and not holder.is_active else ""

@@ -1,4 +1,4 @@
-"""Read-only lists of the clusters and SealedSecrets that the principal may see, with the simple actions."""
+"""Read-only lists of the clusters, SealedSecrets and audit entries that the principal may see, with simple actions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from dashboard import actions, queries
 from dashboard.access.principal import Role, principal_of
@@ -18,7 +18,7 @@ from dashboard.actions.cluster_identity import accept_changed_identity
 from dashboard.actions.planning import outcomes
 from dashboard.admin.base import ClusterFilter, ReadOnlyAdmin, site
 from dashboard.diagnosis.actions.kinds import SIMPLE_KINDS
-from dashboard.models import Cluster, SealedSecret
+from dashboard.models import AuditEntry, Cluster, SealedSecret
 
 MAX_SHOWN = 50
 
@@ -120,6 +120,26 @@ class ClusterAdmin(ActingAdmin):
             level = messages.SUCCESS if entry.outcome == "succeeded" else messages.ERROR
             messages.add_message(request, level, f"{cluster.slug}: {entry.detail}")
         return None
+
+
+class AuditedClusterFilter(ClusterFilter):
+    field = "cluster"
+
+
+@admin.register(AuditEntry, site=site)
+class AuditAdmin(ReadOnlyAdmin):
+    list_display = ("at", "actor", "via", "event", "outcome", "cluster", "namespace", "name")
+    fields = (*list_display, "detail", "action_id", "plan")
+    list_filter = (AuditedClusterFilter, "via", "outcome")
+    search_fields = ("actor", "event", "namespace", "name")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return actions.audit_log(principal_of(request))
+
+    def plan(self, entry: AuditEntry) -> str:
+        plan = actions.audited_plan(entry)
+        lines = [plan.text, *(f"{write.text}: {write.state}" for write in plan.writes)] if plan else ["-"]
+        return format_html_join("", "<div>{}</div>", ((line,) for line in lines))
 
 
 def _request_bulk(request: HttpRequest, rows: QuerySet[SealedSecret], action: str) -> HttpResponse | None:
