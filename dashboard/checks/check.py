@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields
 
 from dashboard.checks.forecast import forecast
-from dashboard.checks.namespaces import Namespaces, check_namespaces
-from dashboard.checks.result import ClusterFindingReport, ClusterResult, Explained, Result, differences
+from dashboard.checks.namespaces import NamespaceCheck, check_namespaces
+from dashboard.checks.result import ClusterFindingReport, ClusterResult, ExplainedItem, Result, differences
 from dashboard.checks.survey import SurveyedCluster, diagnose_all, manifests_for, survey_all
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.absences import unchecked_absences
@@ -76,15 +76,15 @@ def _diagnosed(clusters: Sequence[SurveyedCluster], names: Sequence[NamespacedNa
     ]
 
 
-def _explained(cluster: SurveyedCluster, verdict: Verdict) -> Explained:
+def _explained(cluster: SurveyedCluster, verdict: Verdict) -> ExplainedItem:
     info = cluster.cache.info
     report = detail_report(info, verdict, seen_at=info.taken_at)
     shared = {field.name: getattr(report, field.name) for field in fields(report)}
-    return Explained(**shared, graph=graph_report(info, verdict))
+    return ExplainedItem(**shared, graph=graph_report(info, verdict))
 
 
 def _unexported(clusters: Sequence[SurveyedCluster]) -> dict[str, str]:
-    """A dump that was made without SealedSecrets must not pass for a cluster where all is well."""
+    """Errors for dumps that were made without SealedSecrets, which must not look like healthy clusters."""
     return {
         cluster.source.name: f"{cluster.source.name}: the dump lacks SealedSecrets; `sealboard dump` includes them"
         for cluster in clusters
@@ -94,9 +94,9 @@ def _unexported(clusters: Sequence[SurveyedCluster]) -> dict[str, str]:
 
 
 def _cluster_result(
-    cluster: SurveyedCluster, namespaces: Namespaces, asked_about: Sequence[NamespacedName] | None
+    cluster: SurveyedCluster, namespaces: NamespaceCheck, asked_about: Sequence[NamespacedName] | None
 ) -> ClusterResult:
-    """`asked_about` is None for a check of everything. A key in it without a namespace stands for any namespace."""
+    """`asked_about` is None for a check of everything. A name in it without a namespace matches any namespace."""
     info = cluster.cache.info
     diagnosed = diagnose_cluster(cluster.cache, None, cluster.now).findings
     found = [*namespaces.absent, *(finding for finding in diagnosed if not isinstance(finding, NamespaceAbsent))]
@@ -117,7 +117,7 @@ def _cluster_result(
 
 
 def _concerns(finding: ClusterFinding, keys: Sequence[NamespacedName]) -> bool:
-    if isinstance(finding, NamespaceAbsent):  # the user named it too
+    if isinstance(finding, NamespaceAbsent):  # the user named that namespace, so it is always relevant
         return True
     subject = finding.subject()
     return any(finding.affects(key) if key.namespace else subject and subject.name == key.name for key in keys)

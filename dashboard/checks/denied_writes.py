@@ -1,10 +1,10 @@
-"""For `sealboard check -f`: whether the API server would deny the controller's write of a Secret."""
+"""Forecasts whether the API server would deny the controller's write of a Secret."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from dashboard.checks.survey import SurveyedCluster
+from dashboard.checks.survey import SurveyedCluster, connect
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.evidence.unseal import UnsealEvidence
@@ -20,10 +20,10 @@ class Denial(NamedTuple):
     unchecked: tuple[Unchecked, ...] = ()
 
 
-def foresee_denials(
+def forecast_denials(
     cluster: SurveyedCluster, manifests: Sequence[SealedSecretSnapshot]
 ) -> dict[NamespacedName, Denial]:
-    """Call it before the manifests are applied to the cache, and only for those that would unseal."""
+    """Takes only manifests that would unseal. Call this before the forecast changes the cache."""
     cache, denials = cluster.cache, {}
     new_secrets: dict[str, list[NamespacedName]] = defaultdict(list)
     for manifest in manifests:
@@ -45,15 +45,14 @@ def _creates_secret(cache: ClusterCache, now: UnsealEvidence, manifest: SealedSe
 
 
 def _by_quotas(cluster: SurveyedCluster, new_secrets: dict[str, list[NamespacedName]]) -> dict[NamespacedName, Denial]:
-    """The manifests that come first get the room that is left."""
+    """If a quota has room for only some of the new Secrets, the first manifests get it."""
     if cluster.source.dump or not new_secrets:
         return _unchecked([key for keys in new_secrets.values() for key in keys], "a dump holds no ResourceQuotas")
-    from dashboard.kube.client.connection import Connection
     from dashboard.kube.client.quotas import room_for_secrets
 
     denials: dict[NamespacedName, Denial] = {}
     outage = ""
-    with Connection(cluster.source, cluster.cache.config.intervals.request) as connection:
+    with connect(cluster.source, cluster.cache.config) as connection:
         for namespace, keys in new_secrets.items():
             if outage:  # each namespace would wait for the same time-out
                 denials |= _unchecked(keys, outage)

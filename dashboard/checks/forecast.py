@@ -1,4 +1,4 @@
-"""`sealboard check -f`: what applying manifests would do."""
+"""The work of `sealboard check -f`: forecasts what applying manifests would do."""
 
 import time
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from dashboard.checks.denied_writes import foresee_denials
-from dashboard.checks.survey import PROBE_BUDGET, SurveyedCluster, at_once, default_namespace, manifests_for
+from dashboard.checks.denied_writes import forecast_denials
+from dashboard.checks.survey import PROBE_BUDGET, SurveyedCluster, at_once, connect, default_namespace, manifests_for
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Controller
 from dashboard.diagnosis.cluster.fleet import NO_FLEET, Fleet, fleet_of
@@ -38,30 +38,30 @@ from dashboard.kube.redact.sealed_secret.gotemplate import read_template
 if TYPE_CHECKING:
     from dashboard.kube.client.connection import Connection
 
-# Where kubeseal looks, for those who may not list Deployments.
+# kubeseal's default controller, assumed when the credentials may not list Deployments.
 _NAME = "sealed-secrets-controller"
-_USUAL = Controller(namespace="kube-system", name=_NAME, service=_NAME, port="http")
-# True of any update, or of the cluster whatever is applied.
-_NOT_THE_MANIFESTS_DOING = ("consumer-stale", "status-absent")
+_DEFAULT_CONTROLLER = Controller(namespace="kube-system", name=_NAME, service=_NAME, port="http")
+# These would be found after any update, or whatever the manifest says.
+_UNRELATED_FINDINGS = ("consumer-stale", "status-absent")
 _OUTCOMES = {
     State.SYNCED: "would unseal",
     State.FAILED: "would fail",
     State.DRIFTED: "would be drifted",
     State.PENDING: "would not be handled",
-    State.UNKNOWN: "cannot be foretold",
+    State.UNKNOWN: "cannot be forecast",
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Forecast(ItemReport):
-    """Its state and findings are those after applying."""
+    """An item whose state and findings are those that it would have after applying."""
 
     change: ManifestChange
     manifest: str
 
 
 class _Unsealing(NamedTuple):
-    failures: tuple[Failure, ...] | None = ()  # None when no controller would look at it
+    failures: tuple[Failure, ...] | None = ()  # None if no controller would handle the manifest
     probes: tuple[Probe, ...] = ()
     doubt: str = ""  # why it is not known whether the controller can unseal it
     unchecked: tuple[Unchecked, ...] = ()
@@ -69,26 +69,26 @@ class _Unsealing(NamedTuple):
 
 
 def forecast(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[Forecast]:
-    """Leaves each cache as its cluster would be."""
+    """Changes each cluster's cache to what applying the manifests would leave, and diagnoses that."""
     targets = [(cluster, manifests_for(cluster.source, given.manifests)) for cluster in clusters]
     changes = [{key: change_in(c.cache, manifest.sealed) for key, manifest in wanted.items()} for c, wanted in targets]
-    unsealings = at_once(lambda target: _Asker(target[0]).ask(target[1]), targets)
-    for (cluster, wanted), tried in zip(targets, unsealings, strict=True):
-        denials = foresee_denials(cluster, [wanted[key].sealed for key, each in tried.items() if each.failures == ()])
+    unsealings = at_once(lambda target: _UnsealForecaster(target[0]).ask(target[1]), targets)
+    for (cluster, wanted), by_key in zip(targets, unsealings, strict=True):
+        denials = forecast_denials(cluster, [wanted[key].sealed for key, each in by_key.items() if each.failures == ()])
         for key, denial in denials.items():
-            tried[key] = tried[key]._replace(failures=denial.failures, unchecked=denial.unchecked)
-        for key, unsealing in tried.items():
-            tried[key] = unsealing._replace(extra=_apply(cluster, wanted[key].sealed, unsealing))
+            by_key[key] = by_key[key]._replace(failures=denial.failures, unchecked=denial.unchecked)
+        for key, unsealing in by_key.items():
+            by_key[key] = unsealing._replace(extra=_apply(cluster, wanted[key].sealed, unsealing))
         namespace = default_namespace(cluster.source, (workload.key for workload in given.workloads))
         for workload in given.workloads:
             apply_workload(cluster.cache, replace(workload, namespace=workload.namespace or namespace), wanted)
-    # A cluster where unsealing was only assumed must not pass for one where the ciphertext works.
+    # Only clusters where unsealing was proven can show that a ciphertext works somewhere else.
     proven = [
-        c.cache for c, tried in zip(clusters, unsealings, strict=True) if not any(u.doubt for u in tried.values())
+        c.cache for c, by_key in zip(clusters, unsealings, strict=True) if not any(u.doubt for u in by_key.values())
     ]
     return [
-        _report(cluster, fleet_of(proven, cluster.cache), manifest, change[key], tried.get(key))
-        for (cluster, wanted), change, tried in zip(targets, changes, unsealings, strict=True)
+        _report(cluster, fleet_of(proven, cluster.cache), manifest, change[key], by_key.get(key))
+        for (cluster, wanted), change, by_key in zip(targets, changes, unsealings, strict=True)
         for key, manifest in wanted.items()
     ]
 
@@ -101,7 +101,7 @@ def _apply(cluster: SurveyedCluster, manifest: SealedSecretSnapshot, unsealing: 
     return extra
 
 
-class _Asker:
+class _UnsealForecaster:
     def __init__(self, cluster: SurveyedCluster) -> None:
         self._source, self._cache = cluster.source, cluster.cache
         self._deadline = time.monotonic() + PROBE_BUDGET
@@ -111,9 +111,7 @@ class _Asker:
         changed = {key: each for key, each in manifests.items() if change_in(self._cache, each.sealed) != "none"}
         if self._source.dump or not self._source.probe:
             return {key: self._unsealing(None, manifest) for key, manifest in changed.items()}
-        from dashboard.kube.client.connection import Connection
-
-        with Connection(self._source, self._cache.config.intervals.request) as connection:
+        with connect(self._source, self._cache.config) as connection:
             return {key: self._unsealing(connection, manifest) for key, manifest in changed.items()}
 
     def _unsealing(self, connection: "Connection | None", manifest: Manifest) -> _Unsealing:
@@ -125,13 +123,13 @@ class _Asker:
         if failures := _evident_failures(manifest):
             return _Unsealing(failures)
         if sealed.deprecated_data:
-            return _Unsealing(doubt="the deprecated spec.data is not tried")
+            return _Unsealing(doubt="the deprecated spec.data cannot be verified")
         if connection is None:
             why = "a dump has no controller to ask" if cache.info.is_dump else "probing is turned off"
             return _without_asking(cache, sealed, why)
         from dashboard.kube.controller.verifying import ManifestVerifier
 
-        controller = controller or _USUAL
+        controller = controller or _DEFAULT_CONTROLLER
         if controller.key not in self._unreachable:
             try:
                 verifier = ManifestVerifier(connection, cache, controller, sealed, manifest.raw)
@@ -157,15 +155,15 @@ def _without_asking(cache: ClusterCache, sealed: SealedSecretSnapshot, why: str)
 
 
 def _report(
-    cluster: SurveyedCluster, fleet: Fleet, manifest: Manifest, change: ManifestChange, tried: _Unsealing | None
+    cluster: SurveyedCluster, fleet: Fleet, manifest: Manifest, change: ManifestChange, unsealing: _Unsealing | None
 ) -> Forecast:
     key = manifest.sealed.key
     cluster.diagnose([key], fleet)
-    if tried:
-        cluster.verdicts[key] = _as_forecast(cluster.verdicts[key], tried)
+    if unsealing:
+        cluster.verdicts[key] = _as_forecast(cluster.verdicts[key], unsealing)
     verdict = cluster.verdicts[key]
     item = item_report(cluster.cache.info, verdict, seen_at=cluster.now, is_forecast=True)
-    if tried:
+    if unsealing:
         why = [finding.summary for finding in item.findings if verdict.cause] or [u.reason for u in item.unchecked]
         tail = f": {why[0].removesuffix('.')}" if why and (verdict.cause or item.state is State.UNKNOWN) else ""
         findings = [
@@ -180,17 +178,17 @@ def _report(
     return Forecast(**shared, change=change, manifest=manifest.place)
 
 
-def _as_forecast(verdict: Verdict, tried: _Unsealing) -> Verdict:
-    doubt, extra = tried.doubt, tried.extra
+def _as_forecast(verdict: Verdict, unsealing: _Unsealing) -> Verdict:
+    doubt, extra = unsealing.doubt, unsealing.extra
     findings = tuple(
-        # The same values, sealed again, would pass.
+        # New ciphertext may hold the same values, which an immutable Secret would accept.
         replace(finding, confidence=Confidence.LIKELY) if finding.code == "secret-immutable" else finding
         for finding in verdict.findings
-        if finding.code not in _NOT_THE_MANIFESTS_DOING
+        if finding.code not in _UNRELATED_FINDINGS
     )
     if extra.findings:
         findings = tuple(sorted((*findings, *extra.findings), key=lambda finding: RANK[finding.severity]))
-    unchecked = [*tried.unchecked, *(each for each in verdict.unchecked if each.check not in ("events", "probe"))]
+    unchecked = [*unsealing.unchecked, *(each for each in verdict.unchecked if each.check not in ("events", "probe"))]
     return replace(
         verdict,
         state=State.UNKNOWN if doubt and verdict.state is State.SYNCED else verdict.state,

@@ -1,27 +1,25 @@
-"""Whether the namespaces that a check is about exist. One that does not would look like one where all is well."""
+"""Checks that the namespaces being checked exist. A misspelt one would look like one where all is well."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from dashboard.checks.survey import SurveyedCluster, at_once, manifests_for
+from dashboard.checks.survey import SurveyedCluster, at_once, connect, manifests_for
 from dashboard.diagnosis.findings.base import error_if
 from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent, namespace_exists
 from dashboard.files.manifests import ManifestSet
 from dashboard.kube.client.errors import KubeError
 
 
-class Namespaces(NamedTuple):
-    """What was learnt of one cluster's."""
-
+class NamespaceCheck(NamedTuple):
     absent: list[NamespaceAbsent]
     unknown: list[str]
 
 
-def check_namespaces(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[Namespaces]:
-    """Call it before the manifests are applied to the cache, which puts objects into their namespaces.
+def check_namespaces(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[NamespaceCheck]:
+    """Call this before a forecast, which adds objects to the caches and so makes their namespaces seem to exist.
 
-    As with a name, it is enough that one source has the namespace, unless a manifest is to be applied there.
+    A namespace from `-n` need exist in only one source. One that a manifest names must exist in every source.
     """
     targets = {c.source.name: {key.namespace for key in manifests_for(c.source, given.manifests)} for c in clusters}
     answers = at_once(
@@ -30,7 +28,7 @@ def check_namespaces(clusters: Sequence[SurveyedCluster], given: ManifestSet) ->
     )
     somewhere = {name for answer in answers for name, exists in answer.items() if exists}
     return [
-        Namespaces(
+        NamespaceCheck(
             absent=[
                 NamespaceAbsent(
                     namespace=name,
@@ -51,10 +49,8 @@ def _existence(cluster: SurveyedCluster, names: Iterable[str]) -> dict[str, bool
     unknown = [name for name, exists in known.items() if exists is None]
     if cluster.source.dump or not unknown:
         return known
-    from dashboard.kube.client.connection import Connection
-
     # Credentials that may not list Namespaces can often get one.
-    with Connection(cluster.source, cluster.cache.config.intervals.request) as connection:
+    with connect(cluster.source, cluster.cache.config) as connection:
         for name in unknown:
             try:
                 connection.fetch("GET", f"/api/v1/namespaces/{quote(name, safe='')}")

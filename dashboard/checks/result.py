@@ -1,4 +1,4 @@
-"""The result of `sealboard check`, which is also its JSON."""
+"""The result of `sealboard check`, whose fields are its JSON, and the rule for its exit code."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ from dashboard.identity import fleet_id
 
 
 @dataclass(frozen=True, slots=True)
-class Explained(DetailReport):
+class ExplainedItem(DetailReport):
     graph: Graph
 
 
@@ -43,7 +43,7 @@ class Difference:
     namespace: str
     name: str
     states: dict[str, str]  # by cluster: a state, "absent" or "unseen"
-    missing_keys: dict[str, list[str]]  # by cluster: those that another cluster has
+    missing_keys: dict[str, list[str]]  # by cluster: the keys that only other clusters have
     text: str
 
 
@@ -56,7 +56,7 @@ class Result:
     not_found: list[str]
 
     def cluster_findings(self, severity: Severity) -> list[ClusterFindingReport]:
-        """Only those that concern what was asked about."""
+        """The clusters' findings of this severity that concern the objects being checked."""
         found = (finding for cluster in self.clusters for finding in cluster.findings)
         return [finding for finding in found if finding.relevant and finding.severity is severity]
 
@@ -67,13 +67,13 @@ class ExitRule:
     ignored: frozenset[str] = frozenset()
 
     def fails(self, result: Result) -> bool:
-        """Ignoring a finding leaves the state that it explains, so an object that is not synced always fails."""
+        """An object that is not synced always fails the check, even if the finding that explains it is ignored."""
         if result.not_found or any(item.state is not State.SYNCED for item in result.items):
             return True
         return any(finding.code not in self.ignored for finding in self._serious(result))
 
     def passed_over(self, result: Result) -> list[str]:
-        """The ignored codes that would have counted."""
+        """The ignored codes that would otherwise have failed the check."""
         return sorted({finding.code for finding in self._serious(result)} & self.ignored)
 
     def _serious(self, result: Result) -> Iterable[FindingReport]:
@@ -84,7 +84,7 @@ class ExitRule:
 
 
 def differences(clusters: Sequence[SurveyedCluster]) -> list[Difference]:
-    """Manifests whose state or keys differ between clusters, then those that some cluster lacks."""
+    """SealedSecrets whose state or keys differ between clusters, followed by those that some cluster lacks."""
     if len(clusters) < 2:
         return []
     keys = sorted({key for cluster in clusters for key in cluster.verdicts})

@@ -1,9 +1,9 @@
-"""Reads every source at once and diagnoses them as one fleet."""
+"""Reads each source once, all in parallel, and diagnoses them as one fleet."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import structs
 
@@ -19,6 +19,9 @@ from dashboard.files.manifests import Manifest, placed
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.sources import Source
 from dashboard.system.threads import DaemonPool
+
+if TYPE_CHECKING:
+    from dashboard.kube.client.connection import Connection
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,14 +44,20 @@ class SurveyedCluster:
         now = self.now
         self.verdicts |= {key: diagnose(self.cache, key, fleet, None, now) for key in keys}
 
-    def probe(self, fleet: Fleet, budget: float) -> None:
-        """Asks the controller about what failed to decrypt, and diagnoses that again."""
-        if self.source.dump or not any(verdict.items_to_probe for verdict in self.verdicts.values()):
-            return
-        from dashboard.kube.controller.probing import probe_cluster
+    def probe(self, fleet: Fleet) -> None:
+        """Asks the controller what the items that fail to decrypt were sealed for, and diagnoses those again."""
+        if not self.source.dump and any(verdict.items_to_probe for verdict in self.verdicts.values()):
+            from dashboard.kube.controller.probing import probe_cluster
 
-        keys = probe_cluster(self.source, self.cache.config, self.cache, self.verdicts.values(), budget=budget)
-        self.diagnose(keys, fleet)
+            self.diagnose(probe_cluster(self.source, self.cache, self.verdicts.values(), PROBE_BUDGET), fleet)
+
+
+def connect(source: Source, config: Config) -> "Connection":
+    # The Kubernetes client takes most of a second to load, and a dump does not need it. So throughout this package,
+    # the modules that use it are imported late.
+    from dashboard.kube.client.connection import Connection
+
+    return Connection(source, config.intervals.request)
 
 
 def at_once(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -57,15 +66,13 @@ def at_once(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Resul
 
 
 def survey(source: Source, config: Config) -> ClusterCache:
-    """Diagnose the result as of `cache.info.taken_at`, which is by the cluster's own clock."""
+    """Reads one source completely. `info.taken_at` of the result is by the cluster's own clock."""
     if source.dump:
         return read_dump(source.dump, source.name, config)
-    # Imported late: the client takes most of a second to load, and a dump does not need it.
-    from dashboard.kube.client.connection import Connection
     from dashboard.kube.watch.reader import Reader
 
     try:
-        with Connection(source, config.intervals.request) as connection:
+        with connect(source, config) as connection:
             reader = Reader(connection, source, config)
             reader.read_all()
             reader.cache.info = structs.replace(reader.cache.info, taken_at=connection.now())
@@ -77,7 +84,7 @@ def survey(source: Source, config: Config) -> ClusterCache:
 def survey_all(
     sources: Sequence[Source], config: Config, fallback: Callable[[Source], Iterable[str]] = lambda source: ()
 ) -> tuple[list[SurveyedCluster], dict[str, str]]:
-    """The clusters that could be read, and why the others could not.
+    """Returns the clusters that could be read, and an error message for each source that could not.
 
     Where the whole cluster may not be listed, the namespaces that `fallback` gives are read instead.
     """
@@ -96,13 +103,15 @@ def survey_all(
     for source, result in zip(sources, at_once(read, sources), strict=True):
         if isinstance(result, UsageError):
             errors[source.name] = str(result)
-        elif (twin := clusters.get(result.cache.info.identity)) is None or _reach(result) > _reach(twin):
+        elif (same := clusters.get(result.cache.info.identity)) is None or _readable_extent(result) > _readable_extent(
+            same
+        ):
             clusters[result.cache.info.identity] = result  # two contexts with one identity are one cluster
     return list(clusters.values()), errors
 
 
 def default_namespace(source: Source, objects: Iterable[NamespacedName]) -> str:
-    """Where kubectl would put those of the objects that name no namespace."""
+    """The namespace that kubectl would use for those of the objects that name none."""
     if len(source.namespaces) == 1:
         return source.namespaces[0]
     if source.dump or all(key.namespace for key in objects):
@@ -123,7 +132,7 @@ def manifests_for(source: Source, manifests: Sequence[Manifest]) -> dict[Namespa
     return by_key
 
 
-def _reach(cluster: SurveyedCluster) -> tuple[int, int]:
+def _readable_extent(cluster: SurveyedCluster) -> tuple[int, int]:
     return len(cluster.cache.sealed_keys()), -len(list(cluster.cache.coverage.gaps()))
 
 
@@ -133,4 +142,4 @@ def diagnose_all(
     caches = [cluster.cache for cluster in clusters]
     for cluster in clusters:
         cluster.diagnose(sorted(filter(wanted, cluster.cache.sealed_keys())), fleet_of(caches, cluster.cache))
-    at_once(lambda cluster: cluster.probe(fleet_of(caches, cluster.cache), PROBE_BUDGET), clusters)
+    at_once(lambda cluster: cluster.probe(fleet_of(caches, cluster.cache)), clusters)

@@ -1,16 +1,15 @@
-"""Follows SealedSecrets in one source until each has an answer."""
+"""The work of `sealboard wait`: reads SealedSecrets in one source again and again until each has an answer."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from threading import Event
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
-from dashboard.checks.survey import SurveyedCluster, default_namespace, manifests_for, survey
+from dashboard.checks.survey import SurveyedCluster, connect, default_namespace, manifests_for, survey
 from dashboard.config import Config
-from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
@@ -21,15 +20,16 @@ from dashboard.diagnosis.waiting import Answer, Unconfirmed, WaitOutcome, answer
 from dashboard.errors import UsageError
 from dashboard.files.manifests import Manifest
 from dashboard.kube.client.errors import KubeError
-from dashboard.kube.redact.fields import at, mappings
+from dashboard.kube.redact.fields import at
 from dashboard.kube.redact.sealed_secret.spec import spec_differences
 from dashboard.kube.sources import Source
+from dashboard.kube.watch.resources import SEALED_SECRETS
 
 if TYPE_CHECKING:
     from dashboard.kube.watch.reader import Reader
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.0
-READ_ALL_EVERY = 15.0  # for the controller and the consumers; objects that are waited for are read every round
+READ_ALL_EVERY = 15.0  # seconds between reads of controllers and consumers; the rest is read every round
 
 
 class WaitStatus(NamedTuple):
@@ -37,12 +37,12 @@ class WaitStatus(NamedTuple):
     key: NamespacedName
     answer: Answer
     info: ClusterInfo | None = None
-    verdict: Verdict | None = None  # only of the version that is waited for
+    verdict: Verdict | None = None  # None until the cluster holds the version that is waited for
     confirming: bool = False  # one more read will settle the answer
 
 
 class Waiter:
-    """`run` is for a thread of its own, and tells of every look through `report`."""
+    """Waits in one source. `run` blocks, so give it a thread. It calls `report` after every read of an object."""
 
     def __init__(
         self,
@@ -55,9 +55,9 @@ class Waiter:
         if manifests and source.dump:
             raise UsageError("a dump does not hold whole specs: wait for a name, or use `sealboard check -f`")
         self._manifests = manifests_for(source, manifests)
-        home = default_namespace(source, names)
+        default = default_namespace(source, names)
         self.keys = list(
-            self._manifests or dict.fromkeys(NamespacedName(name.namespace or home, name.name) for name in names)
+            self._manifests or dict.fromkeys(NamespacedName(name.namespace or default, name.name) for name in names)
         )
         self.source = structs.replace(source, namespaces=tuple(sorted({key.namespace for key in self.keys})))
         self._config, self._report = config, report
@@ -67,13 +67,12 @@ class Waiter:
 
     def run(self, stop: Event) -> None:
         if self.source.dump:
-            self._look_at_dump()
+            self._read_dump()
             return
-        from dashboard.kube.client.connection import Connection
         from dashboard.kube.watch.reader import Reader
 
         try:
-            with Connection(self.source, self._config.intervals.request) as connection:
+            with connect(self.source, self._config) as connection:
                 # Without probing, since the service proxy can hang for a certificate that no wait needs.
                 reader = Reader(connection, structs.replace(self.source, probe=False), self._config)
                 reader.read_all()
@@ -81,7 +80,7 @@ class Waiter:
         except KubeError as error:
             raise UsageError(f"{self.source.name}: {error}") from None
 
-    def _look_at_dump(self) -> None:
+    def _read_dump(self) -> None:
         cluster = SurveyedCluster(self.source, survey(self.source, self._config))
         cluster.diagnose(filter(cluster.cache.sealed, self.keys), NO_FLEET)
         for key in self.keys:
@@ -89,7 +88,6 @@ class Waiter:
             self._report(WaitStatus(self.source.name, key, answer(verdict), cluster.cache.info, verdict))
 
     def _follow(self, reader: "Reader", stop: Event) -> None:
-
         waiting, pause, read_at = list(self.keys), FIRST_PAUSE, time.monotonic()
         while waiting:
             try:
@@ -97,24 +95,20 @@ class Waiter:
                     reader.read_all()
                     read_at = time.monotonic()
                 for key in list(waiting):
-                    progress = self._look(reader, key)
-                    if progress.answer.outcome is not WaitOutcome.WAITING:
+                    status = self._read_status(reader, key)
+                    if status.answer.outcome is not WaitOutcome.WAITING:
                         waiting.remove(key)
-                    self._report(progress)
+                    self._report(status)
             except KubeError as error:  # an outage in the middle of a wait may pass
-                self._report_outage(reader.cache, waiting, str(error))
+                stale = answer(None, stale=True)
+                outage = stale._replace(reason=f"{stale.reason}: {error}")
+                for key in waiting:
+                    self._report(WaitStatus(self.source.name, key, outage, reader.cache.info))
             if waiting and stop.wait(pause):
                 return
             pause = min(pause * 1.5, LONGEST_PAUSE)
 
-    def _report_outage(self, cache: ClusterCache, keys: Iterable[NamespacedName], why: str) -> None:
-        silent = answer(None, stale=True)
-        for key in keys:
-            self._report(
-                WaitStatus(self.source.name, key, silent._replace(reason=f"{silent.reason}: {why}"), cache.info)
-            )
-
-    def _look(self, reader: "Reader", key: NamespacedName) -> WaitStatus:
+    def _read_status(self, reader: "Reader", key: NamespacedName) -> WaitStatus:
         unconfirmed, read_at = self._unconfirmed.pop(key, None), datetime.now(UTC)
         reader.reread(key)
         cache, name = reader.cache, self.source.name
@@ -131,13 +125,11 @@ class Waiter:
         return WaitStatus(name, key, result, cache.info, verdict, confirming=unconfirmed is not None)
 
     def _differences(self, reader: "Reader", sealed: SealedSecretSnapshot) -> list[str]:
-        """Against the very generation that was diagnosed."""
-        from dashboard.kube.watch.resources import SEALED_SECRETS
+        """Compares the manifest with the generation that was diagnosed, even if the cluster has a newer one now."""
+        from dashboard.kube.watch.lister import find_raw
 
-        if (sealed.uid, sealed.generation) not in self._compared:
-            query = {"fieldSelector": f"metadata.name={sealed.name}"}
-            reply = reader.connection.request("GET", SEALED_SECRETS.path(sealed.namespace), query=query)
-            for held in mappings(reply.get("items")):
-                version = at(held, "metadata").get("uid", ""), at(held, "metadata").get("generation", 1)
-                self._compared[version] = spec_differences(self._manifests[sealed.key].raw, held)
-        return self._compared.get((sealed.uid, sealed.generation), ["generation"])
+        diagnosed = sealed.uid, sealed.generation
+        if diagnosed not in self._compared and (held := find_raw(reader.connection, SEALED_SECRETS, sealed.key)):
+            version = at(held, "metadata").get("uid", ""), at(held, "metadata").get("generation", 1)
+            self._compared[version] = spec_differences(self._manifests[sealed.key].raw, held)
+        return self._compared.get(diagnosed, ["generation"])

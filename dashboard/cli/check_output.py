@@ -1,4 +1,4 @@
-"""The result of `sealboard check`, for people."""
+"""Prints the result of `sealboard check` as text. `sealboard wait` prints its items the same way."""
 
 import textwrap
 from collections import Counter
@@ -8,7 +8,7 @@ from dataclasses import replace
 from rich.console import Console
 
 from dashboard.checks.forecast import Forecast
-from dashboard.checks.result import ClusterResult, Difference, Explained, Result, is_mere_absence
+from dashboard.checks.result import ClusterResult, Difference, ExplainedItem, Result, is_mere_absence
 from dashboard.cli.console import Part, is_screen, open_console, print_line, print_lines
 from dashboard.diagnosis.objects.kinds import kind_name
 from dashboard.diagnosis.reports.graph import Branch, chain_tree
@@ -74,7 +74,7 @@ def print_item(out: Console, item: ItemReport) -> None:
         repeated = any(earlier.remedy == finding.remedy for earlier in item.findings[:number])
         out.line()
         _finding(out, replace(finding, remedy="") if repeated else finding)
-    if isinstance(item, Explained):
+    if isinstance(item, ExplainedItem):
         _details(out, item)
     if item.unchecked:
         _section(out, "Not checked", [[each.check, each.reason] for each in item.unchecked])
@@ -164,7 +164,7 @@ def _finding(out: Console, finding: FindingReport, *, brief: bool = False) -> No
         print_line(out, "    ", (line, "dim" if line.startswith("#") else "cyan"))
 
 
-def _details(out: Console, item: Explained) -> None:
+def _details(out: Console, item: ExplainedItem) -> None:
     if root := chain_tree(item.graph):
         out.line()
         print_line(out, "  ", ("Ownership", "bold"))
@@ -204,8 +204,8 @@ def _branch(out: Console, branch: Branch, first: str, rest: str) -> None:
         notes += [f"{edge.relation} it" if branch.upward else "", edge.note, "shown above" if branch.repeated else ""]
     notes += [f"{fact} {value}" for fact, value in node.facts.items() if not branch.repeated]
     fault = f"  {edge.fault}" if edge and edge.fault else ""
-    said = ", ".join(filter(None, notes))
-    print_line(out, first, f"{kind_name(node.kind)} {place}", (f"  {said}" if said else "", "dim"), (fault, "red"))
+    note = ", ".join(filter(None, notes))
+    print_line(out, first, f"{kind_name(node.kind)} {place}", (f"  {note}" if note else "", "dim"), (fault, "red"))
     middle, last, below = ("|- ", "`- ", "|  ") if out.options.ascii_only else ("├─ ", "└─ ", "│  ")
     for child in branch.children:
         is_last = child is branch.children[-1]
@@ -237,10 +237,10 @@ def _summary(out: Console, result: Result, in_full: bool, ignored: Sequence[str]
     states = Counter(item.state for item in result.items)
     parts = [f"{states[state]} {state}" for state in State if states[state]]
     synced = [item for item in result.items if item.state is State.SYNCED]
-    if reservations := _reservations(synced):
-        parts[-1] += f" ({', '.join(reservations)})"
-    when_so = " after applying" if result.items and isinstance(result.items[0], Forecast) else ""
-    clauses = [f"{counted(result.count, 'SealedSecret')}{when_so}: {', '.join(parts)}" if parts else "No SealedSecrets"]
+    if caveats := _caveat_counts(synced):
+        parts[-1] += f" ({', '.join(caveats)})"
+    suffix = " after applying" if result.items and isinstance(result.items[0], Forecast) else ""
+    clauses = [f"{counted(result.count, 'SealedSecret')}{suffix}: {', '.join(parts)}" if parts else "No SealedSecrets"]
     for severity in _SERIOUS:
         if found := result.cluster_findings(severity):
             clauses.append(counted(len(found), f"cluster {severity}"))
@@ -260,10 +260,10 @@ def _summary(out: Console, result: Result, in_full: bool, ignored: Sequence[str]
         print_line(out, (f"For the cause and the remedy, add a name, such as {first.namespace}/{first.name}.", "dim"))
 
 
-def _reservations(synced: Sequence[ItemReport]) -> list[str]:
+def _caveat_counts(synced: Sequence[ItemReport]) -> list[str]:
     counts = {
         "with an error": sum(item.severity is Severity.ERROR for item in synced),
         "with a warning": sum(item.severity is Severity.WARNING for item in synced),
         **Counter(f"with the {caveat}" for item in synced if (caveat := _caveat(item))),
     }
-    return [f"{number} {words}" for words, number in counts.items() if number]
+    return [f"{number} {label}" for label, number in counts.items() if number]

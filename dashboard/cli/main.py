@@ -30,7 +30,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(50_000)  # a page of a list is that many new objects, none of them garbage yet
+    gc.set_threshold(50_000)  # parsing one page of a list makes about this many objects, none of them garbage
     guard_standard_streams()
     try:
         try:

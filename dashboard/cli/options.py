@@ -1,4 +1,4 @@
-"""Flags that several commands share. One whose dest is a Config field overrides that setting; None leaves it alone."""
+"""Arguments that several commands share. A flag whose dest is a Config field overrides it, unless it is None."""
 
 from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
@@ -42,7 +42,7 @@ def add_data_dir(parser: ArgumentParser) -> None:
 
 
 def parse_name(text: str) -> NamespacedName:
-    """NAME or NS/NAME."""
+    """Parses NAME or NS/NAME. The namespace of a bare name is empty."""
     namespace, slash, name = text.rpartition("/")
     if not is_valid(NamespacedName(namespace, name)) or (slash and not namespace):
         hint = "; give a manifest with -f" if text.endswith(SUFFIXES) else ""

@@ -1,4 +1,4 @@
-"""Standard output and standard error, made so that a failed write is never lost and never ends in a traceback."""
+"""Wraps standard output and error, so that a failed write is reported once and never ends in a traceback."""
 
 import io
 import json
@@ -11,7 +11,7 @@ import msgspec
 
 
 class OutputError(Exception):
-    """Standard output could not be written. It is no OSError, because argparse and others ignore those."""
+    """Standard output could not be written. This is not an OSError, because argparse and others ignore those."""
 
     def __init__(self, cause: OSError) -> None:
         super().__init__(f"cannot write to standard output: {cause.strerror}")
@@ -44,7 +44,7 @@ class _Messages(io.FileIO):
 
 
 def guard_standard_streams() -> None:
-    """Leaves alone a stream that the calling program has replaced."""
+    """Wraps both streams, except one that the calling program has already replaced."""
     if sys.stdout is sys.__stdout__:
         sys.stdout = _reopened(sys.stdout, _Output)
     if sys.stderr is sys.__stderr__:
@@ -52,7 +52,7 @@ def guard_standard_streams() -> None:
 
 
 def _reopened(stream: TextIO | None, raw: type[io.FileIO]) -> TextIO:
-    """Always buffered: with PYTHONUNBUFFERED, Python ignores that a full disk took only a part of a write."""
+    """The result is always buffered, because unbuffered Python does not notice a partial write to a full disk."""
     if not isinstance(stream, io.TextIOWrapper):  # it was closed, so give it a descriptor that refuses writes
         return io.TextIOWrapper(io.BufferedWriter(raw(os.open(os.devnull, os.O_RDONLY), "w", closefd=False)), "utf-8")
     buffer = io.BufferedWriter(raw(stream.fileno(), "w", closefd=False))
@@ -61,6 +61,6 @@ def _reopened(stream: TextIO | None, raw: type[io.FileIO]) -> TextIO:
 
 
 def print_json(value: object) -> None:
-    """In ASCII, which is safe on any terminal and in any encoding."""
+    """Escapes everything but ASCII, so the output is safe on any terminal and in any encoding."""
     text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
     print(re.sub(r"[^\0-~]+", lambda found: json.dumps(found[0])[1:-1], text))

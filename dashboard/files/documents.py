@@ -1,4 +1,4 @@
-"""Kubernetes objects out of a file, a folder or standard input, as people save them."""
+"""Reads Kubernetes objects from a file, a folder or standard input."""
 
 import sys
 from collections import deque
@@ -37,7 +37,7 @@ class File(NamedTuple):
 
 
 class Found(NamedTuple):
-    """An object, not yet redacted. An empty list gives one whose `raw` is None, with the kind of its items if any."""
+    """An object, not yet redacted. For an empty list, `raw` is None and `kind` is that of its items, if known."""
 
     kind: str
     raw: dict[str, Any] | None
@@ -101,7 +101,7 @@ def files_under(folder: str) -> list[str]:
 
 
 def objects_in(file: File) -> Iterator[Found]:
-    """Whatever is not a Kubernetes object is passed over, unless it was evidently meant as a SealedSecret."""
+    """Skips anything that is not a Kubernetes object, but raises for one that was clearly meant as a SealedSecret."""
     text, _ = file.decode()
     try:
         documents = [document for part in parse_parts(text) for document in part.documents]
@@ -140,7 +140,7 @@ def _unwrap(value: Any, implied: dict[str, Any], place: str, path: NodePath) -> 
 def _unwrap_list(value: dict[str, Any], place: str, path: NodePath) -> Iterator[Found]:
     kind = value["kind"] if kind_of(value) else ""
     if list(value) == ["apiVersion", "items"]:
-        # kubectl prints `kind` last. What is missing from a cut list must not pass for absent.
+        # kubectl prints `kind` last. Objects missing from a truncated list must not be taken as absent.
         raise _BadObjectError(path, "the list has no kind, so the file seems cut short")
     item_kind = kind.removesuffix("List")
     implied = {"kind": item_kind, "apiVersion": value.get("apiVersion")} if item_kind else {}
@@ -162,7 +162,7 @@ def _broken_list(value: dict[str, Any]) -> str:
 
 
 def kind_of(raw: dict[str, Any]) -> str:
-    """As kubectl takes it: "Secret", "Deployment.apps"."""
+    """The kind with its group, as kubectl takes it: "Secret", "Deployment.apps"."""
     kind, api_version = raw.get("kind"), raw.get("apiVersion")
     if not isinstance(kind, str):
         return ""

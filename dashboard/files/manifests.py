@@ -21,7 +21,7 @@ _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
 class Manifest(NamedTuple):
     sealed: SealedSecretSnapshot  # its namespace is empty when the file names none
-    raw: Raw  # not redacted: to compare, and to ask a controller about
+    raw: Raw  # not redacted; used only to compare with the cluster and to ask the controller
     place: str
 
 
@@ -55,7 +55,7 @@ def read_manifest_set(paths: Iterable[str], redactor: Redactor) -> ManifestSet:
 
 
 def placed(manifests: Iterable[Manifest], default_namespace: str) -> dict[NamespacedName, Manifest]:
-    """By where kubectl would put each."""
+    """Keys the manifests by the namespace and name that kubectl would give them."""
     by_key: dict[NamespacedName, Manifest] = {}
     for manifest in manifests:
         sealed = replace(manifest.sealed, namespace=manifest.sealed.namespace or default_namespace)

@@ -1,6 +1,6 @@
 """Documents that were meant as a SealedSecret, but that Kubernetes would not take for one.
 
-Passing over them, as over any other kind, would let a check succeed on a manifest that can never be applied.
+Skipping them like any other kind would let a check succeed on a manifest that can never be applied.
 """
 
 from difflib import SequenceMatcher
@@ -12,7 +12,7 @@ KIND = "SealedSecret"
 
 
 def near_miss(document: dict[str, Any]) -> str:
-    """What is wrong with it. Empty for a SealedSecret, and for a document that is something else."""
+    """Says what is wrong with a near miss. Returns "" for a real SealedSecret, or for something else entirely."""
     kind, api_version = document.get("kind"), document.get("apiVersion")
     if (kind, api_version) == (KIND, API_VERSION) or not resembles_sealed_secret(document):
         return ""

@@ -85,7 +85,7 @@ def _unwrap(node: Any, implied_kind: str) -> Iterator[Any]:
 
 
 class _Layout:
-    """How one SealedSecret is written, so that what is added looks like the rest."""
+    """Edits one SealedSecret's text in its own style: JSON or YAML, indentation and line endings."""
 
     def __init__(self, text: str, offset: int, root: Any) -> None:
         self._text, self._offset = text, offset

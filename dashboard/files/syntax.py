@@ -1,4 +1,4 @@
-"""JSON and YAML text into plain data. An error gives a line and never quotes the text, which can hold values.
+"""Parses JSON and YAML. An error gives a line and never quotes the text, which can hold values.
 
 As in kubectl, the text is cut at its `---` lines, and how each part begins decides whether it is JSON or YAML.
 """
@@ -112,7 +112,7 @@ def _parse_yaml(text: str, first_line: int) -> list[tuple[int, Any]]:
         nodes = (each for root in yaml.compose_all(text, KubernetesLoader) for each in _appended_objects(root))
         return [(first_line + node.start_mark.line, _ManifestConstructor().construct_document(node)) for node in nodes]
     except yaml.MarkedYAMLError as error:
-        # libyaml's complaints are fixed sentences, which quote nothing.
+        # libyaml's messages are fixed sentences that never quote the text.
         reason = str(error.problem) if isinstance(error, YamlRefusedError) else f"not valid YAML ({error.problem})"
         unclosed = error.context in ("while scanning a quoted scalar", "while scanning a simple key")
         mark = error.context_mark if unclosed else error.problem_mark
@@ -154,5 +154,5 @@ class _ManifestConstructor(SafeConstructor):
             if key.value != "<<":
                 key.tag = KubernetesLoader.DEFAULT_SCALAR_TAG
         super().flatten_mapping(node)
-        # A mapping that is merged into others comes here again, by when its own keys have replaced merged ones.
+        # PyYAML calls this again for a mapping that is merged into another. Drop overridden keys, or they count twice.
         node.value = list({key.value: (key, value) for key, value in node.value}.values())

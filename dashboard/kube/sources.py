@@ -1,4 +1,4 @@
-"""Which clusters and dumps the settings name."""
+"""Resolves the settings into sources: the clusters and dumps to read."""
 
 import re
 from pathlib import Path

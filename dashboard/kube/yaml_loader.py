@@ -22,7 +22,7 @@ class YamlRefusedError(yaml.MarkedYAMLError):
 
 
 class KubernetesLoader(yaml.CSafeLoader):
-    """Gives only what JSON can hold. Kubernetes keeps a timestamp as text, and passes over a tag such as `!vault`."""
+    """Produces only what JSON can hold. As in Kubernetes, a timestamp stays text and a tag like `!vault` is ignored."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         first: [resolver for resolver in resolvers if resolver[0] in _KEPT_TAGS]

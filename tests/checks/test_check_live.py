@@ -126,12 +126,15 @@ def test_what_check_foretells_is_what_applying_does(cluster, namespace, run):
         }
 
     with Relay(cluster) as relay:
-        foretold = run("check", "-f", "-", "-o", "json", source=relay, stdin=manifests)
+        forecast_result = run("check", "-f", "-", "-o", "json", source=relay, stdin=manifests)
     assert {request.method for request in relay.requests} == {"GET"}
-    assert (foretold.code, outcomes(foretold)) == (1, {each["metadata"]["name"]: tuple(rest) for each, *rest in cases})
+    assert (forecast_result.code, outcomes(forecast_result)) == (
+        1,
+        {each["metadata"]["name"]: tuple(rest) for each, *rest in cases},
+    )
     for each, _, _ in cases:
         cluster.sync(each)
-    assert outcomes(run("check", "-n", namespace, "-o", "json")) == outcomes(foretold)
+    assert outcomes(run("check", "-n", namespace, "-o", "json")) == outcomes(forecast_result)
 
 
 def test_a_manifest_passes_only_where_the_controller_could_be_asked(cluster, namespace, run):
@@ -176,13 +179,13 @@ def test_a_quota_that_has_no_room_for_a_new_secret_is_foreseen(cluster, namespac
         return {item["name"]: (item["state"], [each["code"] for each in item["findings"]]) for item in items}
 
     stdin = json.dumps(manifests).encode()
-    foretold = outcomes("-f", "-", stdin=stdin)
+    forecast_result = outcomes("-f", "-", stdin=stdin)
     denied = ("failed", ["write-denied", "secret-missing"])
-    assert foretold == {"updated": ("synced", []), "fits": ("synced", []), "too-many": denied}
+    assert forecast_result == {"updated": ("synced", []), "fits": ("synced", []), "too-many": denied}
     account = cluster.account({"sealedsecrets.bitnami.com": "list", "secrets": "list"})
     items = run("check", "-f", "-", "-o", "json", source=account, stdin=stdin).json["items"]
     unchecked = {item["name"] for item in items for each in item["unchecked"] if each["check"] == "quota"}
     assert unchecked == {"fits", "too-many"}
     for each in manifests:
         cluster.sync(each)
-    assert outcomes("-n", namespace) == foretold
+    assert outcomes("-n", namespace) == forecast_result

@@ -96,9 +96,9 @@ def test_a_secret_whose_every_value_was_replaced_is_mutable_unless_its_maker_wro
         next_second()
         sealed["spec"]["template"]["metadata"]["labels"] = {"a": "b"}
         cluster.sync(sealed)
-    foretold = check(changed := cluster.seal(namespace, "db", canaries(3))).codes
+    forecast_result = check(changed := cluster.seal(namespace, "db", canaries(3))).codes
     cluster.sync(changed)
-    assert (foretold, cluster.values(namespace) == canaries(3)) == (
+    assert (forecast_result, cluster.values(namespace) == canaries(3)) == (
         ["secret-immutable"] * frozen_later,
         not frozen_later,
     )

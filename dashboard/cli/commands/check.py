@@ -1,4 +1,4 @@
-"""`sealboard check`."""
+"""`sealboard check`: says whether each Secret is what was sealed, or would be after applying manifests."""
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace

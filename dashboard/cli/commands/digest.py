@@ -1,4 +1,4 @@
-"""`sealboard digest`."""
+"""`sealboard digest`: prints the digest of each manifest's spec."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, config: Config) -> int:
-    """One SealedSecret gives the digest alone, for `$(...)`. Several give a line each, with the name after it."""
+    """For one SealedSecret, prints the digest alone, to suit `$(...)`. For several, each line adds the name."""
     manifests = read_manifests(args.paths, Redactor(config))
     for manifest in manifests:
         name = f"  {manifest.sealed.key}" if len(manifests) > 1 else ""

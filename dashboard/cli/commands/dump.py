@@ -1,4 +1,4 @@
-"""`sealboard dump`."""
+"""`sealboard dump`: writes one cluster's redacted objects to standard output."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -24,7 +24,7 @@ def run(args: Namespace, config: Config) -> int:
     clusters, errors = survey_all(sources, config)
     for error in errors.values():
         raise UsageError(error)
-    diagnose_all(clusters)  # for the controller's answers, which a dump cannot ask for later
+    diagnose_all(clusters)  # this probes the controller, which a reader of the dump cannot do
     sys.stdout.flush()
     sys.stdout.buffer.write(encode_dump(contents_of(clusters[0].cache)))
     return 0

@@ -1,3 +1,5 @@
+"""`sealboard manage`: Django's management commands. Django parses the arguments, so there is no `configure`."""
+
 from django.core.management import execute_from_command_line
 
 from dashboard.cli.django_setup import explaining_storage_faults, start_django

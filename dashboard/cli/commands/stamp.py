@@ -1,4 +1,4 @@
-"""`sealboard stamp`."""
+"""`sealboard stamp`: writes the digest of each manifest's spec into its template."""
 
 import os
 import shutil
@@ -41,23 +41,23 @@ def run(args: Namespace, config: Config) -> int:
             _replace(file, content)
     if STDIN not in args.paths:
         for manifest in manifests:
-            _say(manifest, "is up to date" if is_stamped(manifest.raw) else "stamped")
+            _report(manifest, "is up to date" if is_stamped(manifest.raw) else "stamped")
     return 0
 
 
 def _check(manifests: list[Manifest]) -> int:
-    """A hook is handed every changed file, so one without SealedSecrets passes."""
+    """A file without SealedSecrets passes, because a pre-commit hook is given every changed file."""
     wrong = [manifest for manifest in manifests if not is_stamped(manifest.raw)]
     for manifest in wrong:
         fault = "a stamp that is out of date" if DIGEST_STAMP in manifest.sealed.template.stamps else "no stamp"
-        _say(manifest, f"has {fault}: run `sealboard stamp`")
+        _report(manifest, f"has {fault}: run `sealboard stamp`")
     if not manifests:
         print("sealboard: found no SealedSecret to check", file=sys.stderr)
     return 1 if wrong else 0
 
 
-def _say(manifest: Manifest, words: str) -> None:
-    print(printable(f"{manifest.place}: {manifest.sealed.key} {words}"))
+def _report(manifest: Manifest, outcome: str) -> None:
+    print(printable(f"{manifest.place}: {manifest.sealed.key} {outcome}"))
 
 
 def _replace(file: File, content: bytes) -> None:

@@ -123,7 +123,7 @@ def _name(text: str) -> str:
 
 
 def _patterns(text: str) -> tuple[str, ...]:
-    """An empty one is refused: from an unset shell variable, it would lift the limit."""
+    """Refuses an empty pattern. It usually comes from an unset shell variable, and would remove the limit."""
     try:
         return valid_patterns(tuple(part.strip() for part in text.split(",")))
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""`sealboard wait`."""
+"""`sealboard wait`: waits until SealedSecrets are unsealed, showing progress on standard error."""
 
 import re
 import time
@@ -31,7 +31,7 @@ from dashboard.kube.redact import Redactor
 from dashboard.kube.sources import Source, resolve_sources
 from dashboard.system.threads import DaemonPool
 
-FIRST_LOOK_SECONDS = 5  # even the shortest time-out allows one look
+FIRST_READ_SECONDS = 5  # even a time-out of 0 allows this long for the first read
 MAX_TIMEOUT = 7 * 86400
 
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h)")
@@ -40,7 +40,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _EXIT_CODES = {WaitOutcome.FAILED: 1, WaitOutcome.UNKNOWN: 1, WaitOutcome.WAITING: 3, WaitOutcome.SYNCED: 0}
 _STYLES: dict[WaitOutcome, str] = {WaitOutcome.SYNCED: "green", WaitOutcome.FAILED: "red"}
 
-Board = dict[tuple[str, NamespacedName], WaitStatus]
+Statuses = dict[tuple[str, NamespacedName], WaitStatus]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -65,20 +65,20 @@ def run(args: Namespace, config: Config) -> int:
     started = time.monotonic()
     names = [options.parse_name(text) for text in args.names]
     manifests = read_manifests(args.manifests, Redactor(config))
-    news: SimpleQueue[WaitStatus | Future[None]] = SimpleQueue()
-    watches = [Waiter(source, config, names, manifests, news.put) for source in _sources(config)]
-    board = _gather(watches, news, started + args.timeout, config.intervals.action_grace)
-    outcome = next(each for each in _EXIT_CODES if any(p.answer.outcome is each for p in board.values()))
+    updates: SimpleQueue[WaitStatus | Future[None]] = SimpleQueue()
+    waiters = [Waiter(source, config, names, manifests, updates.put) for source in _sources(config)]
+    statuses = _gather(waiters, updates, started + args.timeout, config.intervals.action_grace)
+    outcome = next(each for each in _EXIT_CODES if any(p.answer.outcome is each for p in statuses.values()))
     if args.output == "json":
-        items = [_as_json(progress) for progress in board.values()]
+        items = [_as_json(status) for status in statuses.values()]
         print_json({"items": items, "count": len(items), "outcome": outcome})
     else:
-        _print_ending(board, outcome, time.monotonic() - started)
+        _print_ending(statuses, outcome, time.monotonic() - started)
     return _EXIT_CODES[outcome]
 
 
 def _sources(config: Config) -> list[Source]:
-    """A wait follows a `kubectl apply`, so it is for kubectl's cluster however many the settings list."""
+    """A wait follows a `kubectl apply`, so it defaults to kubectl's cluster even if the settings list others."""
     if not config.clusters or config.contexts or config.all_contexts or config.dumps or config.example:
         return resolve_sources(config)
     if (config.kubeconfig or kubeconfig_paths(None)) and (current := Kubeconfig(config.kubeconfig).current_context):
@@ -92,112 +92,107 @@ def _sources(config: Config) -> list[Source]:
 
 
 def _gather(
-    watches: Sequence[Waiter], news: SimpleQueue[WaitStatus | Future[None]], deadline: float, grace: float
-) -> Board:
-    """Until all have their answer, one has failed, or the time is up. A cluster that hangs cannot hold that up."""
-    silent = answer(None, stale=True)
-    board = {(w.source.name, key): WaitStatus(w.source.name, key, silent) for w in watches for key in w.keys}
-    unheard, running, stop = set(board), len(watches), Event()
-    first_look = max(deadline, time.monotonic() + FIRST_LOOK_SECONDS)
+    waiters: Sequence[Waiter], updates: SimpleQueue[WaitStatus | Future[None]], deadline: float, grace: float
+) -> Statuses:
+    """Runs the waiters until all have an answer, one has failed, or time is up, even if a cluster hangs."""
+    no_answer = answer(None, stale=True)
+    statuses = {(w.source.name, key): WaitStatus(w.source.name, key, no_answer) for w in waiters for key in w.keys}
+    unreported, running, stop = set(statuses), len(waiters), Event()
+    first_read = max(deadline, time.monotonic() + FIRST_READ_SECONDS)
 
     def seconds_left() -> float:
-        if any(progress.confirming for progress in board.values()):
-            return first_look + grace + 2 * LONGEST_PAUSE - time.monotonic()
-        return (first_look if unheard else deadline) - time.monotonic()
+        if any(status.confirming for status in statuses.values()):
+            return first_read + grace + 2 * LONGEST_PAUSE - time.monotonic()
+        return (first_read if unreported else deadline) - time.monotonic()
 
-    with DaemonPool(len(watches)) as pool, _display(board) as show, suppress(Empty):
-        for _, future in pool.each(lambda watch: watch.run(stop), watches):
-            future.add_done_callback(news.put)
+    with DaemonPool(len(waiters)) as pool, _display(statuses) as show, suppress(Empty):
+        for _, future in pool.each(lambda waiter: waiter.run(stop), waiters):
+            future.add_done_callback(updates.put)
         try:
             while running and (left := seconds_left()) > 0:
-                latest = news.get(timeout=left)
+                latest = updates.get(timeout=left)
                 if isinstance(latest, Future):
                     latest.result()
                     running -= 1
                     continue
                 place = latest.cluster, latest.key
-                earlier, board[place] = board[place], latest
-                unheard.discard(place)
+                earlier, statuses[place] = statuses[place], latest
+                unreported.discard(place)
                 if latest.answer != earlier.answer:
                     show(latest)
                 if latest.answer.outcome is WaitOutcome.FAILED:
-                    deadline = 0  # the others still get their first look, so that one run names every failure
-                    first_look = min(first_look, time.monotonic() + 1)
+                    deadline = 0  # the others still get their first read, so that one run names every failure
+                    first_read = min(first_read, time.monotonic() + 1)
         finally:
             stop.set()
-    return board
+    return statuses
 
 
 @contextmanager
-def _display(board: Board) -> Iterator[Callable[[WaitStatus], None]]:
-    """WaitStatus goes to standard error: a spinner on a terminal, and a line for each change in a log."""
+def _display(statuses: Statuses) -> Iterator[Callable[[WaitStatus], None]]:
+    """Progress goes to standard error: a spinner on a terminal, and a line for each change in a log."""
     log = open_console(stderr=True)
     if not is_screen(log):
         yield (
-            lambda progress: (
-                print_line(log, _sentence(progress)) if progress.answer.outcome is WaitOutcome.WAITING else None
-            )
+            lambda status: print_line(log, _sentence(status)) if status.answer.outcome is WaitOutcome.WAITING else None
         )
         return
 
-    def status() -> Text:
-        waiting = [progress for progress in board.values() if progress.answer.outcome is WaitOutcome.WAITING]
-        done = f"{len(board) - len(waiting)} of {len(board)} done. " if len(board) > 1 else ""
+    def spinner_text() -> Text:
+        waiting = [status for status in statuses.values() if status.answer.outcome is WaitOutcome.WAITING]
+        done = f"{len(statuses) - len(waiting)} of {len(statuses)} done. " if len(statuses) > 1 else ""
         return Text(printable(done + (_sentence(waiting[0]) if waiting else "")))
 
-    with log.status(status()) as spinner:
-        yield lambda progress: spinner.update(status())
+    with log.status(spinner_text()) as spinner:
+        yield lambda status: spinner.update(spinner_text())
 
 
-def _sentence(progress: WaitStatus) -> str:
-    return f"{progress.key} on {progress.cluster}: {progress.answer.reason}"
+def _sentence(status: WaitStatus) -> str:
+    return f"{status.key} on {status.cluster}: {status.answer.reason}"
 
 
-def _print_ending(board: Board, outcome: WaitOutcome, seconds: float) -> None:
+def _print_ending(statuses: Statuses, outcome: WaitOutcome, seconds: float) -> None:
     out = open_console()
     if outcome is WaitOutcome.WAITING:
         print_line(out, (f"Timed out after {seconds:.0f} s.", "red"))
-    for progress in board.values():
-        print_line(out, (_sentence(progress), _STYLES.get(progress.answer.outcome, "yellow")))
-    for progress in board.values():
-        if (
-            progress.info
-            and progress.verdict
-            and (progress.answer.outcome is not WaitOutcome.SYNCED or progress.verdict.cause)
-        ):
+    for status in statuses.values():
+        print_line(out, (_sentence(status), _STYLES.get(status.answer.outcome, "yellow")))
+    for status in statuses.values():
+        is_synced = status.answer.outcome is WaitOutcome.SYNCED
+        if status.info and status.verdict and (status.verdict.cause or not is_synced):
             out.line()
-            print_item(out, item_report(progress.info, progress.verdict))
-            if advice := _advice(progress):
+            print_item(out, item_report(status.info, status.verdict))
+            if advice := _advice(status):
                 out.line()
                 print_line(out, f"  {advice}")
 
 
-def _advice(progress: WaitStatus) -> str:
-    verdict = progress.verdict
-    if progress.answer.outcome is WaitOutcome.UNKNOWN:
-        return "Grant `list` on Secrets in this namespace, or accept the controller's word with --status-only."
+def _advice(status: WaitStatus) -> str:
+    verdict = status.verdict
+    if status.answer.outcome is WaitOutcome.UNKNOWN:
+        return "Grant `list` on Secrets in this namespace, or rely on the controller's status with --status-only."
     if verdict and verdict.items_to_probe:
-        return f"`sealboard check {progress.key}` asks the controller what it was sealed for."
+        return f"`sealboard check {status.key}` asks the controller what it was sealed for."
     if verdict and not verdict.handled and any(finding.code == "status-absent" for finding in verdict.findings):
         return "After `sealboard stamp`, the Secret itself proves its version on any controller."
     return ""
 
 
-def _as_json(progress: WaitStatus) -> dict[str, Any]:
-    """An object that is not there, or not in the version that is waited for, has no state."""
-    info, key = progress.info, progress.key
-    if info and progress.verdict:
-        item = asdict(item_report(info, progress.verdict))
+def _as_json(status: WaitStatus) -> dict[str, Any]:
+    """The state is null for an object that is absent, or not yet in the version that is waited for."""
+    info, key = status.info, status.key
+    if info and status.verdict:
+        item = asdict(item_report(info, status.verdict))
     else:
         item = {
             "id": info and object_id(info.identity, *key),
             "fleet_id": fleet_id(*key),
-            "cluster": progress.cluster,
+            "cluster": status.cluster,
             **key._asdict(),
             **dict.fromkeys(("state", "generation", "observed_generation")),
             "stale": False,
             "findings": [],
             "unchecked": [],
-            "text": f"{_sentence(progress)}.",
+            "text": f"{_sentence(status)}.",
         }
-    return item | {"outcome": progress.answer.outcome, "reason": progress.answer.reason}
+    return item | {"outcome": status.answer.outcome, "reason": status.answer.reason}

@@ -1,4 +1,4 @@
-"""Secrets that something requires, though they do not exist and no SealedSecret makes them."""
+"""Finds Secrets that a workload or operator requires, but that do not exist and have no SealedSecret."""
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
@@ -20,14 +20,16 @@ class Absence(Frozen, kw_only=True):
 
     was_sealed: bool = False  # a SealedSecret of its name is known to have existed
     deleted_at: datetime | None = None  # when the server noticed that this SealedSecret was gone
-    kinds: tuple[str, ...] = ()  # of what required it
+    kinds: tuple[str, ...] = ()  # the kinds of the objects that required it
 
 
 def find_absences(
     cache: ClusterCache, remembered: Mapping[str, Absence], reached: Callable[[datetime, timedelta], bool]
 ) -> Iterator[tuple[NamespacedName, Absence, tuple[Requirer, ...]]]:
-    """Each Secret that is proven absent, with what requires it."""
-    for key in sorted(key for key in cache.unmade if _is_in_sight(cache, key) and not _is_terminating(cache, key)):
+    """Yields each Secret that is proven absent, with the objects that require it."""
+    for key in sorted(
+        key for key in cache.dangling if _would_be_listed(cache, key) and not _is_terminating(cache, key)
+    ):
         before = remembered.get(str(key), Absence())
         deleted_at = cache.deleted.get(key) or before.deleted_at
         requirers = _requirers(cache, key)
@@ -40,7 +42,7 @@ def find_absences(
             # An Ingress or an operator often names a Secret that something else is about to make.
             # And many charts name a pull secret that public images do not need.
             requirers = tuple(each for each in requirers if each.stuck_pods or each.needs_it_to_start)
-        # A file made with kubectl can hold some of a namespace's Secrets. A stuck Pod shows that it has not missed one.
+        # An export may hold only some of a namespace's Secrets, so it takes a stuck Pod to prove one absent.
         if (
             cache.info.is_partial
             and cache.coverage.gap(SECRET, None)
@@ -64,15 +66,15 @@ def is_resolved(cache: ClusterCache, key: NamespacedName, absence: Absence) -> b
 
 
 def unchecked_absences(cache: ClusterCache) -> str | None:
-    """Says so if something requires a Secret that was not seen, but is not proven absent either."""
-    unseen = (key for key in cache.unmade if not _is_in_sight(cache, key))
+    """Returns a notice if a workload requires a Secret that was neither seen nor proven absent."""
+    unseen = (key for key in cache.dangling if not _would_be_listed(cache, key))
     if any(each.needs_it_to_start for key in unseen for each in _requirers(cache, key)):
-        return "workloads require Secrets that are out of sight, so it cannot be checked whether those exist"
+        return "workloads require Secrets that were not listed, so it cannot be checked whether those exist"
     return None
 
 
-def _is_in_sight(cache: ClusterCache, key: NamespacedName) -> bool:
-    """Whether a Secret or a SealedSecret of this name would have been seen."""
+def _would_be_listed(cache: ClusterCache, key: NamespacedName) -> bool:
+    """Whether a Secret or a SealedSecret of this name would be in the cache if it existed."""
     info, secret_filter = cache.info, cache.secret_filter
     if info.status_only or (info.namespaces and key.namespace not in info.namespaces):
         return False
@@ -85,7 +87,7 @@ def _is_in_sight(cache: ClusterCache, key: NamespacedName) -> bool:
 def _is_about_to_be_made(
     cache: ClusterCache, key: NamespacedName, reached: Callable[[datetime, timedelta], bool]
 ) -> bool:
-    """Whether another operator's object creates it, and has not been failing at that for long."""
+    """Whether another operator is to create the Secret, and has not been failing to for long."""
     return any(
         maker.ready is not False or not (maker.created_at and reached(maker.created_at, _OPERATOR_DELAY))
         for maker in _linked(cache, key, "creates")
@@ -106,10 +108,10 @@ def _is_terminating(cache: ClusterCache, key: NamespacedName) -> bool:
 
 
 def _requirers(cache: ClusterCache, key: NamespacedName) -> tuple[Requirer, ...]:
-    """The cache drops this answer when something that names the Secret changes."""
-    found = cache.unmade[key]
+    """Remembers the result in the cache, which discards it when an object that names the Secret changes."""
+    found = cache.dangling[key]
     if found is None:
-        found = cache.unmade[key] = _find_requirers(cache, key)
+        found = cache.dangling[key] = _find_requirers(cache, key)
     return found
 
 

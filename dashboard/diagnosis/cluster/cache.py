@@ -1,4 +1,4 @@
-"""The redacted objects of one cluster. Each change returns the SealedSecrets to diagnose again."""
+"""The redacted objects of one cluster, and the questions that diagnosis asks about them."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -37,21 +37,17 @@ from dashboard.diagnosis.objects.snapshot import (
     SecretSnapshot,
     Snapshot,
 )
-from dashboard.diagnosis.objects.workloads import (
-    CrdSnapshot,
-    PodSnapshot,
-    Requirer,
-    ServiceSnapshot,
-    Workload,
-)
+from dashboard.diagnosis.objects.workloads import CrdSnapshot, PodSnapshot, Requirer, ServiceSnapshot, Workload
 
 _STATUS_ONLY = Gap(reason="status-only")
 _NOT_ASKED = Gap(reason="not-asked")
 _MAX_SHARERS = 5
-MAX_OWNERS = 30
+_MAX_OWNERS = 30
 
 
 class ClusterCache:
+    """For use by one thread. Each method that changes it returns the SealedSecrets to diagnose again."""
+
     def __init__(self, info: ClusterInfo, config: Config, controllers: Sequence[ControllerConfig] = ()) -> None:
         self.info = info
         self.config = config
@@ -60,21 +56,20 @@ class ClusterCache:
         self.watched_kinds = watched_kinds(config)
         self.operator_kinds = tuple(kind for kind, entry in self.watched_kinds.items() if entry.operator)
         self.managers: set[str] = set()  # the field managers that controllers have been seen to write as
-        self.has_status = False  # some SealedSecret here has had one
-        self.behind: set[NamespacedName] = set()  # observedGeneration is not the generation
-        self.awaited: set[NamespacedName] = (
-            set()
-        )  # the server saw the spec change in effect, and the controller has not answered
+        self.has_status = False  # whether any SealedSecret in the cluster has had a status
+        self.behind: set[NamespacedName] = set()  # SealedSecrets whose observedGeneration is not their generation
+        # A poller saw the spec of each change, and the controller has not handled the change yet.
+        self.awaited: set[NamespacedName] = set()
         self.orphans: set[NamespacedName] = set()  # Secrets that look unsealed and have no SealedSecret
-        # Secrets that something names, where neither a Secret nor a SealedSecret is in sight. The value is what
+        # Secrets that an object names, although the cache has no Secret or SealedSecret of that name. The value is what
         # requires each, or None until `absences` has worked that out.
-        self.unmade: dict[NamespacedName, tuple[Requirer, ...] | None] = {}
-        self.unmade_revision = 0  # grows whenever `unmade` may have changed
-        self.deleted: dict[NamespacedName, datetime] = {}  # SealedSecrets that the server saw go, and when
+        self.dangling: dict[NamespacedName, tuple[Requirer, ...] | None] = {}
+        self.dangling_revision = 0  # grows whenever `dangling` may have changed
+        self.deleted: dict[NamespacedName, datetime] = {}  # SealedSecrets whose deletion a poller saw, and when
         self._objects = IndexedObjects()
         self._sealed_keys: set[NamespacedName] = set()
         self.configured = controllers
-        self.troubled: set[NamespacedName] = set()  # status or an event tells of a failure
+        self.failing: set[NamespacedName] = set()  # SealedSecrets whose status or events report a failure
         self._certificates: dict[NamespacedName, Certificate | Gap] = {}
         self._owners: dict[str, Snapshot | Gap | None] = {}
         self._probes: dict[NamespacedName, dict[str, Probe]] = {}
@@ -83,11 +78,11 @@ class ClusterCache:
         self._summaries: dict[NamespacedName, ControllerSummary] = {}
         self._touched: set[NamespacedName] = set()
         self._gone: set[NamespacedName] = set()
-        self._digests: set[str] = set()
-        self._everything = False
+        self._touched_digests: set[str] = set()
+        self._touched_all = False
         self._rediscover = False
-        self._unwalked: set[NamespacedName] = set()  # their chains may hold owners that nobody has asked for
-        self._answered: set[str] = set()
+        self._owners_to_check: set[NamespacedName] = set()  # SealedSecrets that may have an owner not yet fetched
+        self._fetched_uids: set[str] = set()
         self._fetched_children: Index[str, str] = Index()  # uids of fetched owners, by their own owners' uids
         self._discover()
 
@@ -111,7 +106,7 @@ class ClusterCache:
         return list(self._sealed_keys)
 
     def secret_of(self, sealed: SealedSecretSnapshot) -> SecretSnapshot | Gap | None:
-        """The Secret, why it could not be seen, or None when there is none."""
+        """Returns the Secret, or a Gap if it could not be read, or None if it is proven absent."""
         if self.info.status_only:
             return _STATUS_ONLY
         found = self._objects.get(SECRET, sealed.namespace, sealed.name)
@@ -123,30 +118,30 @@ class ClusterCache:
         return secret or self.coverage.gap(SECRET, sealed.namespace)
 
     def mentions(self, key: NamespacedName) -> list[Snapshot]:
-        """The events, consumers and operators' objects that name it."""
+        """The events, consumers and operators' objects that name this SealedSecret or its Secret."""
         return self._objects.at(self._objects.mentions[key])
 
     def sharing(self, digest: str, but: NamespacedName | None = None) -> list[SealedSecretSnapshot]:
-        """A few of the SealedSecrets that hold this ciphertext, those without trouble first."""
+        """A few of the SealedSecrets that hold this ciphertext. Those that are not failing come first."""
         keys = set(self._objects.digests[digest]) - {but} if digest else set()
-        groups = (keys - self.troubled, keys & self.troubled)
+        groups = (keys - self.failing, keys & self.failing)
         return [sealed for group in groups for key in nsmallest(_MAX_SHARERS, group) if (sealed := self.sealed(key))]
 
     def owner(self, namespace: str, ref: OwnerRef) -> Snapshot | Gap | None:
-        """The owner of something in that namespace, why it could not be seen, or None when it is gone."""
-        if not self.settles(namespace, ref):
+        """Returns the owner of an object in `namespace`, or a Gap if it could not be read, or None if it is gone."""
+        if not self._is_owner_listed(namespace, ref):
             return self._owners.get(ref.uid, _NOT_ASKED)
-        found = self._namesake(namespace, ref)
+        found = self._find_by_name(namespace, ref)
         return found if found and found.uid == ref.uid else None
 
     def owners_above(self, start: Snapshot) -> Iterator[tuple[Snapshot, OwnerRef, Snapshot | Gap | None]]:
-        """Each (dependant, reference, owner) above an object. An owner met twice is not followed again."""
+        """Yields (owned object, reference, owner) for every level above `start`, following each owner once."""
         queue, seen = [start], {start.uid}
         for child in queue:
-            for ref in child.owners[:MAX_OWNERS]:
+            for ref in child.owners[:_MAX_OWNERS]:
                 owner = self.owner(child.namespace, ref)
                 yield child, ref, owner
-                if isinstance(owner, Snapshot) and owner.uid not in seen and len(queue) < MAX_OWNERS:
+                if isinstance(owner, Snapshot) and owner.uid not in seen and len(queue) < _MAX_OWNERS:
                     seen.add(owner.uid)
                     queue.append(owner)
 
@@ -157,16 +152,16 @@ class ClusterCache:
             for start in (self.sealed(key), self.get(SECRET, key), *accounts)
             if start
             for child, ref, _ in self.owners_above(start)
-            if ref.uid not in answered and not self.settles(child.namespace, ref)
+            if ref.uid not in answered and not self._is_owner_listed(child.namespace, ref)
         }
 
-    def settles(self, namespace: str, ref: OwnerRef) -> bool:
-        """Whether the listed objects alone tell if that owner exists."""
-        if self._namesake(namespace, ref):
+    def _is_owner_listed(self, namespace: str, ref: OwnerRef) -> bool:
+        """Whether the lists alone show if the owner exists, so that it need not be fetched."""
+        if self._find_by_name(namespace, ref):
             return True
         return ref.full_kind == SEALED_SECRET and not self.coverage.gap(SEALED_SECRET, namespace)
 
-    def _namesake(self, namespace: str, ref: OwnerRef) -> Snapshot | None:
+    def _find_by_name(self, namespace: str, ref: OwnerRef) -> Snapshot | None:
         kind = ref.full_kind
         return self._objects.get(kind, namespace, ref.name) or self._objects.get(kind, "", ref.name)
 
@@ -191,7 +186,7 @@ class ClusterCache:
         return self._summaries[controller.key]
 
     def probes(self, sealed: SealedSecretSnapshot) -> tuple[Probe, ...]:
-        """The answers that still hold for this ciphertext and the controller's keys."""
+        """The probe results that are still valid for the current ciphertext and the controller's current keys."""
         answers = self._probes.get(sealed.key)
         controller = self.controller_for(sealed) if answers else None
         if not answers or not controller:
@@ -207,18 +202,15 @@ class ClusterCache:
         return self._probe_gaps.get(key)
 
     def _discover(self) -> None:
-        runners = [
-            runner for runner in self._objects.at(self._objects.runners) if isinstance(runner, Workload | PodSnapshot)
-        ]
-        self._controllers = discover(runners, self.configured, self._certificates, self._services, self._sealing_keys)
+        running = self._objects.controller_workloads.values()
+        self._controllers = discover(running, self.configured, self._certificates, self._services, self._sealing_keys)
         self._summaries = {controller.key: controller.summary() for controller in self._controllers}
 
     def _services(self, namespace: str) -> list[ServiceSnapshot]:
-        return [
-            service for service in self._objects.objects(SERVICE, namespace) if isinstance(service, ServiceSnapshot)
-        ]
+        return [each for each in self.objects(SERVICE, namespace) if isinstance(each, ServiceSnapshot)]
 
     def _sealing_keys(self, controller: Controller) -> tuple[SealingKey, ...] | None:
+        """The controller's sealing keys, oldest first, or None if their Secrets cannot be seen."""
         namespace = controller.namespace
         hidden = self.secret_filter.hides_names or self.secret_filter.hides(namespace, None, "kubernetes.io/tls")
         if hidden or self.info.status_only or self.coverage.gap(SECRET, namespace):
@@ -226,34 +218,24 @@ class ClusterCache:
         secrets = self._objects.at(self._objects.sealing_keys[namespace])
         if (unlabelled := self._objects.get(SECRET, namespace, controller.key_prefix)) and unlabelled not in secrets:
             secrets.append(unlabelled)
-        keys = [
-            SealingKey(
-                name=secret.name,
-                created_at=secret.created_at,
-                made_by=next(
-                    (write.manager for write in secret.managed_fields or () if write.keys or write.string_keys), ""
-                ),
-            )
-            for secret in secrets
-            if isinstance(secret, SecretSnapshot)
-        ]
+        keys = [SealingKey.of(secret) for secret in secrets if isinstance(secret, SecretSnapshot)]
         if not keys and self.info.is_partial:
-            return None  # a careful person leaves them out
+            return None  # people usually leave sealing keys out of an export, so this proves nothing
         if not keys and "key-prefix" in controller.unknown_flags:
-            return None  # any Secret may be its key
+            return None  # without the prefix, any Secret may be its key
         return tuple(sorted(keys, key=lambda key: key.created_at.timestamp() if key.created_at else 0))
 
     def put(self, obj: Snapshot) -> set[NamespacedName]:
         self._put(obj)
-        return self._settle()
+        return self._finish_change()
 
     def remove(self, kind: str, key: NamespacedName) -> set[NamespacedName]:
         if old := self.get(kind, key):
             self._change(old, None)
-        return self._settle()
+        return self._finish_change()
 
     def replace(self, kind: str, namespace: str | None, objects: Iterable[Snapshot]) -> set[NamespacedName]:
-        """Takes a complete list of that namespace, or of all. Only then can an object there be called absent."""
+        """Takes a complete list of a namespace, or of all. Only after that can an object there be called absent."""
         listed = set()
         for obj in objects:
             listed.add((obj.namespace, obj.name))
@@ -261,50 +243,50 @@ class ClusterCache:
         for old in [old for old in self.objects(kind, namespace) if (old.namespace, old.name) not in listed]:
             self._change(old, None)
         self._mark(kind, namespace, None)
-        return self._settle()
+        return self._finish_change()
 
     def set_gap(self, kind: str, namespace: str | None, gap: Gap) -> set[NamespacedName]:
-        """Marks a kind unseen and forgets its objects, which are going out of date. SealedSecrets stay."""
+        """Records that a kind cannot be read, and drops its objects, which would go stale. SealedSecrets are kept."""
         self._mark(kind, namespace, gap)
         if kind != SEALED_SECRET and not self.info.is_dump:
             for old in [old for old in self.objects(kind, namespace) if self.coverage.gap(kind, old.namespace)]:
                 self._change(old, None)
-        return self._settle()
+        return self._finish_change()
 
     def set_certificate(self, controller: NamespacedName, certificate: Certificate | Gap) -> set[NamespacedName]:
         self._certificates[controller] = certificate
         self._rediscover = True
-        return self._settle()
+        return self._finish_change()
 
     def wanted_owners(self) -> set[tuple[str, OwnerRef]]:
-        """Owners on some chain that are not answered yet, each with its dependant's namespace."""
+        """The owners that the caller should fetch for `set_owner`, each with the namespace of the object it owns."""
         wanted: set[tuple[str, OwnerRef]] = set()
-        for key in list(self._unwalked):
-            if missing := self.unanswered_owners(key, self._answered):
+        for key in list(self._owners_to_check):
+            if missing := self.unanswered_owners(key, self._fetched_uids):
                 wanted |= missing
             else:
-                self._unwalked.discard(key)
+                self._owners_to_check.discard(key)
         return wanted
 
     def set_owner(self, ref: OwnerRef, found: Snapshot | Gap | None) -> set[NamespacedName]:
-        """None, or an object with another uid, says that the owner is gone."""
+        """Stores a fetched owner. None, or an object with another uid, means that the owner is gone."""
         if isinstance(found, Snapshot):
             found = replace(found, resource_version="") if found.uid == ref.uid else None
-        self._answered.add(ref.uid)
+        self._fetched_uids.add(ref.uid)
         if ref.uid not in self._owners or self._owners[ref.uid] != found:
             self._owners[ref.uid] = found
             self._index_fetched(found)
             self._touch_below(ref.uid, set())
-        return self._settle()
+        return self._finish_change()
 
     def recheck_owners(self) -> None:
-        """Has `wanted_owners` ask for every owner again, since nothing watches them."""
-        self._owners = {uid: found for uid, found in self._owners.items() if uid in self._answered}
-        self._answered.clear()
+        """Makes `wanted_owners` return every fetched owner again, because no watch reports changes to them."""
+        self._owners = {uid: found for uid, found in self._owners.items() if uid in self._fetched_uids}
+        self._fetched_uids.clear()
         self._fetched_children = Index()
         for found in self._owners.values():
             self._index_fetched(found)
-        self._unwalked = set(self.sealed_keys())
+        self._owners_to_check = set(self.sealed_keys())
 
     def set_probes(self, key: NamespacedName, probes: tuple[Probe, ...] | Gap) -> set[NamespacedName]:
         before = (self._probe_gaps.get(key), dict(self._probes.get(key, {})))
@@ -315,11 +297,11 @@ class ClusterCache:
             self._probes.setdefault(key, {}).update({probe.item: probe for probe in probes})
         if before != (self._probe_gaps.get(key), self._probes.get(key, {})):
             self._touched.add(key)
-        return self._settle()
+        return self._finish_change()
 
     def _put(self, obj: Snapshot) -> None:
         old = self._objects.get(obj.kind, obj.namespace, obj.name)
-        if old is not None and _gist(old) == _gist(obj):
+        if old is not None and _without_volatile_fields(old) == _without_volatile_fields(obj):
             self._objects.overwrite(obj)
         else:
             self._change(old, obj)
@@ -327,7 +309,7 @@ class ClusterCache:
     def _mark(self, kind: str, namespace: str | None, gap: Gap | None) -> None:
         if self.coverage.mark(kind, namespace, gap):
             self._rediscover = True
-            self._everything |= not namespace
+            self._touched_all |= not namespace
             self._touched.update(sealed.key for sealed in self.objects(SEALED_SECRET, namespace or ""))
 
     def _change(self, old: Snapshot | None, new: Snapshot | None) -> None:
@@ -338,10 +320,10 @@ class ClusterCache:
         for obj in (old, new):
             if obj:
                 self._touch(obj, set())
-                self._touch_around(obj)
+                self._touch_indirectly(obj)
 
     def _touch(self, obj: Snapshot, visited: set[str]) -> None:
-        """Notes the SealedSecrets whose chains pass through the object."""
+        """Marks for diagnosis the SealedSecrets whose ownership chains include this object."""
         self._touched.update([obj.key] if isinstance(obj, SealedSecretSnapshot | SecretSnapshot) else subjects(obj))
         if isinstance(obj, Workload):
             account = self._objects.get(SERVICE_ACCOUNT, obj.namespace, obj.service_account or "default")
@@ -363,12 +345,12 @@ class ClusterCache:
             for ref in found.owners:
                 self._fetched_children.add(ref.uid, found.uid)
 
-    def _touch_around(self, obj: Snapshot) -> None:
-        """Notes what an object affects without being named by it."""
+    def _touch_indirectly(self, obj: Snapshot) -> None:
+        """Handles the effects of an object on things that it does not name, such as the list of controllers."""
         if isinstance(obj, SealedSecretSnapshot):
             self._note_sealed(obj)
         elif isinstance(obj, EventSnapshot):
-            self._note_trouble(NamespacedName(obj.namespace, obj.subject_name))
+            self._note_failure(NamespacedName(obj.namespace, obj.subject_name))
         elif isinstance(obj, SecretSnapshot):
             self._note_orphan(obj.key)
             self._rediscover |= obj.sealing_key or any(each.loads_unlabelled(obj.key) for each in self._controllers)
@@ -377,22 +359,22 @@ class ClusterCache:
         elif isinstance(obj, ServiceSnapshot):
             self._rediscover |= any(controller.namespace == obj.namespace for controller in self._controllers)
         elif isinstance(obj, ArgoApplication | FluxKustomization):
-            self._touched.update(self._objects.marked[obj.name])
+            self._touched.update(self._objects.by_deliverer[obj.name])
         elif isinstance(obj, FluxSource):
             for user in self.objects(KUSTOMIZATION):
                 if isinstance(user, FluxKustomization) and user.source_name == obj.name:
-                    self._touched.update(self._objects.marked[user.name])
+                    self._touched.update(self._objects.by_deliverer[user.name])
         elif obj.kind == NAMESPACE and obj.deleted_at:
             self._touched.update(sealed.key for sealed in self.objects(SEALED_SECRET, obj.name))
-        self._everything |= isinstance(obj, CrdSnapshot)
+        self._touched_all |= isinstance(obj, CrdSnapshot)
 
     def _note_sealed(self, version: SealedSecretSnapshot) -> None:
         key = version.key
         sealed = self.sealed(key)
-        (self._sealed_keys.add if sealed else self._sealed_keys.discard)(key)
+        _set_member(self._sealed_keys, key, sealed is not None)
         self._note_orphan(key)
-        self._note_trouble(key)
-        self._digests.update(item.digest for item in version.items if self.troubled)
+        self._note_failure(key)
+        self._touched_digests.update(item.digest for item in version.items if self.failing)
         if sealed is None:
             self._gone.add(key)
             self.behind.discard(key)
@@ -400,73 +382,69 @@ class ClusterCache:
             self._probe_gaps.pop(key, None)
             return
         observed = sealed.status and sealed.status.observed_generation
-        (self.behind.discard if observed == sealed.generation else self.behind.add)(key)
+        _set_member(self.behind, key, observed != sealed.generation)
         managers = status_managers(sealed)
         if sealed.status and not (self.has_status and self.managers.issuperset(managers)):
-            self.has_status = self._everything = True
+            self.has_status = self._touched_all = True
             self.managers.update(managers)
             for secret in self.objects(SECRET):
                 self._note_orphan(secret.key)
 
-    def _note_trouble(self, key: NamespacedName) -> None:
+    def _note_failure(self, key: NamespacedName) -> None:
         sealed = self.sealed(key)
         failed = sealed is not None and (
             (sealed.status is not None and sealed.status.synced is False)
             or any(isinstance(event, EventSnapshot) and event.failures for event in self.mentions(key))
         )
-        (self.troubled.add if failed else self.troubled.discard)(key)
+        _set_member(self.failing, key, failed)
 
     def _touch_sharers(self) -> None:
-        """Whether a failing item was copied depends on how its other holders fare."""
+        """Marks failing SealedSecrets that share ciphertext with a changed one, since `item-copied` compares them."""
         for sealed in filter(None, map(self.sealed, self._touched)):
-            self._digests.update(item.digest for item in sealed.items)
-        for digest in self._digests - {""}:
-            self._touched |= self.troubled.intersection(self._objects.digests[digest])
+            self._touched_digests.update(item.digest for item in sealed.items)
+        for digest in self._touched_digests - {""}:
+            self._touched |= self.failing.intersection(self._objects.digests[digest])
 
     def _note_orphan(self, key: NamespacedName) -> None:
         secret = None if self.sealed(key) else self.get(SECRET, key)
-        (
-            self.orphans.add
-            if isinstance(secret, SecretSnapshot) and self._looks_unsealed(secret)
-            else self.orphans.discard
-        )(key)
+        _set_member(self.orphans, key, isinstance(secret, SecretSnapshot) and self._looks_unsealed(secret))
 
-    def _note_unmade(self, key: NamespacedName) -> None:
+    def _note_dangling(self, key: NamespacedName) -> None:
         if key not in self._sealed_keys and key in self._objects.mentions and not self.get(SECRET, key):
-            self.unmade[key] = None
-            self.unmade_revision += 1
-        elif key in self.unmade:
-            del self.unmade[key]
-            self.unmade_revision += 1
+            self.dangling[key] = None
+            self.dangling_revision += 1
+        elif key in self.dangling:
+            del self.dangling[key]
+            self.dangling_revision += 1
 
     def _looks_unsealed(self, secret: SecretSnapshot) -> bool:
         if secret.owners or secret.deleted_at:
-            return False  # its owner keeps it, or the garbage collector is about to take it
+            return False  # it has another owner, or is already being deleted
         if secret.sealing_key or any(name.startswith("cert-manager.io/") for name in secret.annotation_names):
-            return False  # cert-manager has written under the same manager's name
+            return False  # cert-manager has also used the field manager name "controller"
         made = any(write.made_data and write.manager in self.managers for write in secret.managed_fields or ())
         return made or secret.flags.get(SKIP_OWNER, False)
 
-    def _settle(self) -> set[NamespacedName]:
+    def _finish_change(self) -> set[NamespacedName]:
         if self._rediscover:
             before = _verdict_inputs(self._controllers)
             self._discover()
-            self._everything |= before != _verdict_inputs(self._controllers)
-        if self.troubled:
+            self._touched_all |= before != _verdict_inputs(self._controllers)
+        if self.failing:
             self._touch_sharers()
-        self._digests.clear()
+        self._touched_digests.clear()
         for key in self._touched:
-            self._note_unmade(key)
-        touched = set(self._sealed_keys) if self._everything else self._touched & self._sealed_keys
-        self._unwalked |= touched
-        self._unwalked -= self._gone
+            self._note_dangling(key)
+        touched = set(self._sealed_keys) if self._touched_all else self._touched & self._sealed_keys
+        self._owners_to_check |= touched
+        self._owners_to_check -= self._gone
         touched |= self._gone
-        self._touched, self._gone, self._everything, self._rediscover = set(), set(), False, False
+        self._touched, self._gone, self._touched_all, self._rediscover = set(), set(), False, False
         return touched
 
 
-def _gist(obj: Snapshot) -> Snapshot:
-    """The object without what changes often and matters to no verdict."""
+def _without_volatile_fields(obj: Snapshot) -> Snapshot:
+    """A copy without the fields that change often and affect no verdict."""
     if isinstance(obj, PodSnapshot) and not obj.controller:
         read_once = {use.container for use in obj.uses if use.container}
         starts = tuple(replace(each, restarts=0) for each in obj.containers if each.name in read_once)
@@ -474,6 +452,10 @@ def _gist(obj: Snapshot) -> Snapshot:
     if isinstance(obj, Workload) and not obj.controller:
         return replace(obj, resource_version="", replicas=None, ready_replicas=0)
     return replace(obj, resource_version="")
+
+
+def _set_member(keys: set[NamespacedName], key: NamespacedName, is_member: bool) -> None:
+    (keys.add if is_member else keys.discard)(key)
 
 
 def _verdict_inputs(controllers: tuple[Controller, ...]) -> list[object]:

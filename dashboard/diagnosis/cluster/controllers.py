@@ -1,17 +1,23 @@
-"""A sealed-secrets controller: what it covers and what its version can do."""
+"""A sealed-secrets controller: which SealedSecrets it handles, and what its version supports."""
 
 import re
 from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, Self
 
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.label_selectors import selects
-from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, Frozen, NamespacedName, SealedSecretSnapshot
+from dashboard.diagnosis.objects.snapshot import (
+    SEALBOARD_MANAGER,
+    Frozen,
+    NamespacedName,
+    SealedSecretSnapshot,
+    SecretSnapshot,
+)
 
 USUAL_MANAGER = "controller"  # assumed only when nothing in the cluster shows the real name
-# What is known of the API server's service proxy, which kubeseal needs. A `url` in the settings bypasses it.
+# Whether the API server's service proxy, which kubeseal needs, works. A `url` in the settings bypasses it.
 Proxy = Literal["usable", "blocked", "bypassed"]
 
 
@@ -44,7 +50,7 @@ SINCE = {
 
 @lru_cache(maxsize=256)
 def version_supports(version: str, feature: Feature) -> bool:
-    """An unknown version gets the benefit of the doubt."""
+    """An unknown version is assumed to support every feature."""
     numbers = _numbers(version)
     return not numbers or numbers >= _numbers(SINCE[feature])
 
@@ -65,9 +71,14 @@ class SealingKey(Frozen, kw_only=True):
     created_at: datetime | None = None
     made_by: str = ""  # the field manager that wrote its data
 
+    @classmethod
+    def of(cls, secret: SecretSnapshot) -> Self:
+        writers = (entry.manager for entry in secret.managed_fields or () if entry.keys or entry.string_keys)
+        return cls(name=secret.name, created_at=secret.created_at, made_by=next(writers, ""))
+
 
 class ControllerSummary(Frozen, kw_only=True):
-    """The part that every verdict keeps, so it holds nothing that changes often."""
+    """The part of a Controller that is stored in every verdict. It must hold nothing that changes often."""
 
     namespace: str
     name: str
@@ -77,7 +88,7 @@ class ControllerSummary(Frozen, kw_only=True):
     flags: dict[str, str] = {}
     unknown_flags: tuple[str, ...] = ()
     proxy: Proxy = "usable"
-    newest_key: str = ""  # its Secret holds the certificate; not set while kubeseal can fetch that through the proxy
+    newest_key: str = ""  # the Secret to read the certificate from; set only if kubeseal cannot use the proxy
 
     @property
     def key(self) -> NamespacedName:
@@ -88,17 +99,17 @@ class ControllerSummary(Frozen, kw_only=True):
         return self.flags.get("key-prefix", "sealed-secrets-key")
 
     def loads_unlabelled(self, secret: NamespacedName) -> bool:
-        """The Secret that is named exactly like the prefix is a sealing key, even without the label."""
+        """The controller loads a Secret named exactly like its key prefix as a sealing key, even without the label."""
         return secret == NamespacedName(self.namespace, self.key_prefix)
 
     def flag(self, name: str) -> bool | None:
-        """A boolean flag, as Go reads it."""
+        """Parses a boolean flag as Go does. None means that it is not set."""
         value = self.flags.get(name)
         return None if value is None else value.lower() in ("1", "t", "true")
 
     def covers_namespace(self, namespace: str) -> bool:
         additional = self.flags.get("additional-namespaces", "")
-        # Naming additional namespaces narrows it to those and its own, whatever --all-namespaces says.
+        # --additional-namespaces limits the controller to those and its own, whatever --all-namespaces says.
         if not additional and self.flag("all-namespaces") is not False:
             return True
         return namespace in (self.namespace, *additional.split(",")) or "additional-namespaces" in self.unknown_flags
@@ -112,7 +123,7 @@ class ControllerSummary(Frozen, kw_only=True):
 
 
 class Controller(ControllerSummary, kw_only=True):
-    kind: str = ""  # of its workload; empty when only the settings or its Pods tell of it
+    kind: str = ""  # of its workload; empty if it is known only from the settings or from its Pods
     image: str = ""
     started_at: datetime | None = None
     restarts: int = 0
@@ -121,13 +132,13 @@ class Controller(ControllerSummary, kw_only=True):
     keys: tuple[SealingKey, ...] | None = None  # oldest first; None when they cannot be seen
     certificate: Certificate | None = None
     certificate_gap: Gap | None = None
-    fingerprint: str = ""  # changes when the keys that it has loaded may have
+    fingerprint: str = ""  # changes whenever the set of keys that it has loaded may have changed
 
     def summary(self) -> ControllerSummary:
         return ControllerSummary(**{field: getattr(self, field) for field in ControllerSummary.__struct_fields__})
 
     def covers(self, sealed: SealedSecretSnapshot) -> bool:
-        """False only when its flags rule the object out."""
+        """Whether it may handle this SealedSecret. False only if its flags rule that out."""
         return self.covers_namespace(sealed.namespace) and self._selects(sealed) is not False
 
     def surely_covers(self, sealed: SealedSecretSnapshot) -> bool:
@@ -145,7 +156,7 @@ def is_person(manager: str) -> bool:
 
 
 def status_managers(sealed: SealedSecretSnapshot) -> list[str]:
-    """Who wrote its status and nothing of its spec: the controller, whatever its executable is called."""
+    """The field managers that wrote the status but none of the spec. That identifies the controller by any name."""
     return [
         write.manager
         for write in sealed.managed_fields or ()

@@ -1,4 +1,4 @@
-"""Which parts of a cluster were looked at. Only there can an object be called absent."""
+"""Which kinds were listed in which namespaces. An object can be called absent only where its kind was listed."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -11,7 +11,7 @@ _HELM_RELEASES = Term("type", False, "helm.sh/release.v1")
 
 
 class Gap(Frozen, kw_only=True):
-    """Why something could not be looked at. `absent` means that the cluster does not serve the kind."""
+    """Why something could not be read. The reason `absent` means that the cluster does not serve the kind."""
 
     reason: Literal["denied", "absent", "error", "status-only", "hidden", "not-in-dump", "not-asked"]
     verb: str = ""
@@ -44,7 +44,7 @@ class Coverage:
         self._first_gaps: dict[tuple[tuple[str, ...], str], KindGap | None] = {}
 
     def mark(self, kind: str, namespace: str | None, gap: Gap | None) -> bool:
-        """Notes a complete list (None) or a gap, and says whether that is news."""
+        """Records a complete list (if `gap` is None) or a gap. Returns whether that changed anything."""
         marks = self._marks.setdefault(kind, {})
         if namespace in marks and marks[namespace] == gap:
             return False
@@ -57,7 +57,7 @@ class Coverage:
         return marks[namespace] if namespace in marks else marks.get(None, self._unmentioned)
 
     def first_gap(self, kinds: tuple[str, ...], namespace: str) -> KindGap | None:
-        """The most telling gap among kinds that serve one check. A kind that is not served hides nothing."""
+        """The gap to report for a check that needs all these kinds. A kind that is not served is no gap here."""
         if (kinds, namespace) not in self._first_gaps:
             gaps = [
                 KindGap(kind=kind, namespace=namespace, gap=gap)
@@ -68,7 +68,7 @@ class Coverage:
         return self._first_gaps[kinds, namespace]
 
     def marks(self) -> Iterator[tuple[str, str | None, Gap | None]]:
-        """Each kind and namespace that was mentioned, with None for a complete list."""
+        """Yields each recorded kind, namespace and gap. The gap is None for a complete list."""
         for kind, marks in sorted(self._marks.items()):
             yield from ((kind, namespace, marks[namespace]) for namespace in sorted(marks, key=lambda n: n or ""))
 
@@ -77,6 +77,8 @@ class Coverage:
 
 
 class SecretFilter:
+    """Tells which Secrets the configured field selector leaves out of every list."""
+
     def __init__(self, expression: str) -> None:
         self._terms = parse_field_selector(expression)
         self.gap = Gap(reason="hidden", detail=expression)

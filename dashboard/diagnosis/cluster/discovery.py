@@ -15,14 +15,14 @@ HTTP_PORT = 8080
 
 
 def discover(
-    runners: Iterable[Workload | PodSnapshot],
+    running: Iterable[Workload | PodSnapshot],
     configured: Sequence[ControllerConfig],
     certificates: Mapping[NamespacedName, Certificate | Gap],
     services_in: Callable[[str], list[ServiceSnapshot]],
     keys_of: Callable[[Controller], tuple[SealingKey, ...] | None],
 ) -> tuple[Controller, ...]:
-    ordered = sorted(runners, key=lambda runner: runner.key)
-    workloads = {runner.key: runner for runner in ordered if isinstance(runner, Workload)}
+    ordered = sorted(running, key=lambda each: (each.key, each.kind))
+    workloads = {each.key: each for each in ordered if isinstance(each, Workload)}
     pods: dict[NamespacedName, list[PodSnapshot]] = {key: [] for key in workloads}
     for pod in ordered:
         if isinstance(pod, PodSnapshot) and not pod.finished and not pod.deleted_at:
@@ -88,7 +88,7 @@ def _endpoint(name: str, spec: ControllerSpec, services: list[ServiceSnapshot]) 
     if not choices:
         return name, ""
     service, port = min(choices, key=rank)
-    # Upstream's Role allows the proxy only by the port's name, which is empty in its controller.yaml.
+    # Upstream's Role grants the proxy by the port's name, never its number. In controller.yaml that name is empty.
     return service.name, port.name
 
 

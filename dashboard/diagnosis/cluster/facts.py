@@ -1,4 +1,4 @@
-"""What the rules ask about a whole cluster."""
+"""Gathers what the findings about a whole cluster need, and what to remember for the next diagnosis."""
 
 from datetime import datetime, timedelta
 
@@ -37,11 +37,10 @@ class ClusterFacts:
         self.gaps = tuple(cache.coverage.gaps())
         self.recheck_at: datetime | None = None
         self.absences = list(find_absences(cache, memory.absences, self.reached))
-        self.without_key: dict[
-            NamespacedName, list[Undecrypted]
-        ] = {}  # by controller: what fails for want of a lost key
+        # For each controller, the SealedSecrets that fail because it lost a key.
+        self.without_key: dict[NamespacedName, list[Undecrypted]] = {}
         loaded = {str(c.key): self._follow_keys(c, memory.loaded.get(str(c.key))) for c in self.controllers}
-        # A controller that is out of sight for a moment has not restarted.
+        # If no controller can be seen just now, keep what was known. That is not a restart.
         loaded = loaded or memory.loaded
         self.memory = ClusterMemory(
             loaded=loaded,
@@ -50,7 +49,7 @@ class ClusterFacts:
         )
 
     def reached(self, moment: datetime, offset: timedelta = timedelta()) -> bool:
-        """Whether that time has come. If not, the verdict is due again then."""
+        """Whether `moment + offset` has passed. If not, `recheck_at` asks for another diagnosis at that time."""
         if self.now - moment >= offset:
             return True
         if moment - self.now < timedelta(days=3650) - offset:
@@ -61,17 +60,17 @@ class ClusterFacts:
         loaded = follow_keys(controller, before or LoadedKeys(), self.now)
         is_restored = before and before.dropped and not loaded.dropped and loaded.started_at == before.started_at
         if before and is_restored and failing_since_drop(before, list(undecrypted(self.cache, controller))):
-            loaded = replace(loaded, dropped=before.dropped)  # its Secret is back, and still nothing unseals
-        if controller.keys is None or not (loaded.dropped or self._has_trouble_before(oldest_key_at(controller))):
+            loaded = replace(loaded, dropped=before.dropped)  # the key's Secret is back, but the failures go on
+        if controller.keys is None or not (loaded.dropped or self._has_failing_older_than(oldest_key_at(controller))):
             return loaded
         failing = list(undecrypted(self.cache, controller))
         blamed = failing_since_drop(loaded, failing)
         self.without_key[controller.key] = sorted({*blamed, *failing_from_before_every_key(controller, failing)})
         return replace(loaded, failing_by=latest((loaded.failing_by, *(each.failing_since for each in blamed))))
 
-    def _has_trouble_before(self, moment: datetime) -> bool:
-        troubled = filter(None, map(self.cache.sealed, self.cache.troubled))
-        return any((sealed.created_at or NEVER) < moment for sealed in troubled)
+    def _has_failing_older_than(self, moment: datetime) -> bool:
+        failing = filter(None, map(self.cache.sealed, self.cache.failing))
+        return any((sealed.created_at or NEVER) < moment for sealed in failing)
 
     def _is_untried(self, loaded: LoadedKeys) -> bool:
         if not loaded.dropped or loaded.dropped_at is None:
@@ -79,7 +78,7 @@ class ClusterFacts:
         return not self.reached(loaded.dropped_at, _FIRST_PASS + _FIRST_PASS_PER_OBJECT * len(self.cache.sealed_keys()))
 
     def _unresolved(self, remembered: dict[str, Absence]) -> dict[str, Absence]:
-        """A Secret that has gone out of sight, or whose new SealedSecret has not made it yet, is not back."""
+        """The absences to remember. One is kept while its Secret cannot be seen or has not been created yet."""
         current = {str(key): absence for key, absence, _ in self.absences}
         return current | {
             name: absence

@@ -1,14 +1,12 @@
-"""What diagnosis asks of the other clusters."""
+"""The questions that diagnosis asks about the other clusters."""
 
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.unseal import UnsealEvidence
-from dashboard.diagnosis.objects.delivery import APPLICATION, ArgoApplication
+from dashboard.diagnosis.objects.delivery import ArgoApplication
 from dashboard.diagnosis.objects.snapshot import Frozen
-
-__all__ = ["APPLICATION", "NO_FLEET", "ArgoApplication", "Fleet", "ItemUse", "fleet_of"]
 
 
 class ItemUse(Frozen, kw_only=True):
@@ -49,7 +47,7 @@ class _CachedFleet:
 
 
 def fleet_of(caches: Sequence[ClusterCache], here: ClusterCache) -> Fleet:
-    """The fleet as seen from one of its clusters."""
+    """The fleet as one cluster sees it: every cache but its own."""
     return _CachedFleet([cache for cache in caches if cache is not here])
 
 

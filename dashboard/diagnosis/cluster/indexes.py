@@ -1,4 +1,4 @@
-"""One cluster's objects, with the indexes that spare diagnosis every scan."""
+"""Holds one cluster's objects for the cache, with indexes so that diagnosis never has to scan them."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
@@ -20,7 +20,7 @@ Address = tuple[str, str, str]  # kind, namespace, name
 
 
 class Index(Generic[K, V]):
-    """Most keys have one value, which is kept in a tuple: a set is four times its size."""
+    """Maps a key to many values. Most keys have only one, kept in a tuple because a set is four times its size."""
 
     def __init__(self) -> None:
         self._values: dict[K, tuple[V] | set[V]] = {}
@@ -51,7 +51,7 @@ class Index(Generic[K, V]):
 
 
 def subjects(obj: Snapshot) -> list[NamespacedName]:
-    """The SealedSecrets, present or not, that an object speaks of."""
+    """The names of the SealedSecrets or Secrets that an object refers to, whether or not they exist."""
     if isinstance(obj, EventSnapshot):
         return [NamespacedName(obj.namespace, obj.subject_name)]
     if isinstance(obj, Consumer):
@@ -67,9 +67,9 @@ class IndexedObjects:
         self.mentions: Index[NamespacedName, Address] = Index()
         self.children: Index[str, Address] = Index()  # by the owner's uid
         self.digests: Index[str, NamespacedName] = Index()
-        self.marked: Index[str, NamespacedName] = Index()  # by the name of what delivers them
+        self.by_deliverer: Index[str, NamespacedName] = Index()  # by the name of an Application, say
         self.sealing_keys: Index[str, Address] = Index()  # by namespace
-        self.runners: set[Address] = set()  # workloads and Pods that run a controller
+        self.controller_workloads: dict[Address, Workload | PodSnapshot] = {}  # those that run a controller
 
     def get(self, kind: str, namespace: str, name: str) -> Snapshot | None:
         try:
@@ -92,7 +92,7 @@ class IndexedObjects:
             yield from by_name.values()
 
     def overwrite(self, obj: Snapshot) -> None:
-        """Stores it without touching the indexes."""
+        """Stores the object without updating the indexes. The caller knows that no indexed field has changed."""
         self._objects.setdefault(obj.kind, {}).setdefault(obj.namespace, {})[obj.name] = obj
 
     def add(self, obj: Snapshot) -> None:
@@ -120,8 +120,11 @@ class IndexedObjects:
             for item in obj.items:
                 change(self.digests, item.digest, key)
             for mark in obj.marks:
-                change(self.marked, mark.name, key)
+                change(self.by_deliverer, mark.name, key)
         elif isinstance(obj, SecretSnapshot) and obj.sealing_key:
             change(self.sealing_keys, obj.namespace, address)
         elif isinstance(obj, Workload | PodSnapshot) and obj.controller:
-            (self.runners.add if adding else self.runners.discard)(address)
+            if adding:
+                self.controller_workloads[address] = obj
+            else:
+                del self.controller_workloads[address]

@@ -33,7 +33,7 @@ class LoadedKeys(Frozen, kw_only=True):
     names: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()  # seen during an earlier run, and not since
     dropped_at: datetime | None = None  # the last restart that dropped one
-    failing_by: datetime | None = None  # the failures that are blamed on those keys had begun by then
+    failing_by: datetime | None = None  # every failure attributed to the dropped keys had begun by this time
 
 
 class Undecrypted(NamedTuple):
@@ -65,7 +65,7 @@ def follow_keys(controller: Controller, before: LoadedKeys, now: datetime) -> Lo
 
 
 def undecrypted(cache: ClusterCache, controller: Controller) -> Iterator[Undecrypted]:
-    for sealed in filter(None, map(cache.sealed, sorted(cache.troubled))):
+    for sealed in filter(None, map(cache.sealed, sorted(cache.failing))):
         if not _is_handled_only_by(cache, controller, sealed):
             continue
         evidence = UnsealEvidence(cache, sealed)
@@ -77,7 +77,7 @@ def undecrypted(cache: ClusterCache, controller: Controller) -> Iterator[Undecry
 
 
 def failing_since_drop(loaded: LoadedKeys, failing: list[Undecrypted]) -> list[Undecrypted]:
-    """Leaves out what failed before the keys were dropped, and what got its ciphertext afterwards."""
+    """The failures that the dropped keys explain: not those that began earlier, nor of ciphertext sealed later."""
     if not loaded.dropped or loaded.dropped_at is None:
         return []
     restart, blamed_until = loaded.dropped_at, loaded.failing_by or NEVER
@@ -93,14 +93,17 @@ def failing_since_drop(loaded: LoadedKeys, failing: list[Undecrypted]) -> list[U
 
 
 def failing_from_before_every_key(controller: Controller, failing: list[Undecrypted]) -> list[Undecrypted]:
-    """Nothing unless there are many, since a single one may as well have been sealed for another cluster."""
+    """The failing SealedSecrets older than every key, if there are several. One alone may be for another cluster."""
     oldest = oldest_key_at(controller)
     older = [each for each in failing if each.created_at < oldest and (each.sealed_at < oldest or each.broke_unchanged)]
     return older if len(older) >= _MANY or sum(each.had_secret for each in older) > 1 else []
 
 
 def synced_from_before_every_key(cache: ClusterCache, controller: Controller) -> list[NamespacedName]:
-    """Their key has no Secret, provided that no key is a restored one, which is older than its Secret."""
+    """The synced SealedSecrets older than every key, whose own key must therefore have been deleted.
+
+    None are returned if a key may come from a backup, because such a key is older than its Secret.
+    """
     oldest = oldest_key_at(controller)
     older = [
         sealed
@@ -115,13 +118,13 @@ def synced_from_before_every_key(cache: ClusterCache, controller: Controller) ->
 
 
 def unchecked_keys(cache: ClusterCache) -> str | None:
-    """What a single look at a cluster cannot tell about its sealing keys."""
+    """Returns a notice of what a single read of a cluster cannot tell about its sealing keys."""
     controllers = cache.controllers()
     if not controllers or not cache.sealed_keys():
         return None
     if any(controller.keys is None for controller in controllers):
-        return "their Secrets are out of sight, so it cannot be checked whether one was deleted"
-    return "one look cannot rule out that a key in use was deleted; `sealboard serve` remembers them"
+        return "their Secrets were not listed, so it cannot be checked whether one was deleted"
+    return "a single check cannot rule out that a key in use was deleted; `sealboard serve` remembers them"
 
 
 def oldest_key_at(controller: Controller) -> datetime:
@@ -129,7 +132,7 @@ def oldest_key_at(controller: Controller) -> datetime:
 
 
 def _sealed_at(sealed: SealedSecretSnapshot) -> datetime:
-    """No earlier than the last change of its ciphertext. NEVER where that cannot be told."""
+    """The latest time at which its ciphertext can have been written, or NEVER if that is not known."""
     if sealed.generation == 1 and sealed.created_at:
         return sealed.created_at
     return latest(write.time for write in sealed.managed_fields or () if write.keys) or NEVER
@@ -140,7 +143,7 @@ def _is_handled_only_by(cache: ClusterCache, controller: Controller, sealed: Sea
 
 
 def _was_generated(cache: ClusterCache, controller: Controller, key: SealingKey) -> bool:
-    """A backup can carry the controller's managedFields entry, but with the time of the original."""
+    """Whether the controller made the key in this cluster. A restored key's managedFields predate its Secret."""
     secret = cache.get(SECRET, NamespacedName(controller.namespace, key.name))
     writes = secret.managed_fields or () if isinstance(secret, SecretSnapshot) else ()
     written_at = latest(write.time for write in writes if write.manager == key.made_by) or NEVER

@@ -52,7 +52,7 @@ Form = Literal["whole", "metadata", "table"]  # how much of each object the API 
 class WatchedKind(Struct, frozen=True):
     kind: str
     plural: str
-    # The type that its objects are redacted to. It selects the redactor in kube/redact/redactor.py, and how the
+    # The type that its objects are redacted to. It selects the redactor in kube/redact/__init__.py, and how the
     # cluster's cache indexes them. A plain Snapshot keeps only metadata.
     snapshot: type[Snapshot]
     needed_for: str  # what cannot be checked if the kind is not readable; the cluster's page shows this

@@ -14,7 +14,7 @@ from dashboard.files.dumps.kubectl import Export
 
 
 def read_dump(path: str, name: str, config: Config) -> ClusterCache:
-    """A file, a folder or "-", written by kubectl or by `sealboard dump`, as one cluster."""
+    """Reads a file, a folder or "-", written by kubectl or by `sealboard dump`, as one cluster."""
     export = Export(config)
     own: list[Contents] = []
     for file in read_files(path):

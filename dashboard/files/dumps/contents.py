@@ -1,4 +1,4 @@
-"""Everything that diagnosis knows of one cluster at one time, as data that can be written out and loaded again."""
+"""Converts between a cluster's cache and `Contents`, the plain data that a dump holds."""
 
 from datetime import datetime
 
@@ -10,21 +10,14 @@ from dashboard.diagnosis.cluster.controllers import Certificate
 from dashboard.diagnosis.cluster.coverage import ClusterInfo, Gap
 from dashboard.diagnosis.objects.bindings import Probe
 from dashboard.diagnosis.objects.kinds import SERVICE
-from dashboard.diagnosis.objects.snapshot import (
-    SEALED_SECRET,
-    SECRET,
-    Frozen,
-    NamespacedName,
-    SecretSnapshot,
-    Snapshot,
-)
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Frozen, NamespacedName, SecretSnapshot, Snapshot
 from dashboard.diagnosis.objects.workloads import PodSnapshot, Workload
 
 _NOT_IN_DUMP = Gap(reason="not-in-dump")
 
 
 class CoverageEntry(Frozen, kw_only=True):
-    """A kind was listed in full there, unless it has a gap."""
+    """The kind was listed completely in this namespace (None for all), unless there is a gap."""
 
     kind: str
     namespace: str | None = None
@@ -32,7 +25,7 @@ class CoverageEntry(Frozen, kw_only=True):
 
 
 class ControllerNotes(Frozen, kw_only=True):
-    """What the settings and its endpoints told of a controller."""
+    """What is known of a controller from the settings and its endpoints, and not from the cluster's objects."""
 
     key: NamespacedName
     version: str = ""
@@ -66,7 +59,7 @@ class Contents(Frozen, kw_only=True):
 
 
 def contents_of(cache: ClusterCache) -> Contents:
-    info, kinds = cache.info, sorted(cache.kinds())
+    info, kinds = cache.info, cache.kinds()
     owners = dict(sorted(_fetched_owners(cache).items()))
     return Contents(
         identity=info.identity,
@@ -108,7 +101,7 @@ def contents_of(cache: ClusterCache) -> Contents:
 
 
 def _is_unrelated_secret(cache: ClusterCache, each: Snapshot) -> bool:
-    """The controller's namespace is listed for its sealing keys, even when other namespaces were asked for."""
+    """Whether a Secret was listed only because its namespace was searched for sealing keys, and is not one."""
     if (
         not isinstance(each, SecretSnapshot)
         or each.sealing_key
@@ -127,7 +120,7 @@ def _fetched_owners(cache: ClusterCache) -> dict[str, Snapshot | Gap | None]:
 
 
 def cache_of(contents: Contents, name: str, config: Config) -> ClusterCache:
-    """The settings narrow a dump as they do a cluster."""
+    """Fills a cache from a dump. Settings such as namespaces and status_only narrow it as they would a live cluster."""
     selectors = dict.fromkeys((contents.secrets_field_selector, config.secrets_field_selector))
     chosen = "secrets_field_selector" in config.model_fields_set or contents.is_partial
     info = ClusterInfo(
@@ -173,7 +166,7 @@ def _fill(cache: ClusterCache, contents: Contents, namespaces: tuple[str, ...]) 
     homes = {
         each.namespace for each in contents.objects if isinstance(each, Workload | PodSnapshot) and each.controller
     }
-    # SealedSecrets go last, so that nothing else has any to go over.
+    # SealedSecrets go last, so that adding the other objects does not mark each of them again and again.
     for each in sorted(contents.objects, key=lambda each: each.kind == SEALED_SECRET):
         hidden = each.kind == SECRET and cache.info.status_only
         entry = cache.watched_kinds.get(each.kind)

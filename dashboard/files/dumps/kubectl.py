@@ -1,4 +1,4 @@
-"""What a file of plain Kubernetes objects proves. It does not say what was asked for, so absence needs an argument."""
+"""Reads a file of plain Kubernetes objects. It does not say what was listed, so its coverage has to be inferred."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -50,7 +50,7 @@ class Export:
         earlier = held.setdefault(snapshot.key, snapshot)
         if found.kind == SEALED_SECRET and len({earlier.uid, snapshot.uid} - {""}) > 1:
             raise UsageError(f"{found.place}: a second, different {snapshot.key}; give each cluster its own --dump")
-        if _recency(snapshot) > _recency(earlier):
+        if snapshot.version > earlier.version:  # a copy from Git has version 0, so one from a cluster wins
             held[snapshot.key] = snapshot
 
     def contents(self) -> Contents:
@@ -78,34 +78,24 @@ class Export:
         return (CoverageEntry(kind=kind, namespace=namespace) for namespace in namespaces)
 
     def _has_all_secrets(self) -> bool:
-        """Whether a namespace without Secrets in the file had none in the cluster.
+        """Whether a namespace without Secrets in the file can be taken to have none in the cluster.
 
-        An export of all namespaces holds a sealing key. But so does one of the controller's namespace alone, which
-        shows in that no other has a Secret though several should.
+        An export of all namespaces includes a sealing key. So does an export of only the controller's namespace, which
+        is recognised by having no Secret elsewhere although several SealedSecrets should have made one.
         """
         secrets = [secret for secret in self._of(SECRET).values() if isinstance(secret, SecretSnapshot)]
         homes = {secret.namespace for secret in secrets if secret.sealing_key}
         if not homes or any(secret.namespace not in homes for secret in secrets):
             return bool(homes)
-        return (
-            sum(
-                key.namespace not in homes and _keeps_a_secret(sealed)
-                for key, sealed in self._of(SEALED_SECRET).items()
-            )
-            < 2
-        )
+        elsewhere = (sealed for key, sealed in self._of(SEALED_SECRET).items() if key.namespace not in homes)
+        return sum(map(_keeps_a_secret, elsewhere)) < 2
 
 
 def _keeps_a_secret(sealed: Snapshot) -> bool:
-    """The controller would have made its Secret again."""
+    """Whether its Secret should exist, because the controller would recreate it if it were deleted."""
     if not isinstance(sealed, SealedSecretSnapshot) or sealed.template.flags.get(SKIP_OWNER):
         return False
     return sealed.status is None or sealed.status.synced is True
-
-
-def _recency(snapshot: Snapshot) -> int:
-    """Of two copies of an object, the later one counts, and one from a cluster beats one from Git."""
-    return int(snapshot.resource_version) if snapshot.resource_version.isdecimal() else 0
 
 
 def _times(snapshot: Snapshot) -> Iterable[datetime | None]:

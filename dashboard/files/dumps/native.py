@@ -7,13 +7,9 @@ import msgspec
 from msgspec import structs
 
 from dashboard.config.selectors import parse_field_selector
-from dashboard.diagnosis.objects.kinds import (
-    BY_KIND,
-)
+from dashboard.diagnosis.objects.kinds import BY_KIND
 from dashboard.diagnosis.objects.operators import OperatorObject
-from dashboard.diagnosis.objects.snapshot import (
-    Snapshot,
-)
+from dashboard.diagnosis.objects.snapshot import Snapshot
 from dashboard.errors import UsageError
 from dashboard.files.dumps.contents import Contents
 from dashboard.kube.redact.fields import Raw
@@ -21,7 +17,7 @@ from dashboard.kube.redact.fields import Raw
 API_VERSION = "sealboard/v1"
 KIND = "Dump.sealboard"
 
-# A time that redaction would not have let through: without a zone, or near the ends of the calendar.
+# Matches a time that redaction never writes: one without a zone, or with an extreme year.
 _ODD_TIME = re.compile(rb'(?:_at|"time|"not_before|"not_after)":"(?:[09]\d{3}-[^"]{15,30}|\d{4}-[-\d]{5}T[\d:.]+)"')
 
 

@@ -1,4 +1,4 @@
-"""Calls to one cluster through the official client: raw bytes, and always with a time-out."""
+"""Calls one cluster through the official client. Replies are read as raw bytes, always with a time-out."""
 
 import threading
 import time
@@ -15,9 +15,10 @@ from urllib3 import BaseHTTPResponse, HTTPHeaderDict
 from urllib3.exceptions import HTTPError, ProtocolError
 
 from dashboard import __version__
-from dashboard.kube.client.credentials import Credential, credential_for, forget, impersonation
+from dashboard.kube.client.credentials import credential_for, impersonation
+from dashboard.kube.client.credentials.plugin import forget
 from dashboard.kube.client.errors import KubeError, refusal, retry_seconds
-from dashboard.kube.client.kubeconfig import kubeconfig_paths
+from dashboard.kube.client.kubeconfig import Credential, kubeconfig_paths
 from dashboard.kube.client.proxies import is_loopback, proxy_for
 from dashboard.kube.client.transport import network_fault, pool_manager
 from dashboard.kube.sources import Source
@@ -45,7 +46,7 @@ class _Request(NamedTuple):
 
 
 class Connection:
-    """Stays with the server that the context named when it was made. Any thread may use it."""
+    """Any thread may use it. It keeps to the server that the context named at first, even if the kubeconfig changes."""
 
     def __init__(self, source: Source, timeout: float) -> None:
         self.source = source
@@ -81,14 +82,17 @@ class Connection:
         self._client.close()
 
     def now(self) -> datetime:
-        """The time by the cluster's clock, which is the one that wrote every time in its objects."""
+        """The time by the cluster's clock, which wrote the timestamps in its objects."""
         return datetime.now(UTC) + self.skew
 
     def identity(self) -> str:
         return self.source.identity or self._kube_system_uid() or self.server
 
     def other_identity(self, pinned: str, pinned_server: str) -> str:
-        """Empty while this is still that cluster. Gaining or losing the right to read kube-system changes nothing."""
+        """Returns the cluster's identity if it is not the pinned one.
+
+        Losing or gaining access to kube-system is no change.
+        """
         seen = self.identity()
         by_address = not self.source.identity and self.server in (seen, pinned) and self.server == pinned_server
         return "" if seen == pinned or by_address else seen
@@ -100,17 +104,9 @@ class Connection:
         self._kubeconfig_times = times
         return moved
 
-    def request(
-        self,
-        method: str,
-        path: str,
-        *,
-        query: Query | None = None,
-        body: Any = None,
-        accept: str = JSON,
-        content_type: str = JSON,
-    ) -> dict[str, Any]:
-        return _decode(self.fetch(method, path, query=query, body=body, accept=accept, content_type=content_type))
+    def request(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+        """Like `fetch`, but parses the reply as a JSON object."""
+        return _decode(self.fetch(method, path, **options))
 
     def fetch(
         self,
@@ -136,7 +132,7 @@ class Connection:
         """Yields events until the server ends the watch, which it is asked to do after that many seconds."""
         query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
         request = _Request("GET", path, query, {"Accept": accept}, None, seconds + self.timeout)
-        # A watch proves freshness by how long it lasted, which a pause before a retry would add to.
+        # Freshness is measured by how long a watch lasted, and the pause before a retry would inflate that.
         with self._open(request, retry=False) as response:
             self._watches.add(response)
             try:
@@ -158,7 +154,7 @@ class Connection:
     @contextmanager
     def _open(self, request: _Request, retry: bool) -> Iterator[BaseHTTPResponse]:
         try:
-            response = self._send_patiently(request) if retry else self._send(request)
+            response = self._send_with_retries(request) if retry else self._send(request)
             try:
                 self._note_clock(response)
                 if not 200 <= response.status < 300:
@@ -172,8 +168,8 @@ class Connection:
         except _NETWORK_FAULTS as error:
             raise network_fault(error, self._host) from None
 
-    def _send_patiently(self, request: _Request) -> BaseHTTPResponse:
-        """Asks again when the server says to, as kubectl does, but pauses for no longer than one time-out in all."""
+    def _send_with_retries(self, request: _Request) -> BaseHTTPResponse:
+        """Retries when the server sends Retry-After, as kubectl does, but pauses for at most one time-out in total."""
         deadline, is_read = time.monotonic() + self.timeout, request.method == "GET"
         try:
             response = self._send(request)
@@ -247,7 +243,7 @@ class Connection:
             return self._credential
 
     def _new_credential(self) -> Credential:
-        """Credentials never cross a network unencrypted."""
+        """Returns no credential for plain HTTP to another host, so that none crosses a network unencrypted."""
         return credential_for(self._context) if self.server.startswith("https:") or self._is_local else Credential()
 
     def _read_kubeconfig_times(self) -> list[int]:
@@ -267,7 +263,7 @@ class Connection:
 
 
 def _chunks(response: BaseHTTPResponse) -> Iterator[bytes]:
-    """Decompressed, and as they arrive."""
+    """Yields the body, decompressed, as it arrives."""
     if response.chunked:
         return response.stream(1 << 20, decode_content=True)
     return iter(lambda: response.read1(1 << 20, decode_content=True), b"")

@@ -10,7 +10,7 @@ from dashboard.kube.watch.resources import Resource
 
 
 class Discovery:
-    """Remembers its answers, so make a new one to learn of new CRDs."""
+    """Caches the API server's answers, so make a new one to see new CRDs."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection

@@ -1,4 +1,4 @@
-"""Why a call to a cluster failed, in words that are safe to store and show."""
+"""The error for a failed call to a cluster. Its text is safe to store and show."""
 
 
 class KubeError(Exception):

@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -93,7 +94,7 @@ class _File(_Section, frozen=True):
 
 
 class Context(NamedTuple):
-    """A relative path in the cluster or the user counts from the file that holds it."""
+    """A relative path in the cluster or the user is resolved against the file that holds that entry."""
 
     namespace: str
     cluster: ClusterSection
@@ -111,6 +112,21 @@ class Context(NamedTuple):
         return data_or_file(
             self.cluster.certificate_authority_data, self.cluster.certificate_authority, self.cluster_file
         )
+
+
+class Credential(Struct, frozen=True, kw_only=True):
+    """What is presented to the API server for a kubeconfig's user."""
+
+    authorization: str = ""  # the header's value
+    certificate: bytes = b""  # a client's certificate and its key, in PEM
+    expires_at: datetime | None = None
+
+    def __repr__(self) -> str:
+        return "<Credential>"
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= datetime.now(UTC)
 
 
 def data_or_file(data: str, path: str, kubeconfig: Path) -> bytes:
@@ -142,7 +158,7 @@ def pod_context() -> Context:
 
 
 class Kubeconfig:
-    """Where several files have an entry of one name, or a current context, the first file's counts."""
+    """The merged files. If several set the current context, or have an entry of one name, the first file wins."""
 
     def __init__(self, path: Path | None) -> None:
         self._files = {each.absolute(): _parse_file(each, _read_bytes(each)) for each in kubeconfig_paths(path)}

@@ -17,7 +17,7 @@ class Room(NamedTuple):
 
 
 def room_for_secrets(connection: Connection, namespace: str) -> Room | None:
-    """By the tightest quota. None when no quota counts Secrets."""
+    """The room left under the tightest quota, or None if no quota counts Secrets."""
     reply = connection.request("GET", f"/api/v1/namespaces/{quote(namespace, safe='')}/resourcequotas")
     rooms = []
     for quota in mappings(reply.get("items")):

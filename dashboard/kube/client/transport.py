@@ -1,4 +1,4 @@
-"""Connection pools that trust, present and go through what a kubeconfig says."""
+"""Makes connection pools with a kubeconfig's TLS and proxy settings, and describes their network errors."""
 
 import socket
 import ssl

@@ -29,8 +29,8 @@ MAX_REPLY_BYTES = 1 << 16
 TRIES_WHEN_LIMITED = 3
 
 
-class _Pace:
-    """Spaces out all of this process's questions to one controller."""
+class _RateLimit:
+    """Spaces out all of this process's requests to one controller, which limits their rate."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -46,7 +46,7 @@ class _Pace:
         self._next = max(self._next, time.monotonic() + seconds)
 
 
-_paces: defaultdict[tuple[str, str, str], _Pace] = defaultdict(_Pace)
+_rate_limits: defaultdict[tuple[str, str, str], _RateLimit] = defaultdict(_RateLimit)
 
 
 class ControllerApi:
@@ -55,12 +55,12 @@ class ControllerApi:
         self._controller = controller
         self._interval = intervals.probe
         self._timeout = min(TIMEOUT, intervals.request)
-        self._pace = _paces[connection.server, controller.namespace, controller.name]
+        self._rate_limit = _rate_limits[connection.server, controller.namespace, controller.name]
 
     def verify(self, manifest: dict[str, Any]) -> bool:
         """Whether the controller can unseal this SealedSecret. It changes nothing."""
         for _ in range(TRIES_WHEN_LIMITED):
-            self._pace.wait(self._interval)
+            self._rate_limit.wait(self._interval)
             try:
                 self._call("POST", "/v1/verify", manifest)
             except KubeError as error:
@@ -68,7 +68,7 @@ class ControllerApi:
                     return False
                 if error.status != 429:
                     raise
-                self._pace.back_off(error.retry_after or 1)
+                self._rate_limit.back_off(error.retry_after or 1)
             else:
                 return True
         raise KubeError("the controller is turning questions away as too many (HTTP 429)", 429)

@@ -1,4 +1,4 @@
-"""Asks a controller what a failing item was sealed for, by offering it alone under other names and scopes."""
+"""Finds what a failing item was sealed for, by asking the controller to verify it under other names and scopes."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -33,7 +33,7 @@ def probe_object(
     requests: Sequence[ProbeRequest],
     deadline: float | None = None,
 ) -> list[Probe]:
-    """The ciphertext is read for this call and goes nowhere but to its own cluster's controller."""
+    """Reads the ciphertext for this call only, and sends it only to its own cluster's controller."""
     ciphertexts = _ciphertexts_by_digest(connection, config, key)
     probes: list[Probe] = []
     for request in requests:
@@ -57,28 +57,26 @@ def probe_object(
 
 
 def probe_cluster(
-    source: Source, config: Config, cache: ClusterCache, verdicts: Iterable[Verdict], *, budget: float = 15
+    source: Source, cache: ClusterCache, verdicts: Iterable[Verdict], budget: float
 ) -> set[NamespacedName]:
-    """For the command line, within about `budget` seconds. Returns the objects to diagnose again."""
-    wanted = [(verdict, requests) for verdict in verdicts if (requests := wanted_probes(cache, verdict))]
-    if source.dump or not wanted:
-        return set()
+    """Probes for about `budget` seconds, and stores the results in the cache. Returns the objects to diagnose again."""
+    wanted = {verdict.sealed.key: requests for verdict in verdicts if (requests := wanted_probes(cache, verdict))}
     answers: dict[NamespacedName, tuple[Probe, ...] | Gap] = {}
-    rest = OUT_OF_TIME if source.probe else SWITCHED_OFF
+    unanswered = OUT_OF_TIME if source.probe else SWITCHED_OFF
     deadline = time.monotonic() + budget
     try:
-        if source.probe:
-            with Connection(source, config.intervals.request) as connection:
-                for verdict, requests in wanted:
+        if source.probe and wanted:
+            with Connection(source, cache.config.intervals.request) as connection:
+                for key, requests in wanted.items():
                     if time.monotonic() < deadline:
-                        probes = probe_object(connection, config, verdict.sealed.key, requests, deadline)
-                        answers[verdict.sealed.key] = tuple(probes) or OUT_OF_TIME
+                        answers[key] = (
+                            tuple(probe_object(connection, cache.config, key, requests, deadline)) or OUT_OF_TIME
+                        )
     except KubeError as error:
-        rest = Gap(reason="error", detail=str(error))
-    keys = {verdict.sealed.key for verdict, _ in wanted}
-    for key in keys:
-        cache.set_probes(key, answers.get(key, rest))
-    return keys
+        unanswered = Gap(reason="error", detail=str(error))
+    for key in wanted:
+        cache.set_probes(key, answers.get(key, unanswered))
+    return set(wanted)
 
 
 def _ciphertexts_by_digest(connection: Connection, config: Config, key: NamespacedName) -> dict[str, str]:

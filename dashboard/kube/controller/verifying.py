@@ -15,7 +15,7 @@ from dashboard.kube.redact.fields import Raw, at
 
 
 class ManifestVerifier:
-    """For a manifest whose items are all well-formed: anything else may be a value, and is never sent."""
+    """Use it only if every item is well-formed ciphertext. Anything else may be a value, and must not be sent."""
 
     def __init__(
         self,
@@ -31,16 +31,17 @@ class ManifestVerifier:
         self._entries = {key: text for key, text in at(raw, "spec", "template", "data").items() if text}
 
     def run(self, deadline: float) -> tuple[tuple[Failure, ...], tuple[Probe, ...]]:
-        """One question settles whether. Which key and why take more, and are asked only until the deadline."""
+        """One request shows whether it unseals.
+
+        Finding the failing keys and why takes more, made until the deadline.
+        """
         items, entries = self._items, self._entries
         if self._unseals(items, entries):
             return (), ()
         if entries and self._unseals(items):
-            broken = [
-                key for key in entries if _needs_no_question(entries, deadline) or not self._unseals(items, [key])
-            ]
+            broken = [key for key in entries if _assume_failing(entries, deadline) or not self._unseals(items, [key])]
             return tuple(Failure(cause=Cause.TEMPLATE, keys=(key,)) for key in broken or entries), ()
-        failing = sorted(key for key in items if _needs_no_question(items, deadline) or not self._unseals([key]))
+        failing = sorted(key for key in items if _assume_failing(items, deadline) or not self._unseals([key]))
         return (Failure(cause=Cause.DECRYPT, keys=tuple(failing)),), self._probe(failing, deadline)
 
     def _probe(self, keys: list[str], deadline: float) -> tuple[Probe, ...]:
@@ -69,5 +70,6 @@ class ManifestVerifier:
         return self._api.verify(manifest_to_verify(binding, encrypted, template_data))
 
 
-def _needs_no_question(suspects: dict[str, str], deadline: float) -> bool:
+def _assume_failing(suspects: dict[str, str], deadline: float) -> bool:
+    """A failure is put down to a key without asking if it is the only key, or if time is up."""
     return len(suspects) == 1 or time.monotonic() > deadline

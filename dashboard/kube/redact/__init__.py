@@ -1,5 +1,91 @@
-"""Turns a Kubernetes object into a snapshot, by allow-list. Nothing else may see an object as it came."""
+"""Turns a raw Kubernetes object into a snapshot, which keeps only fields that are known to hold no secret value.
 
-from dashboard.kube.redact.redactor import Redactor
+`Redactor` picks a function by the registry of kinds. Each other module redacts one family of kinds, with the helpers in
+`fields` and `metadata`. A raw object is never stored, logged or shown.
+"""
 
-__all__ = ["Redactor"]
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from dashboard.config.schema import Config
+from dashboard.diagnosis.objects.delivery import ArgoApplication, FluxKustomization, FluxSource
+from dashboard.diagnosis.objects.kinds import WatchedKind, watched_kinds
+from dashboard.diagnosis.objects.snapshot import (
+    BUILT_IN_STAMPS,
+    SEALED_SECRET,
+    SECRET,
+    EventSnapshot,
+    SealedSecretSnapshot,
+    SecretSnapshot,
+    Snapshot,
+)
+from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, PodSnapshot, ServiceSnapshot, Workload
+from dashboard.kube.redact import argocd, controller, flux, operators, workloads
+from dashboard.kube.redact.fields import Raw, mapping, name, number
+from dashboard.kube.redact.metadata import common_fields
+from dashboard.kube.redact.sealed_secret import sealed
+
+log = logging.getLogger(__name__)
+
+
+# Takes the fields that every Snapshot has, and the raw object. Returns None for an object that no check needs.
+_Redact = Callable[[dict[str, Any], Raw], Snapshot | None]
+
+
+class Redactor:
+    def __init__(self, config: Config) -> None:
+        kinds = watched_kinds(config)
+        reads = [read for entry in kinds.values() if entry.operator for read in entry.operator.reads]
+        stamps = tuple(dict.fromkeys((*BUILT_IN_STAMPS, *config.stamps)))
+        self._kept = sealed.KeptMetadata(stamps, tuple(sorted({label for read in reads for label in read.labels})))
+        self._redactors = {kind: self._redactor_for(entry) for kind, entry in kinds.items()}
+
+    def _redactor_for(self, entry: WatchedKind) -> _Redact:
+        """Each snapshot type that the registry of kinds names has one function here."""
+        if entry.operator:
+            return partial(operators.operator_object, operator=entry.operator)
+        by_type: dict[type[Snapshot], _Redact] = {
+            Snapshot: _metadata_only,
+            SealedSecretSnapshot: partial(sealed.sealed_secret, kept=self._kept),
+            SecretSnapshot: partial(sealed.whole_secret, kept=self._kept),
+            EventSnapshot: sealed.event,
+            Consumer: partial(workloads.consumer, paths=entry.uses),
+            Workload: workloads.workload,
+            PodSnapshot: workloads.pod,
+            ServiceSnapshot: controller.service,
+            CrdSnapshot: controller.definition,
+            ArgoApplication: argocd.application,
+            FluxKustomization: flux.kustomization,
+            FluxSource: flux.flux_source,
+        }
+        return by_type[entry.snapshot]
+
+    def redact(self, kind: str, raw: Raw) -> Snapshot | None:
+        """Returns None for an object that no check needs. Of an unregistered kind, only the metadata is kept."""
+        common = common_fields(kind, mapping(raw.get("metadata")))
+        if not common["name"]:
+            return None
+        try:
+            return self._redactors.get(kind, _metadata_only)(common, raw)
+        except Exception as error:  # one odd object must not stop a cluster, and the message may quote it
+            log.warning("Could not read %s %s/%s: %s", kind, common["namespace"], common["name"], type(error).__name__)
+        if kind in (SEALED_SECRET, SECRET):
+            return (SecretSnapshot if kind == SECRET else SealedSecretSnapshot)(
+                **common, unreadable="it has an unexpected shape"
+            )
+        return None
+
+    def redact_metadata(self, kind: str, raw: Raw) -> Snapshot:
+        """Keeps only the metadata, which is all that is needed of an owner."""
+        return Snapshot(**common_fields(kind, mapping(raw.get("metadata"))))
+
+    def secret_row(self, metadata: Raw, type: str | None, key_count: int | None) -> SecretSnapshot:
+        """A Secret from the API server's Table form, which has no data."""
+        common = common_fields(SECRET, metadata)
+        return sealed.secret(common, metadata, self._kept, type_=name(type) or None, key_count=number(key_count))
+
+
+def _metadata_only(common: dict[str, Any], raw: Raw) -> Snapshot:
+    return Snapshot(**common)

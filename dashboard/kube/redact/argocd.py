@@ -1,4 +1,4 @@
-"""An Argo CD Application: where its manifests come from, and whether it puts them back by itself."""
+"""Redacts an Argo CD Application to where its manifests come from, and whether it reverts changes by itself."""
 
 import glob
 import re
@@ -60,7 +60,7 @@ def _ignored(spec: Raw) -> Iterator[IgnoreRule]:
 
 
 def _jq_steps(expression: str) -> list[str]:
-    """The plain path that an expression starts with. Whatever follows may select anything below it."""
+    """The plain field path at the start of a jq expression. The rest may select anything below that path."""
     start = _JQ_PATH.match(expression.strip())
     return ["".join(step) for step in _JQ_STEP.findall(start[0] if start else "")]
 
@@ -71,7 +71,7 @@ def _origins(spec: Raw, status: Raw) -> Iterator[SourceLocation]:
     if at(status, "sync").get("status") == "Synced":
         applied = at(status, "sync")
     if dry := at(spec, "sourceHydrator", "drySource"):
-        # What is synced is generated from this source, so an edit lasts only here.
+        # The synced manifests are generated from this source, so only an edit here lasts.
         hydration = at(status, "sourceHydrator", "lastSuccessfulOperation")
         is_applied = hydration.get("hydratedSHA") == applied.get("revision")
         revision = name(hydration.get("drySHA") if is_applied else None) or name(dry.get("targetRevision"))
@@ -99,5 +99,5 @@ def _origins(spec: Raw, status: Raw) -> Iterator[SourceLocation]:
 
 
 def _value_files_elsewhere(source: Raw) -> list[str]:
-    """Each is `$REF/PATH`, in the source that has that `ref`."""
+    """The Helm value files that come from another source. Each is `$REF/PATH`, where REF is that source's `ref`."""
     return [file for file in map(name, sequence(at(source, "helm").get("valueFiles"))) if file.startswith("$")]

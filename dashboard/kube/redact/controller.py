@@ -18,7 +18,7 @@ _VARIABLES = {f"SEALED_SECRETS_{flag.upper().replace('-', '_')}": flag for flag 
 
 
 def controller_in(pod: Raw, workload_labels: Raw) -> ControllerSpec | None:
-    """`pod` is a Pod or a Pod template."""
+    """Describes the controller's container in a Pod or Pod template. Returns None if it has none."""
     pod_labels = at(pod, "metadata", "labels")
     container = _controller_container(mappings(at(pod, "spec").get("containers")), pod_labels)
     if container is None:

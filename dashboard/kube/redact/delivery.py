@@ -1,4 +1,4 @@
-"""The marks that Argo CD, Flux and Helm leave on a SealedSecret, and what reading their own objects shares."""
+"""Reads the tracking labels and annotations of Argo CD, Flux and Helm, and holds helpers for their redactors."""
 
 import re
 from typing import Any
@@ -46,7 +46,7 @@ def _is_exempt(tool: str, metadata: Raw) -> bool:
             for key, values in _FLUX_EXEMPTIONS.items()
             for place in (labels, annotations)
         )
-    # Argo CD compares no hook with Git, and it takes Helm's hooks for its own.
+    # Argo CD never compares a hook with Git, and it treats Helm's hooks as its own.
     is_hook = "argocd.argoproj.io/hook" in annotations or annotations.get("helm.sh/hook") not in (None, "crd-install")
     return is_hook and tool in ("argocd", "instance")
 
@@ -66,7 +66,7 @@ def _tracked_by(metadata: Raw) -> str:
 
 
 def without_credentials(url: object) -> str:
-    """A password need not be escaped, so everything up to the last @ goes."""
+    """Removes everything up to the last @, since a password may be unescaped, and also the query and fragment."""
     if not isinstance(url, str):
         return ""
     scheme = found[0] if (found := _SCHEME.match(url)) else ""
@@ -82,5 +82,5 @@ def pointer_steps(pointer: str) -> list[str]:
 
 
 def covers_skip_owner(steps: list[str]) -> bool:
-    """Whether a path leads to the one field of Git's that an action removes, or to a field that holds it."""
+    """Whether the path is, or contains, skip-set-owner-references: the only field from Git that an action removes."""
     return steps == _SKIP_OWNER_PATH[: len(steps)]

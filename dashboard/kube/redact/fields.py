@@ -1,4 +1,4 @@
-"""Reads one field of an object of any shape. Nothing here raises."""
+"""Reads fields of a raw object that may have any shape. A wrong type gives an empty result, never an error."""
 
 import re
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ def mappings(value: object) -> list[Raw]:
 
 
 def name(value: object) -> str:
-    """Bounded and printable, whatever a file held."""
+    """The value as printable text of limited length."""
     if not isinstance(value, str):
         return str(value) if number(value) is not None else ""
     if len(value) <= MAX_NAME and value.isprintable():
@@ -58,7 +58,7 @@ def labels(value: object) -> dict[str, str]:
 
 
 def number(value: object) -> int | None:
-    """A tool that a file passed through may have made it 2.0 or "2"."""
+    """The value as a non-negative integer. Accepts 2.0 and "2", which tools that rewrite files can make of 2."""
     if isinstance(value, float | str) and _WHOLE.fullmatch(text := str(value)):
         value = int(text.removesuffix(".0"))
     return value if type(value) is int and 0 <= value < 2**63 else None

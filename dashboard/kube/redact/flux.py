@@ -1,4 +1,4 @@
-"""A Flux Kustomization and its source: where the manifests come from, and whether they are applied."""
+"""Redacts Flux's Kustomizations and sources to where the manifests come from, and whether they are applied."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from dashboard.diagnosis.objects.kinds import FLUX_SOURCES
 from dashboard.kube.redact.delivery import covers_skip_owner, pointer_steps, without_credentials
 from dashboard.kube.redact.fields import Raw, at, mapping, mappings, name, sequence
 
-# These come after the manifests have been applied.
+# These failures occur after the manifests have been applied.
 _LATE_FAILURES = ("HealthCheckFailed", "HealthCheckCanceled", "PruneFailed")
 _INVENTORY_SUFFIX = "_bitnami.com_SealedSecret"
 _SEALED_SECRET = {"group": "bitnami.com", "version": "v1alpha1", "kind": "SealedSecret"}
@@ -37,7 +37,7 @@ def kustomization(common: dict[str, Any], raw: Raw) -> FluxKustomization:
 
 
 def _pause(spec: Raw, status: Raw) -> Pause | None:
-    """A suspended source is no pause: its last artifact goes on being applied."""
+    """A suspended source does not count, because Flux goes on applying its last artifact."""
     if spec.get("suspend") is True:
         return "suspended"
     for condition in mappings(status.get("conditions")):
@@ -63,7 +63,7 @@ def _ignored(spec: Raw) -> Iterator[IgnoreRule]:
 
 
 def _globs(expression: object) -> tuple[str, ...]:
-    """Python could take for ever over a cluster's regular expression, so an intricate one is taken to match all."""
+    """Converts a simple regular expression to globs. A complex one could run for ever, so it counts as matching all."""
     plain = name(expression).removeprefix("^").removesuffix("$").replace("\\.", ".")
     if plain.startswith("(") and plain.endswith(")"):
         plain = plain[1:-1]

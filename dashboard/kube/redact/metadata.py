@@ -1,4 +1,4 @@
-"""What is kept of any object's metadata. Annotations can hold values, so only known ones are read."""
+"""Redacts the metadata of any object. Annotations can hold secret values, so only known ones are read."""
 
 import hashlib
 import re
@@ -39,7 +39,7 @@ def _owner(raw: Raw) -> OwnerRef:
 
 
 def flags_in(annotations: Raw) -> dict[str, bool]:
-    """One set to "false" is left out. Any other value but "true" is a mistake, and gives False."""
+    """The controller's annotations, without those set to "false". A value other than "true" gives False."""
     found = ((flag, annotations.get(key, "false")) for key, flag in _FLAG_ANNOTATIONS.items())
     return {flag: value == "true" for flag, value in found if value != "false"}
 
@@ -49,7 +49,7 @@ def stamps_in(annotations: Raw, stamps: Collection[str]) -> dict[str, str]:
 
 
 def _shown(value: object) -> str:
-    """A stamp is shown, so one that does not look like a version gives way to a digest, which compares the same."""
+    """Stamps are displayed, so one that does not look like a version is replaced by its digest."""
     text = value if isinstance(value, str) else name(value)
     if _VERSION_LIKE.fullmatch(text):
         return text

@@ -18,7 +18,7 @@ def operator_object(common: dict[str, Any], raw: Raw, operator: Operator) -> Ope
 
 
 def operator_links(operator: Operator, raw: Raw) -> tuple[OperatorSecretRef, ...]:
-    """Takes only well-formed Secret names out of a raw object, whatever its shape."""
+    """The Secrets that the object reads, creates or conflicts over. Only well-formed Secret names are taken."""
     namespace = next(_names(raw, operator.secret_namespace), "")
     links = [
         OperatorSecretRef(
@@ -36,7 +36,7 @@ def operator_links(operator: Operator, raw: Raw) -> tuple[OperatorSecretRef, ...
     for creates in operator.creates:
         shared = _holds(raw, creates.shared_if)
         for name, field in _created(raw, creates):
-            # A clash proves that this version of the operator makes the Secret after all.
+            # A reported conflict proves that this version of the operator does create the Secret.
             if name in contested or not _holds(raw, creates.unless):
                 links.append(
                     OperatorSecretRef(secret=name, namespace=namespace, relation="creates", field=field, shared=shared)
@@ -53,7 +53,7 @@ def _is_ready(raw: Raw) -> bool | None:
 
 
 def _read(raw: Raw, read: Reads) -> Iterator[tuple[str, str]]:
-    """Each Secret's namespace, if it has its own, and name. In a list, both come from the same entry."""
+    """Yields each Secret's namespace (empty if not given) and name. Within a list, both come from one entry."""
     steps, namespace_steps = read.path.split("."), (read.namespace or "").split(".")
     shared = 0
     while shared < min(len(steps), len(namespace_steps)) - 1 and steps[shared] == namespace_steps[shared]:

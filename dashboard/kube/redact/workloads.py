@@ -1,4 +1,4 @@
-"""Whatever uses a Secret: only the references are kept, never a literal value, a command or an argument."""
+"""Redacts objects that use Secrets to their references. Literal values, commands and arguments are dropped."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -73,18 +73,18 @@ def pod(common: dict[str, Any], raw: Raw) -> PodSnapshot | None:
 def _awaited_secrets(uses: tuple[SecretUse, ...], statuses: list[Raw]) -> tuple[str, ...]:
     reasons = {name(each.get("name")): name(at(each, "state", "waiting").get("reason")) for each in statuses}
 
-    def holds_up(use: SecretUse) -> bool:
+    def blocks_start(use: SecretUse) -> bool:
         if use.via == "imagePullSecrets":
             return not _CANNOT_PULL.isdisjoint(reasons.values())
         if use.via == "volume":  # no container starts before every volume is mounted
             return bool(reasons) and _NOT_STARTED.issuperset(reasons.values())
         return reasons.get(use.container) == "CreateContainerConfigError"
 
-    return tuple(sorted({use.secret for use in uses if not use.optional and holds_up(use)}))
+    return tuple(sorted({use.secret for use in uses if not use.optional and blocks_start(use)}))
 
 
 def _sandbox_at(status: Raw) -> datetime | None:
-    """The kubelet makes a Pod's sandbox once its volumes are mounted. Older kubelets tell only of the Pod's start."""
+    """When the kubelet made the Pod's sandbox, which follows its mounts. Older kubelets give only the Pod's start."""
     for condition in mappings(status.get("conditions")):
         if (condition.get("type"), condition.get("status")) == ("PodReadyToStartContainers", "True"):
             return moment(condition.get("lastTransitionTime"))
@@ -92,7 +92,7 @@ def _sandbox_at(status: Raw) -> datetime | None:
 
 
 def _mounted_at(statuses: list[Raw], sandbox_at: datetime | None) -> datetime | None:
-    """A Pod can wait long for a Secret, so its first container's start says more, unless a restart has hidden it."""
+    """A Pod can wait long for a Secret, so its first container's start is closer, unless a restart overwrote that."""
     if any(number(each.get("restartCount")) for each in statuses):
         return sandbox_at
     states = (at(each, "state", state) for each in statuses for state in ("running", "terminated"))
@@ -126,10 +126,10 @@ def _pod_uses(spec: Raw) -> tuple[SecretUse, ...]:
     return tuple(dict.fromkeys(use for use in uses if use.secret))
 
 
-def _use(reference: Raw, via: Via, *, container: str = "", called: str = "", keys: tuple[str, ...] = ()) -> SecretUse:
+def _use(reference: Raw, via: Via, *, container: str = "", label: str = "", keys: tuple[str, ...] = ()) -> SecretUse:
     secret = name(reference.get("secretName") or reference.get("name"))
     optional = reference.get("optional") is True
-    return SecretUse(secret=secret, via=via, container=container, name=called, keys=keys, optional=optional)
+    return SecretUse(secret=secret, via=via, container=container, name=label, keys=keys, optional=optional)
 
 
 def _container_uses(container: Raw, volumes: list[Raw]) -> Iterator[SecretUse]:
@@ -137,7 +137,7 @@ def _container_uses(container: Raw, volumes: list[Raw]) -> Iterator[SecretUse]:
     for variable in mappings(container.get("env")):
         if "valueFrom" in variable and (reference := at(variable, "valueFrom", "secretKeyRef")):
             keys = (name(reference.get("key")),)
-            yield _use(reference, "env", container=own, called=name(variable.get("name")), keys=keys)
+            yield _use(reference, "env", container=own, label=name(variable.get("name")), keys=keys)
     for source in mappings(container.get("envFrom")):
         yield _use(at(source, "secretRef"), "envFrom", container=own)
     for mount in mappings(container.get("volumeMounts")) if volumes else ():
@@ -148,11 +148,11 @@ def _container_uses(container: Raw, volumes: list[Raw]) -> Iterator[SecretUse]:
 
 
 def _sub_path_uses(volume: Raw, sub_path: object, container: str) -> Iterator[SecretUse]:
-    """Such a mount takes only the files at its path. Where that is an expression, it could take any."""
+    """A subPath mount uses only the files under its path. A subPathExpr may use any of them."""
     path = PurePosixPath(sub_path if isinstance(sub_path, str) else "")
     has_other_sources = len(mappings(at(volume, "projected").get("sources"))) > 1
     for reference in _secrets_as_files(volume):
-        use = _use(reference, "subPath", container=container, called=name(volume.get("name")))
+        use = _use(reference, "subPath", container=container, label=name(volume.get("name")))
         if items := mappings(reference.get("items")):
             taken = [item for item in items if PurePosixPath(str(item.get("path"))).is_relative_to(path)]
             if taken:
@@ -169,14 +169,14 @@ def _secrets_as_files(volume: Raw) -> list[Raw]:
 
 
 def _volume_uses(volume: Raw, spec: Raw) -> Iterator[SecretUse]:
-    called = name(volume.get("name"))
+    label = name(volume.get("name"))
     for reference in _secrets_as_files(volume):
         keys = tuple(name(item.get("key")) for item in mappings(reference.get("items")))
-        yield _use(reference, "volume", container=_only_reader(volume, spec), called=called, keys=keys)
+        yield _use(reference, "volume", container=_only_reader(volume, spec), label=label, keys=keys)
     credentials = [at(volume, "azureFile")]
     for plugin in map(mapping, volume.values()):
         credentials += (at(plugin, "secretRef"), at(plugin, "nodePublishSecretRef"))
-    yield from (_use(reference, "volume", called=called) for reference in credentials if reference)
+    yield from (_use(reference, "volume", label=label) for reference in credentials if reference)
 
 
 def _only_reader(volume: Raw, spec: Raw) -> str:

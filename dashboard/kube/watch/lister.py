@@ -27,7 +27,7 @@ class Listed(Struct, frozen=True):
     objects: list[Snapshot]
     version: str
     started: float  # monotonic
-    is_routine: bool = False  # it stands in for a watch that is denied
+    is_routine: bool = False  # a periodic list, made because watching is denied
 
 
 class Changed(Struct, frozen=True):
@@ -49,7 +49,7 @@ class Lister:
         self._redactor = redactor
 
     def list(self, listing: Listing, not_before: str = ANY_VERSION) -> Listed:
-        """All of it or an error: a part must never pass for the whole."""
+        """Returns the complete list or raises, so that a partial list never makes an object look absent."""
         try:
             return self._list(listing, not_before)
         except KubeError as error:
@@ -81,7 +81,7 @@ class Lister:
                 yield Changed(listing, metadata["resourceVersion"], key, snapshot)
 
     def owner(self, resource: Resource, namespace: str, ref: OwnerRef) -> Snapshot | None:
-        """Metadata alone, since an owner can be a Secret. One of the same name but another uid is not the owner."""
+        """Fetches only metadata, since an owner can be a Secret. An object with another uid is not the owner."""
         try:
             raw = self.connection.request("GET", resource.path(namespace, ref.name), accept=METADATA_ONLY)
         except KubeError as error:
@@ -127,22 +127,25 @@ class Lister:
 def find_raw(
     connection: Connection, resource: Resource, key: NamespacedName, accept: str = JSON
 ) -> dict[str, Any] | None:
-    """Not redacted. A list of one, because whoever may poll may list, and need not be allowed to get."""
+    """Returns one object, not redacted.
+
+    It lists by name, because pollers may list but are not always allowed to get.
+    """
     selector = Listing(resource).narrowed(key.namespace, "metadata.name", key.name).field_selector
     raw = connection.request("GET", resource.path(key.namespace), query={"fieldSelector": selector}, accept=accept)
     return next(iter(entries_of(raw, resource)), None)
 
 
 def entries_of(raw: dict[str, Any], resource: Resource, field: str = "items") -> Entries:
-    """A proxy's own answer must not pass for an empty list."""
+    """Raises unless the reply is really a list, so that a proxy's own JSON is not taken for an empty one."""
     if field not in raw or not _version(raw):
         raise KubeError(f"the answer was not a list of {resource.plural}")
     return raw[field] or []
 
 
 def _page_size(listing: Listing, kept: int) -> int:
-    """For each page etcd counts all the keys that remain, so a long list in small pages takes quadratic time."""
-    grows = listing.essential  # a Pod is many times larger, and a page is held whole
+    """Pages grow with the list. etcd counts the remaining keys for each page, so small pages take quadratic time."""
+    grows = listing.essential  # other kinds, such as Pods, are much larger, and a page is held in memory
     return min(max(PAGE_SIZE, kept // 4), LARGEST_PAGE) if grows else PAGE_SIZE
 
 

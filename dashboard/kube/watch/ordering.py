@@ -1,4 +1,8 @@
-"""Applies what was read to a cluster's cache, in such a way that an older read never replaces a newer one."""
+"""Applies lists, watch events and direct reads to a cluster's cache, so that an older one never replaces a newer.
+
+A direct read can be ahead of the watch. Its object then stays in the cache until the watch reaches the same
+resourceVersion, and the events that arrive meanwhile only add to the object's history.
+"""
 
 from msgspec import Struct, structs
 
@@ -14,13 +18,13 @@ from dashboard.kube.watch.resources import Listing
 
 
 class Reread(Struct, frozen=True):
-    """A direct read of one SealedSecret, its Secret and its events: each part with the listing that it narrows."""
+    """A direct read of one SealedSecret, its Secret and its events. Each part comes with the listing that covers it."""
 
     key: NamespacedName
     parts: list[tuple[Listing, Listed]]
 
 
-class _Floor(Struct, frozen=True):
+class _ReadAhead(Struct, frozen=True):
     version: int
     read_at: float
     watched: Snapshot | None  # the object as far as the watch has delivered it
@@ -39,7 +43,7 @@ class OrderedUpdater:
         self.cache = ClusterCache(info, config, source.controllers)
         self._positions: dict[tuple[str, str | None], int] = {}
         self._listed: dict[tuple[str, str | None], Listing] = {}
-        self._floors: dict[str, dict[NamespacedName, _Floor]] = {}  # direct reads that are ahead of their watch
+        self._ahead: dict[str, dict[NamespacedName, _ReadAhead]] = {}  # direct reads that are ahead of their watch
         if source.status_only:
             self.cache.set_gap(SECRET, None, Gap(reason="status-only"))
         elif source.secret_namespaces:
@@ -51,17 +55,17 @@ class OrderedUpdater:
         self._positions[listing.scope] = version
         self._listed[listing.scope] = listing
         objects = {snapshot.key: snapshot for snapshot in listed.objects}
-        floors = self._floors.get(listing.kind, {})
+        ahead = self._ahead.get(listing.kind, {})
         for key, snapshot in objects.items():
             watched = self._watched(listing.kind, key)
             if watched and (watched.uid, watched.resource_version) == (snapshot.uid, snapshot.resource_version):
-                objects[key] = after_direct_read(watched, snapshot)  # the watch has missed nothing of it
-        for key in [key for key in floors if listing.namespace in (None, key.namespace)]:
-            # The time matters as well: restoring etcd takes versions back.
-            if floors[key].version <= version or floors[key].read_at < listed.started:
-                del floors[key]
+                objects[key] = after_direct_read(watched, snapshot)  # the watch missed no write, so keep its history
+        for key in [key for key in ahead if listing.namespace in (None, key.namespace)]:
+            # Versions alone are not enough, because restoring etcd lowers them.
+            if ahead[key].version <= version or ahead[key].read_at < listed.started:
+                del ahead[key]
                 continue
-            floors[key] = structs.replace(floors[key], watched=objects.get(key))
+            ahead[key] = structs.replace(ahead[key], watched=objects.get(key))
             if held := self.cache.get(listing.kind, key):
                 objects[key] = after_direct_read(objects.get(key), held)
             else:
@@ -73,11 +77,11 @@ class OrderedUpdater:
         self._positions[changed.listing.scope] = version
         if changed.key is None:
             return set()
-        key, floors = changed.key, self._floors.get(kind, {})
+        key, ahead = changed.key, self._ahead.get(kind, {})
         snapshot = changed.snapshot and after_watch_event(self._watched(kind, key), changed.snapshot)
-        if (floor := floors.pop(key, None)) and 0 < version <= floor.version:
+        if (read := ahead.pop(key, None)) and 0 < version <= read.version:
             # The cache has something newer, but this write still belongs in the object's history.
-            floors[key] = structs.replace(floor, watched=snapshot)
+            ahead[key] = structs.replace(read, watched=snapshot)
             held = self.cache.get(kind, key)
             return self.cache.put(after_direct_read(snapshot, held)) if held else set()
         return self.cache.put(snapshot) if snapshot else self.cache.remove(kind, key)
@@ -89,18 +93,18 @@ class OrderedUpdater:
             if 0 < version <= self._positions.get(listing.scope, 0):
                 continue  # the watch has delivered all of this, and perhaps more
             found = {snapshot.key: snapshot for snapshot in listed.objects}
-            floors = self._floors.setdefault(listing.kind, {})
+            ahead = self._ahead.setdefault(listing.kind, {})
             for key in found if listing.kind == EVENT else [reread.key]:
-                if key not in floors or floors[key].version <= version:
+                if key not in ahead or ahead[key].version <= version:
                     watched = self._watched(listing.kind, key)
-                    floors[key] = _Floor(version, listed.started, watched)
+                    ahead[key] = _ReadAhead(version, listed.started, watched)
                     if key in found:
                         touched |= self.cache.put(after_direct_read(watched, found[key]))
                     else:
                         touched |= self.cache.remove(listing.kind, key)
         return touched
 
-    def lose(self, listing: Listing, error: KubeError | None) -> set[NamespacedName]:
+    def set_gap(self, listing: Listing, error: KubeError | None) -> set[NamespacedName]:
         """Records that a list failed or, with no error, that the cluster does not serve the kind."""
         self._listed.pop(listing.scope, None)
         return self.cache.set_gap(listing.kind, listing.namespace, gap_for(error, listing))
@@ -110,8 +114,8 @@ class OrderedUpdater:
         return self._listed.get((kind, namespace)) or self._listed.get((kind, None))
 
     def _watched(self, kind: str, key: NamespacedName) -> Snapshot | None:
-        floor = self._floors.get(kind, {}).get(key)
-        return floor.watched if floor else self.cache.get(kind, key)
+        read = self._ahead.get(kind, {}).get(key)
+        return read.watched if read else self.cache.get(kind, key)
 
 
 def gap_for(error: KubeError | None, listing: Listing, verb: str = "list") -> Gap:

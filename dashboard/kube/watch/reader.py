@@ -33,12 +33,12 @@ class Reader:
         self.cache = self.updater.cache
 
     def read_all(self) -> None:
-        """Raises KubeError when SealedSecrets cannot be read. Any other kind that cannot is left as a gap."""
+        """Raises KubeError if SealedSecrets cannot be read. Any other unreadable kind is recorded as a gap."""
         discovery = Discovery(self.connection)
         with DaemonPool(4) as pool:
             versions = self._list_everything(pool, discovery)
-            racing = self._changed_between_lists(versions)[:MAX_REREADS]
-            for read in [pool.submit(self.direct_read(key)) for key in racing]:
+            changed = self._changed_between_lists(versions)[:MAX_REREADS]
+            for read in [pool.submit(self.direct_read(key)) for key in changed]:
                 self.updater.reread(read.result())
             controllers = self.cache.controllers() if self.source.probe else ()
             certificates = pool.each(self.fetch_certificate, controllers)
@@ -50,7 +50,7 @@ class Reader:
         return self.updater.reread(self.direct_read(key)())
 
     def direct_read(self, key: NamespacedName) -> Callable[[], Reread]:
-        """A call that any thread may make. It uses narrow lists: they need no `get`, and date an absence."""
+        """Returns a call that any thread may make. It lists by name, which needs no `get` and dates an absence too."""
         sealed = self.updater.listing_for(SEALED_SECRET, key.namespace) or Listing(SEALED_SECRETS, key.namespace)
         others = (self.updater.listing_for(kind, key.namespace) for kind in (SECRET, EVENT))
         return partial(self._fetch_directly, key, [sealed, *filter(None, others)])
@@ -98,7 +98,7 @@ class Reader:
             if error and listing.kind == SEALED_SECRET:
                 raise KubeError(why_unreadable(listing, error), error.status)
             if error or (listed := future.result()) is None:
-                self.updater.lose(listing, error)
+                self.updater.set_gap(listing, error)
                 continue
             self.updater.replace(listed)
             if listing.essential and listed.version.isdecimal():
@@ -106,7 +106,10 @@ class Reader:
         return versions
 
     def _changed_between_lists(self, versions: dict[str, int]) -> list[NamespacedName]:
-        """One of a pair that was written after the other was listed would look like drift."""
+        """Objects written between the lists of SealedSecrets and of Secrets.
+
+        Unless read again, they look like drift.
+        """
         if len(versions) < 2:
             return []
         oldest = min(versions.values())
@@ -114,9 +117,7 @@ class Reader:
             key
             for key in self.cache.sealed_keys()
             for kind in versions
-            if (found := self.cache.get(kind, key))
-            and found.resource_version.isdecimal()
-            and int(found.resource_version) > oldest
+            if (found := self.cache.get(kind, key)) and found.version > oldest
         ]
 
     def _follow_owners(self, pool: DaemonPool, discovery: Discovery) -> None:

@@ -1,4 +1,4 @@
-"""What is read from a cluster: which kinds, where, and in which form."""
+"""Turns the registry of kinds into the lists and watches that one source needs."""
 
 from typing import Self
 from urllib.parse import quote
@@ -35,16 +35,10 @@ class Resource(Struct, frozen=True, kw_only=True):
         return f"{self.plural}.{self.group}" if self.group else self.plural
 
     def path(self, namespace: str | None = None, name: str | None = None) -> str:
-        return "/" + "/".join(
-            quote(part, safe=":")
-            for part in (
-                *(("apis", self.group) if self.group else ("api",)),
-                self.version,
-                *(("namespaces", namespace) if namespace and self.namespaced else ()),
-                self.plural,
-                *((name,) if name else ()),
-            )
-        )
+        root = ["apis", self.group] if self.group else ["api"]
+        scope = ["namespaces", namespace] if namespace and self.namespaced else []
+        parts = [*root, self.version, *scope, self.plural, *([name] if name else [])]
+        return "".join(f"/{quote(part, safe=':')}" for part in parts)
 
 
 SEALED_SECRETS = Resource.of(BY_KIND[SEALED_SECRET])
@@ -57,8 +51,8 @@ class Listing(Struct, frozen=True):
     resource: Resource
     namespace: str | None = None
     field_selector: str = ""
-    guess: bool = False  # nobody asked for this namespace, so a denial is no fault
-    cached: bool = False  # from the API server's cache, as its watch is
+    guess: bool = False  # listed only in case the controller is there, so a denial is not reported
+    cached: bool = False  # served from the API server's cache, as every watch is
 
     @property
     def kind(self) -> str:
@@ -66,12 +60,12 @@ class Listing(Struct, frozen=True):
 
     @property
     def scope(self) -> tuple[str, str | None]:
-        """Stays the same when discovery fills in the version."""
+        """Identifies the listing, and stays the same when discovery fills in the version."""
         return self.resource.kind, self.namespace
 
     @property
     def essential(self) -> bool:
-        """A state rests on it, so the cluster is only as fresh as it is."""
+        """Whether states depend on it. A cluster is only as fresh as its essential listings."""
         return self.kind in (SEALED_SECRET, SECRET) and not self.guess
 
     def __str__(self) -> str:

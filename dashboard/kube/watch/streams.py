@@ -21,11 +21,11 @@ from dashboard.kube.watch.resources import Listing
 
 log = logging.getLogger(__name__)
 LISTS_AT_ONCE = 3
-FIRST_WATCH_SECONDS = 2  # a long list is old by its end, so the next proof must not be far off
+FIRST_WATCH_SECONDS = 2  # a long list is old when it ends, so the first watch must prove freshness soon
 
 
 class Proven(Struct, frozen=True):
-    """Everything that happened to the listing until then has been delivered."""
+    """Every change to the listing up to this time has been delivered."""
 
     listing: Listing
     at: datetime
@@ -40,13 +40,14 @@ Update = Listed | Changed | Proven | Failed
 
 
 class _Position(Struct):
-    version: str = ANY_VERSION  # as far as was delivered. Another API server's cache must not take it back
+    # the last one delivered. Later lists ask for nothing older, as another API server may lag
+    version: str = ANY_VERSION
     list_seconds: float = 0
     watch_denied: bool = False
 
 
 class Streams:
-    """A thread for each listing that the cluster serves, and one that looks out for the others."""
+    """Runs a thread for each listing that the cluster serves, and one that checks whether the others have appeared."""
 
     def __init__(
         self, lister: Lister, listings: list[Listing], intervals: Intervals, deliver: Callable[[Update], None]
@@ -103,8 +104,9 @@ class Streams:
                 self._stopped.wait(self._pause(listing, error, failures))
 
     def _list(self, listing: Listing, position: _Position) -> None:
-        urgent = listing.kind == SEALED_SECRET and listing.namespace is None  # never behind a slow list of another kind
-        with nullcontext() if urgent else self._list_slots:
+        # SealedSecrets never wait behind a slow list of another kind
+        skips_queue = listing.kind == SEALED_SECRET and listing.namespace is None
+        with nullcontext() if skips_queue else self._list_slots:
             began = datetime.now(UTC)  # every page shows the cluster as it was at the first
             listed = self._lister.list(listing, position.version)
         self._deliver(structs.replace(listed, is_routine=position.watch_denied))
@@ -114,10 +116,10 @@ class Streams:
 
     def _watch_until_relist(self, listing: Listing, position: _Position) -> None:
         relist_at = time.monotonic() + self._intervals.relist * random.uniform(1, 1.1)  # noqa: S311
-        turns = chain([min(FIRST_WATCH_SECONDS, self._intervals.watch)], repeat(self._intervals.watch))
+        durations = chain([min(FIRST_WATCH_SECONDS, self._intervals.watch)], repeat(self._intervals.watch))
         while not self._stopped.is_set() and (left := relist_at - time.monotonic()) > 0:
-            # A quiet watch proves nothing and outlives revoked access. One that ends on time proves both.
-            seconds = math.ceil(min(left, next(turns)) if listing.essential else left)
+            # A silent watch may be dead, and it goes on after access is revoked. One that ends on time rules out both.
+            seconds = math.ceil(min(left, next(durations)) if listing.essential else left)
             opened, opened_at = time.monotonic(), datetime.now(UTC)
             try:
                 for changed in self._lister.watch(listing, position.version, seconds):
@@ -134,7 +136,7 @@ class Streams:
                     self._stopped.wait(min(1, self._intervals.retry))
 
     def _can_resume(self, error: KubeError, lasted: float, position: _Position) -> bool:
-        """Otherwise the next list tells whether anything is wrong."""
+        """Whether to watch again from the same version. If not, the caller lists again, which shows any real fault."""
         if error.status == 429:
             self._stopped.wait(error.retry_after or 1)
             return True
@@ -154,7 +156,7 @@ class Streams:
 
 
 def pause_between_lists(intervals: Intervals, list_seconds: float) -> float:
-    """A list's proof is already as old as the list took, and must last until the next one has ended."""
+    """Shortens the pause for slow lists. Freshness counts from a list's start and must last until the next one ends."""
     return max(intervals.timed_list / 10, intervals.timed_list - 2 * list_seconds)
 
 

@@ -125,7 +125,7 @@ class LivePoll:
                     self._heartbeat.check_now()
             case Failed():
                 if self._freshness.failed(update, now):
-                    touched = updater.lose(update.listing, update.error)
+                    touched = updater.set_gap(update.listing, update.error)
                 elif update.listing.essential:
                     self._heartbeat.check_now()
         self._recorder.touch(touched, cluster=True)
@@ -138,7 +138,7 @@ class LivePoll:
             self._freshness.heartbeat_failed(result, timezone.now())
         else:
             for failure in self._freshness.heartbeat_succeeded(result):
-                self._recorder.touch(self._reader.updater.lose(failure.listing, failure.error), cluster=True)
+                self._recorder.touch(self._reader.updater.set_gap(failure.listing, failure.error), cluster=True)
 
     def _diagnose(self) -> None:
         recorder, now = self._recorder, self._reader.connection.now()

@@ -49,7 +49,7 @@ class Recorder:
         self._load()
         self._touched = set(self._known)  # so that the rows of objects that the first lists lack are deleted
         self._cluster_touched = True
-        self._unmade_revision = cache.unmade_revision
+        self._dangling_revision = cache.dangling_revision
 
     @property
     def has_touched(self) -> bool:
@@ -108,9 +108,9 @@ class Recorder:
     def record_cluster(self, now: datetime) -> None:
         before = self._cluster_verdict
         is_due = before and before.recheck_at and before.recheck_at <= now
-        if not (self._cluster_touched or is_due or self._unmade_revision != self._cache.unmade_revision):
+        if not (self._cluster_touched or is_due or self._dangling_revision != self._cache.dangling_revision):
             return
-        self._cluster_touched, self._unmade_revision = False, self._cache.unmade_revision
+        self._cluster_touched, self._dangling_revision = False, self._cache.dangling_revision
         after = diagnose_cluster(self._cache, before, now)
         texts = (as_json(after), as_json(self._cache.info))
         if texts != self._cluster_json:

@@ -62,5 +62,5 @@ def test_a_key_restored_from_a_backup_is_older_than_its_secret():
 
 def test_a_diagnosis_without_memory_says_what_it_cannot_tell_of_the_keys():
     assert "cannot rule out" in unchecked_keys(Scene(sealed()).cache)
-    assert "out of sight" in unchecked_keys(Scene(sealed(), status_only=True).cache)
+    assert "were not listed" in unchecked_keys(Scene(sealed(), status_only=True).cache)
     assert unchecked_keys(Scene().cache) is None

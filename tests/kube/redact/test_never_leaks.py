@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from dashboard.config import Config
 from dashboard.files.documents import kind_of
-from dashboard.kube.redact import Redactor, redactor
+from dashboard.kube import redact
+from dashboard.kube.redact import Redactor
 from tests.support.kubernetes.manifests import PREFIX, deployment, manifest, sealedsecret_crd, secret
 from tests.support.raw import recorded, sealed_manifest
 
@@ -97,7 +98,7 @@ def test_an_object_of_any_shape_gives_a_snapshot_that_can_be_stored(sample, rand
     raw = copy.deepcopy(sample)
     for parent, key in random.sample(list(places(raw)), 4):
         parent[key] = odd
-    with mock.patch.object(redactor.log, "warning") as last_resort:
+    with mock.patch.object(redact.log, "warning") as last_resort:
         snapshot = REDACTOR.redact(kind_of(sample), raw)
     last_resort.assert_not_called()
     assert msgspec.json.decode(msgspec.json.encode(snapshot), type=type(snapshot)) == snapshot

@@ -1,4 +1,4 @@
-"""Signs in as a kubeconfig's user, in whichever way it names."""
+"""Gets the credential of a kubeconfig's user: a certificate, a token, a password, `oidc` or an exec `plugin`."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -8,12 +8,8 @@ from msgspec.structs import replace
 from urllib3 import make_headers
 
 from dashboard.kube.client.credentials import oidc, plugin
-from dashboard.kube.client.credentials.credential import Credential
-from dashboard.kube.client.credentials.plugin import forget
 from dashboard.kube.client.errors import KubeError
-from dashboard.kube.client.kubeconfig import Context, User, data_or_file
-
-__all__ = ["Credential", "credential_for", "forget", "impersonation"]
+from dashboard.kube.client.kubeconfig import Context, Credential, User, data_or_file
 
 _TOKEN_FILE_LIFE = timedelta(minutes=1)  # the kubelet replaces a Pod's token well before it expires
 
@@ -51,7 +47,7 @@ def _authorization(context: Context) -> Credential:
 
 
 def impersonation(user: User) -> list[tuple[str, str]]:
-    """Without these headers, Sealboard would act with more rights than kubectl has."""
+    """The headers for the kubeconfig's `as` fields. Without them, Sealboard could have more rights than kubectl."""
     if not user.as_user:
         if user.as_uid or user.as_groups or user.as_user_extra:
             raise KubeError("the kubeconfig's user has as-uid, as-groups or as-user-extra, but no `as`")

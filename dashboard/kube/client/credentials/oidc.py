@@ -1,7 +1,7 @@
 """A kubeconfig's `auth-provider: oidc`.
 
 Many providers accept a refresh token only once. So, like kubectl, this saves the new tokens into the kubeconfig, and it
-spends none unless it has first opened that file for writing.
+uses a refresh token only after it has opened that file for writing.
 """
 
 import base64
@@ -18,9 +18,8 @@ import urllib3
 import yaml
 
 from dashboard.errors import UsageError
-from dashboard.kube.client.credentials.credential import Credential
 from dashboard.kube.client.errors import KubeError
-from dashboard.kube.client.kubeconfig import Context, data_or_file, read_document
+from dashboard.kube.client.kubeconfig import Context, Credential, data_or_file, read_document
 from dashboard.kube.client.proxies import proxy_for
 from dashboard.kube.client.transport import network_fault, pool_manager
 
@@ -68,7 +67,7 @@ def _settings(document: Any, user_name: str) -> Settings:
 
 
 def _unexpired(settings: Settings) -> Credential | None:
-    """The API server checks the token's signature. Only its time is needed here."""
+    """Returns the ID token if it has not expired. The API server checks its signature."""
     try:
         claims = msgspec.json.decode(base64.urlsafe_b64decode(settings["id-token"].split(".")[1] + "=="))
         expires_at = datetime.fromtimestamp(claims["exp"], UTC) - _EXPIRY_MARGIN
@@ -80,7 +79,7 @@ def _unexpired(settings: Settings) -> Credential | None:
 
 @contextmanager
 def _locked(file: Path) -> Iterator[None]:
-    """kubectl's own lock: a file beside the kubeconfig, which only one process can create."""
+    """Takes kubectl's own lock: a file beside the kubeconfig, which only one process can create."""
     lock, deadline = file.with_name(f"{file.name}.lock"), time.monotonic() + LOCK_SECONDS
     while True:
         try:
@@ -104,22 +103,22 @@ def _refresh(settings: Settings, file: Path) -> Settings:
         settings.get("idp-certificate-authority-data") or "", settings.get("idp-certificate-authority") or "", file
     )
     well_known = f"{issuer.rstrip('/')}/.well-known/openid-configuration"
-    _, discovery = _ask("GET", well_known, authority, retries=_REDIRECTS_ONLY)
+    _, discovery = _request("GET", well_known, authority, retries=_REDIRECTS_ONLY)
     if not (endpoint := str(discovery.get("token_endpoint") or "")):
         raise KubeError("the OpenID Connect provider did not name its token endpoint")
     form = {"grant_type": "refresh_token", "refresh_token": settings["refresh-token"]}
     # Providers differ in where they take the client's credentials. kubectl tries the header and then the form.
     header = urllib3.make_headers(basic_auth=f"{quote_plus(client_id)}:{quote_plus(secret)}")
-    status, tokens = _ask("POST", endpoint, authority, body=urlencode(form), headers=_FORM | header)
+    status, tokens = _request("POST", endpoint, authority, body=urlencode(form), headers=_FORM | header)
     if status in (400, 401):
         form |= {"client_id": client_id} | ({"client_secret": secret} if secret else {})
-        status, tokens = _ask("POST", endpoint, authority, body=urlencode(form), headers=_FORM)
+        status, tokens = _request("POST", endpoint, authority, body=urlencode(form), headers=_FORM)
     if status != 200:
         raise KubeError(f"the OpenID Connect provider refused the refresh token (HTTP {status}); sign in again")
     return {name.replace("_", "-"): str(tokens[name]) for name in ("id_token", "refresh_token") if tokens.get(name)}
 
 
-def _ask(method: str, url: str, authority: bytes, **options: Any) -> tuple[int, dict[str, Any]]:
+def _request(method: str, url: str, authority: bytes, **options: Any) -> tuple[int, dict[str, Any]]:
     try:
         with pool_manager(proxy=proxy_for(url), authority=authority) as http:
             response = http.request(method, url, timeout=TIMEOUT, preload_content=False, **options)

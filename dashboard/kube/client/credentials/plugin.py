@@ -13,9 +13,8 @@ from typing import Annotated, Any
 import msgspec
 import yaml
 
-from dashboard.kube.client.credentials.credential import Credential
 from dashboard.kube.client.errors import KubeError
-from dashboard.kube.client.kubeconfig import Context, Plugin
+from dashboard.kube.client.kubeconfig import Context, Credential, Plugin
 from dashboard.kube.yaml_loader import KubernetesLoader
 
 PLUGIN_SECONDS = 60  # long enough for a person to finish a sign-in that the plugin opens in a browser

@@ -1,0 +1,1 @@
+"""Redacts SealedSecrets, Secrets and events (`sealed`). The other modules each read one part that may hold a value."""

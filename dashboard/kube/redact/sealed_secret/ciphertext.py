@@ -1,4 +1,4 @@
-"""The shape of a sealed item: base64 of a 2-byte length, that much RSA, then AES-GCM with its tag."""
+"""Checks the form of a sealed item: base64 of a 2-byte length, an RSA block that long, and AES-GCM with its tag."""
 
 import binascii
 import hashlib
@@ -35,7 +35,7 @@ def _defect(blob: bytes) -> Defect:
 
 
 def _decode(text: str) -> bytes | None:
-    """As Go does: line breaks are skipped, and the padding must be exact."""
+    """Decodes base64 as Go does: line breaks are skipped, and the padding must be exact."""
     text = text.replace("\n", "").replace("\r", "")
     try:
         blob = binascii.a2b_base64(text, strict_mode=True)
@@ -49,5 +49,5 @@ def _starts_sealed(text: str) -> bool:
 
 
 def _has_header(blob: bytes) -> bool:
-    """Without the full length to go by, only a usual key size counts."""
+    """Whether it starts with a usual RSA key size. That is the only sign left when ciphertext is damaged."""
     return int.from_bytes(blob[:2]) in _RSA_BYTES[::64]

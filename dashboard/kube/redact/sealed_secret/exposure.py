@@ -1,4 +1,4 @@
-"""Finds where a SealedSecret carries a Secret's data in the clear. Only the place is told."""
+"""Finds where a SealedSecret holds a Secret's data in the clear. Only the field's path is returned."""
 
 import binascii
 import json
@@ -33,7 +33,7 @@ def _stray_data(raw: Raw) -> list[str]:
 
 
 def _holds_data(annotation: str) -> bool:
-    """Whether it is a copy of a Secret, such as kubectl and kapp leave."""
+    """Whether the annotation holds a copy of a Secret, as kubectl and kapp write."""
     try:
         if annotation.startswith(_GZIP_IN_BASE64):
             blob = binascii.a2b_base64(annotation + "==")

@@ -1,4 +1,4 @@
-"""What a `template.data` entry reads, found without running it. Only item names leave this module."""
+"""Finds which items a `template.data` entry reads, without running it. Only item names leave this module."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,7 +11,7 @@ _TOKEN = re.compile(rf"{_STRING}|:=|[()|,=]|[^\s()|,=:\"'`]+")
 _FIELD = re.compile(r"(\$\w*)?\.([^\W\d]\w*)")
 _MAX_DEPTH = 100
 
-# Sprig functions that take an empty argument in their stride, or ask whether it is there.
+# Functions that accept an empty argument or test for one, so a missing item is no fault there.
 _GUARDS = frozenset({"default", "coalesce", "empty", "or", "and", "not", "eq", "ne", "all", "any", "ternary", "dig"})
 _BUILT_IN = frozenset({
     *("and", "or", "not", "eq", "ne", "lt", "le", "gt", "ge", "call", "index", "slice", "len", "print", "printf"),
@@ -22,8 +22,8 @@ _RANDOM = re.compile(
 )
 
 
-class Reading(NamedTuple):
-    inputs: tuple[str, ...] = ()  # items that it is sure to print, with no guard
+class TemplateAnalysis(NamedTuple):
+    inputs: tuple[str, ...] = ()  # items that it always prints, with no check that they exist
     random: bool = False
     sprig: bool = False  # calls a function that Go's templates lack
     parses: bool = True  # False only where Go is sure to refuse it
@@ -46,25 +46,25 @@ class _Value:
 @dataclass
 class _Block:
     dot: _Value
-    runs: bool = True  # it is sure to
+    runs: bool = True  # the block is certain to run
     else_runs: bool = False
     variables: dict[str, _Value] = field(default_factory=dict)
 
 
-def read_template(text: str, items: Collection[str] = ()) -> Reading:
-    """`items` are those that are sealed, which decides the branches that run."""
+def read_template(text: str, items: Collection[str] = ()) -> TemplateAnalysis:
+    """`items` are the names of the sealed items, which decide which branches run."""
     if "{{" not in text:
-        return Reading()
+        return TemplateAnalysis()
     reader = _Reader(items)
     try:
         for tokens in _actions(text):
             reader.act(tokens)
     except _UnparsableError:
-        return Reading(parses=False)
+        return TemplateAnalysis(parses=False)
     if len(reader.blocks) > 1:
-        return Reading(parses=False)
+        return TemplateAnalysis(parses=False)
     random = any(map(_RANDOM.fullmatch, reader.functions))
-    return Reading(tuple(sorted(reader.inputs)), random, not reader.functions <= _BUILT_IN)
+    return TemplateAnalysis(tuple(sorted(reader.inputs)), random, not reader.functions <= _BUILT_IN)
 
 
 def _actions(text: str) -> Iterator[list[str]]:

@@ -1,4 +1,4 @@
-"""Controller messages into typed causes.
+"""Parses the controller's error messages into typed causes.
 
 A message can quote a value, and a value can look like a message. So every pattern is matched where the controller or
 the API server puts its own words, and nothing is read past text that may be a value.
@@ -22,7 +22,7 @@ _ITEM_ERROR = re.compile(
 _TEMPLATE = re.compile(r"template: ([^\n:]{1,253}):(\d{1,9})(?::(\d{1,9}))?: (executing )?")
 _UNDEFINED_FUNCTION = re.compile(r'function "([A-Za-z_]\w{0,40})" not defined', re.ASCII)
 _TAG = re.compile(rf" \([^\n()]*\){_END}")
-# What text/template says while running that names only types and parts of the template.
+# Run-time errors of Go's text/template that name only types and parts of the template, never a value.
 _WITHOUT_VALUE = re.compile(
     r'"[^"\n]*" at <[^\n]*?>: (?:'
     r"can't evaluate field \w+ in type [^\n]{1,40}?"
@@ -43,7 +43,7 @@ _WITHOUT_VALUE = re.compile(
     rf")(?= \([^\n()]*\){_END})"
 )
 
-_OWN_WORDS = re.compile(rf'"[^"\n]*" at <fail "([^"\\\n]*)">: error calling fail: \1(?= \([^\n()]*\){_END})')
+_LITERAL_FAIL = re.compile(rf'"[^"\n]*" at <fail "([^"\\\n]*)">: error calling fail: \1(?= \([^\n()]*\){_END})')
 
 _QUOTED = re.compile(r'"(?:\\.|[^"\\])*+"?', re.DOTALL)
 _INVALID = re.compile(r'Secret "[^"]*" is invalid: ')
@@ -79,7 +79,7 @@ _TOO_LARGE = ("Request entity too large", "etcdserver: request is too large")
 
 
 def parse_failures(message: object) -> tuple[Failure, ...]:
-    """Never empty: what is not understood is `Cause.OTHER`."""
+    """Returns at least one failure. A message that is not understood gives `Cause.OTHER`."""
     text = _PREFIX.sub("", message[:65536], count=1) if isinstance(message, str) else ""
     return _unseal_failures(text) or _write_failures(text) or (Failure(cause=Cause.OTHER),)
 
@@ -101,7 +101,7 @@ def _template_failures(text: str, position: int) -> list[Failure]:
         executing = bool(error[4])
         harmless: re.Match[str] | None = error
         if executing:
-            harmless = _WITHOUT_VALUE.match(text, error.end()) or _OWN_WORDS.match(text, error.end())
+            harmless = _WITHOUT_VALUE.match(text, error.end()) or _LITERAL_FAIL.match(text, error.end())
         function = _UNDEFINED_FUNCTION.match(text, error.end())
         failures.append(
             Failure(

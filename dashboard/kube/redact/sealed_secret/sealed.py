@@ -1,4 +1,4 @@
-"""SealedSecrets, their Secrets and the controller's events."""
+"""Redacts SealedSecrets, their Secrets and the controller's events."""
 
 import hmac
 from datetime import datetime, timedelta
@@ -32,7 +32,7 @@ _REASONS = (_SUCCESS, "ErrUnsealFailed", "ErrUpdateFailed")
 _DELIVERY_TIME = timedelta(seconds=2)
 
 
-class Kept(NamedTuple):
+class KeptMetadata(NamedTuple):
     """The annotations and labels whose values are kept on a Secret and on a template."""
 
     stamps: tuple[str, ...]
@@ -51,7 +51,7 @@ class Kept(NamedTuple):
         }
 
 
-def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecretSnapshot:
+def sealed_secret(common: dict[str, Any], raw: Raw, kept: KeptMetadata) -> SealedSecretSnapshot:
     metadata, spec = mapping(raw.get("metadata")), mapping(raw.get("spec"))
     encrypted = _texts(spec.get("encryptedData"))
     items = tuple([sealed_item(key, text) for key, text in encrypted.items()])
@@ -74,7 +74,7 @@ def sealed_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SealedSecretS
         status=_status(mapping(raw.get("status")), writes or ()),
         managed_fields=writes,
         exposed=exposed,
-        unreadable=_misshapen(raw),
+        unreadable=_shape_error(raw),
     )
 
 
@@ -82,10 +82,10 @@ def _texts(value: object) -> dict[str, str]:
     return {name(key): text for key, text in sorted(mapping(value).items()) if isinstance(text, str)}
 
 
-def _template(raw: Raw, items: tuple[SealedItem, ...], encrypted: dict[str, str], kept: Kept) -> Template:
+def _template(raw: Raw, items: tuple[SealedItem, ...], encrypted: dict[str, str], kept: KeptMetadata) -> Template:
     metadata = mapping(raw.get("metadata"))
     data = _texts(raw.get("data"))
-    # An entry can be a short value in the clear. Keyed with ciphertext, which is not kept, its digest allows no guess.
+    # An entry may be a short plain value. Its digest is keyed with ciphertext, which is not kept, to stop guessing.
     salt = "".join(encrypted[item.key] for item in items if item.digest).encode() if data else b""
     return Template(
         **kept.of(metadata),
@@ -109,14 +109,14 @@ def _template_entry(key: str, text: str, encrypted: dict[str, str], salt: bytes)
     )
 
 
-def _misshapen(raw: Raw) -> str:
-    """The first part that does not fit the controller's types."""
+def _shape_error(raw: Raw) -> str:
+    """Describes the first field that does not fit the controller's Go types. Empty if all fit."""
     spec = raw.get("spec")
     if not isinstance(spec, dict):
         return "spec is missing or not a map"
     template = mapping(spec.get("template"))
     metadata = mapping(template.get("metadata"))
-    for path, value, kind, words in (
+    for path, value, kind, expected in (
         ("data", spec.get("data"), str, "text"),
         ("template", spec.get("template"), dict, "a map"),
         ("template.metadata", template.get("metadata"), dict, "a map"),
@@ -124,7 +124,7 @@ def _misshapen(raw: Raw) -> str:
         ("template.immutable", template.get("immutable"), bool, "true or false"),
     ):
         if value is not None and not isinstance(value, kind):
-            return f"spec.{path} is not {words}"
+            return f"spec.{path} is not {expected}"
     for path, value in (
         ("encryptedData", spec.get("encryptedData")),
         ("template.data", template.get("data")),
@@ -142,14 +142,14 @@ def _misshapen(raw: Raw) -> str:
 
 
 def _clock_error(stated: datetime | None, stored: datetime | None) -> timedelta:
-    """How far ahead the controller's clock is, from the time that it gave a report and the API server's time for it."""
+    """How far the controller's clock is ahead, from the time it `stated` and the time the API server `stored` that."""
     if stated is None or stored is None or timedelta() <= stored - stated <= _DELIVERY_TIME:
         return timedelta()
     return stated - stored
 
 
 def _corrected(stated: datetime | None, last_stated: datetime | None, error: timedelta) -> datetime | None:
-    # Starting from the last time keeps the result within the calendar, whatever an earlier one says.
+    # Counting back from the last time, by at most 100 years, keeps an absurd timestamp from overflowing.
     if stated is None or last_stated is None or not error:
         return stated
     return last_stated - error - min(max(last_stated - stated, timedelta()), timedelta(days=36500))
@@ -173,8 +173,8 @@ def _status(raw: Raw, writes: tuple[ManagedFieldsEntry, ...]) -> Status | None:
     )
 
 
-def whole_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SecretSnapshot:
-    """As a file has it: with its data, or with that taken out by a careful user."""
+def whole_secret(common: dict[str, Any], raw: Raw, kept: KeptMetadata) -> SecretSnapshot:
+    """Redacts a Secret from a file, where its data may be present or may have been removed."""
     type_ = name(raw.get("type")) or None
     keys = names({**mapping(raw.get("data")), **mapping(raw.get("stringData"))})
     return secret(
@@ -191,7 +191,7 @@ def whole_secret(common: dict[str, Any], raw: Raw, kept: Kept) -> SecretSnapshot
 def secret(
     common: dict[str, Any],
     metadata: Raw,
-    kept: Kept,
+    kept: KeptMetadata,
     *,
     type_: str | None,
     key_count: int | None,
@@ -224,7 +224,7 @@ def _written_keys(writes: tuple[ManagedFieldsEntry, ...] | None, key_count: int 
 
 
 def event(common: dict[str, Any], raw: Raw) -> EventSnapshot | None:
-    """From either events API."""
+    """Reads both the core and the events.k8s.io form. Returns None unless it is the controller's."""
     subject = mapping(raw.get("involvedObject") or raw.get("regarding"))
     reason = raw.get("reason")
     if subject.get("kind") != "SealedSecret" or reason not in _REASONS:

@@ -1,4 +1,4 @@
-"""A SealedSecret's spec in one spelling, so that a manifest and the cluster's copy of it compare equal."""
+"""Normalises a SealedSecret's spec, so that a manifest and the cluster's copy of it compare equal."""
 
 import hashlib
 import json
@@ -16,9 +16,9 @@ _OWNERSHIP_ANNOTATIONS = {ANNOTATION_PREFIX + flag for flag in (MANAGED, PATCH, 
 
 
 def canonical_spec(raw: Mapping[str, Any]) -> dict[str, Any]:
-    """Each field that the controller reads, by its path, less Sealboard's annotations. It is not redacted.
+    """Each field that the controller reads, by path, without Sealboard's annotations. The result is not redacted.
 
-    Absent, null and empty are one, as the API server and Go's encoder turn each into another.
+    Absent, null and empty count as equal, because the API server and Go's encoder turn one into another.
     """
     spec = mapping(raw.get("spec"))
     template = mapping(spec.get("template"))
@@ -41,12 +41,12 @@ def canonical_spec(raw: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def spec_digest(raw: Mapping[str, Any]) -> str:
-    """The value of the `sealboard/digest` stamp. Users commit it, so the recipe never changes."""
+    """The value of the `sealboard/digest` stamp. Users commit it, so the way it is computed must never change."""
     return _digest(canonical_spec(raw))
 
 
 def spec_digests(held: Mapping[str, Any]) -> tuple[str, ...]:
-    """The digests of all manifests that the cluster's object matches, since Git may lack what an action added."""
+    """The digest of every manifest that the cluster's object could come from: Git may lack what actions added."""
     spec = canonical_spec(held)
     annotations = mapping(spec.get(_ANNOTATIONS))
     added = sorted(_set_by_actions(held) & _OWNERSHIP_ANNOTATIONS & annotations.keys()) if annotations else []
@@ -70,7 +70,7 @@ def _digest(spec: dict[str, Any]) -> str:
 
 
 def spec_differences(wanted: Mapping[str, Any], held: Mapping[str, Any]) -> list[str]:
-    """The fields, and the keys within them, in which the cluster's object is not the manifest. No value is told."""
+    """Names the fields and keys in which the cluster's object differs from the manifest, without their values."""
     ours, theirs = canonical_spec(wanted), canonical_spec(held)
     asked_for = mapping(ours.get(_ANNOTATIONS))
     left_by_actions = _set_by_actions(held) - asked_for.keys()
@@ -87,7 +87,7 @@ def spec_differences(wanted: Mapping[str, Any], held: Mapping[str, Any]) -> list
 
 
 def _set_by_actions(held: Mapping[str, Any]) -> set[str]:
-    """Such as `managed` after an adoption. An apply leaves these in place."""
+    """The template annotations that actions wrote, such as `managed`. Applying a manifest does not remove them."""
     return {
         key.removeprefix("f:")
         for entry in mappings(at(held, "metadata").get("managedFields"))
