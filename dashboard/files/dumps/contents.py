@@ -166,12 +166,11 @@ def _fill(cache: ClusterCache, contents: Contents, namespaces: tuple[str, ...]) 
     homes = {
         each.namespace for each in contents.objects if isinstance(each, Workload | PodSnapshot) and each.controller
     }
+    everywhere = {kind for kind, watched in cache.watched_kinds.items() if watched.listed_in == "all"}
     # SealedSecrets go last, so that adding the other objects does not mark each of them again and again.
     for each in sorted(contents.objects, key=lambda each: each.kind == SEALED_SECRET):
         hidden = each.kind == SECRET and cache.info.status_only
-        entry = cache.watched_kinds.get(each.kind)
-        is_listed_everywhere = not namespaces or (entry is not None and entry.listed_in == "all")
-        if not hidden and (is_listed_everywhere or _concerns(each, namespaces, homes)):
+        if not hidden and (not namespaces or each.kind in everywhere or _concerns(each, namespaces, homes)):
             cache.put(each)
 
 
