@@ -72,7 +72,7 @@ class ExitRule:
             return True
         return any(finding.code not in self.ignored for finding in self._serious(result))
 
-    def passed_over(self, result: Result) -> list[str]:
+    def ignored_in(self, result: Result) -> list[str]:
         """The ignored codes that would otherwise have failed the check."""
         return sorted({finding.code for finding in self._serious(result)} & self.ignored)
 

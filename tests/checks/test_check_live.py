@@ -86,7 +86,7 @@ def test_clusters_are_one_fleet_and_a_dead_one_hides_no_other(cluster, second_cl
     assert done.json["items"][0]["findings"][0]["code"] == "sealed-for-other-cluster"
 
 
-def test_what_check_foretells_is_what_applying_does(cluster, namespace, run):
+def test_what_check_forecasts_is_what_applying_does(cluster, namespace, run):
     def seal(name, version=2, **options):
         return cluster.seal(namespace, name, **{"values": canaries(version), **options})
 

@@ -19,13 +19,13 @@ def wait(source, *args, manifest=None, timeout="30s"):
     return sealboard("wait", "--kubeconfig", source.kubeconfig, "--timeout", timeout, *given, *args, stdin=stdin)
 
 
-def looks(relay):
+def direct_reads(relay):
     return sum(request.plural == "sealedsecrets" for request in relay.requests)
 
 
 def once_it_is_waiting(relay, step):
     """Runs `step` in the background when the wait has looked a few times."""
-    return ThreadPoolExecutor(1).submit(lambda: eventually(lambda: looks(relay) > 3) and step())
+    return ThreadPoolExecutor(1).submit(lambda: eventually(lambda: direct_reads(relay) > 3) and step())
 
 
 @pytest.mark.parametrize("flags", [[], ["--update-status=false"]], ids=["status", "no status"])
@@ -164,9 +164,9 @@ def test_an_outage_in_the_middle_is_waited_out(cluster, namespace):
     manifest = cluster.seal(namespace)
 
     def outage():
-        relay.fault, before = lambda request: Reply(503), looks(relay)
+        relay.fault, before = lambda request: Reply(503), direct_reads(relay)
         cluster.apply(manifest)
-        eventually(lambda: looks(relay) > before + 1)
+        eventually(lambda: direct_reads(relay) > before + 1)
         relay.fault = lambda request: None
 
     with Relay(cluster) as relay:
@@ -177,7 +177,7 @@ def test_an_outage_in_the_middle_is_waited_out(cluster, namespace):
 
 def test_a_cluster_that_hangs_does_not_outlast_the_time_out(cluster, namespace):
     with Relay(cluster) as relay:
-        relay.fault = lambda request: HANG if looks(relay) > 2 else None
+        relay.fault = lambda request: HANG if direct_reads(relay) > 2 else None
         done = sealboard(
             "wait", "--kubeconfig", relay.kubeconfig, f"{namespace}/db", "--timeout=2s", intervals={"request": 600}
         )

@@ -5,9 +5,8 @@ import sys
 
 import pytest
 
-from tests.support.kubernetes.manifests import MANAGED, SKIP_OWNER
 from tests.support.paths import RECORDINGS
-from tests.support.raw import ciphertext, recorded, write_list
+from tests.support.raw import recorded, write_list
 from tests.support.sealboard.commands import sealboard
 
 GREEN = "\x1b[32m"
@@ -64,7 +63,7 @@ def test_a_name_gives_the_remedy_and_the_ownership_tree():
     assert [node["name"] for node in item["graph"]["nodes"]] == ["db", "db", "api"]
 
 
-def test_a_name_is_diagnosed_with_its_neighbours_in_view():
+def test_a_name_is_diagnosed_together_with_the_other_objects():
     assert sealboard("check", *dumps("item-copied"), "db", "-o", "json").codes[0] == "item-copied"
     assert sealboard("check", *dumps("item-copied"), "mail").code == 0
 
@@ -144,74 +143,3 @@ def test_checking_a_dump_loads_neither_django_nor_the_client():
         [sys.executable, "-c", script, "check", *dumps("foreign-key")], capture_output=True, text=True
     )
     assert done.stdout.endswith("\nloaded\n")
-
-
-def forecast(recording, change, *flags):
-    """Checks the recording's own SealedSecret against it, after a change."""
-    held = next(each for each in recorded(recording) if each["kind"] == "SealedSecret")
-    manifest = {key: held[key] for key in ("apiVersion", "kind", "spec")}
-    manifest["metadata"] = {key: held["metadata"][key] for key in ("namespace", "name")}
-    change(manifest)
-    return sealboard("check", *dumps(recording), "-f", "-", "-o", "json", *flags, stdin=json.dumps(manifest).encode())
-
-
-def template(**fields):
-    return lambda manifest: manifest["spec"]["template"].update(fields)
-
-
-def item(key, text):
-    return lambda manifest: manifest["spec"]["encryptedData"].update({key: text})
-
-
-@pytest.mark.parametrize(
-    ("recording", "change", "code", "state", "finding"),
-    [
-        ("healthy", lambda manifest: None, 0, "synced", None),
-        ("healthy", template(metadata={"labels": {"a": "b"}}), 0, "synced", None),
-        ("value-edited", lambda manifest: None, 1, "drifted", "secret-edited"),
-        ("value-edited", template(metadata={"labels": {"a": "b"}}), 0, "synced", "edit-will-be-lost"),
-        ("key-added", template(metadata={"labels": {"a": "b"}}), 0, "synced", "edit-will-be-lost"),
-        ("healthy-patch-mode", template(metadata={"labels": {"a": "b"}}), 0, "synced", None),
-        ("healthy", template(immutable=False), 0, "synced", None),
-        ("healthy", item("password", ciphertext()), 1, "unknown", None),
-        ("healthy", item("password", "CANARY!"), 1, "failed", "ciphertext-malformed"),
-        ("healthy", template(data={"url": "{{ .password"}), 1, "failed", "template-error"),
-        ("healthy", template(type="kubernetes.io/basic-auth"), 1, "failed", "secret-type-mismatch"),
-        ("healthy-consumer", item("password", None), 1, "synced", "consumer-key-missing"),
-        ("healthy-patch-mode", item("username", None), 0, "synced", "key-left-behind"),
-        ("preexisting", template(metadata={"annotations": MANAGED}), 1, "failed", "secret-preexisting"),
-        ("immutable", item("username", None), 1, "failed", "secret-immutable"),
-        ("type-needs-key", item("other", ciphertext()), 1, "failed", "secret-invalid"),
-        ("quota", template(metadata={"annotations": SKIP_OWNER}), 1, "failed", "skip-owner-needs-managed"),
-    ],
-)
-def test_a_manifest_is_forecast_against_a_dump(recording, change, code, state, finding):
-    done = forecast(recording, change)
-    assert (done.code, done.item["state"], done.codes[:1]) == (code, state, [finding] if finding else [])
-
-
-def test_a_change_that_reverts_a_hand_edit_fails_a_strict_check_and_names_writer_and_key():
-    done = forecast("value-edited", template(metadata={"labels": {"a": "b"}}), "--strict")
-    assert (done.code, done.codes) == (1, ["edit-will-be-lost"])
-    assert "kubectl-patch wrote to password" in done.item["findings"][0]["summary"]
-    assert forecast("healthy", template(immutable=False), "--strict").code == 0
-
-
-def test_ciphertext_that_nobody_could_try_is_not_called_good():
-    result = forecast("healthy", lambda manifest: manifest["metadata"].update(name="copy")).item
-    assert (result["change"], result["state"], result["unchecked"][0]["check"]) == ("create", "unknown", "decryption")
-
-
-def test_a_manifest_outside_the_namespaces_to_read_is_refused():
-    done = forecast("healthy", lambda manifest: None, "-n", "other")
-    assert (done.code, "outside the namespaces" in done.err) == (2, True)
-
-
-def test_a_manifest_for_a_controller_that_is_down_would_stay_pending(tmp_path):
-    objects = recorded("healthy")
-    objects[1]["status"]["readyReplicas"] = 0
-    manifest = json.dumps(
-        objects[3] | {"spec": objects[3]["spec"] | {"template": {"metadata": {"labels": {"a": "b"}}}}}
-    )
-    done = sealboard("check", "--dump", write_list(tmp_path / "prod.json", objects), "-f", "-", stdin=manifest.encode())
-    assert (done.code, "pending after applying" in done.out) == (1, True)

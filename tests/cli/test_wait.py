@@ -25,7 +25,7 @@ def test_a_bad_duration_is_refused(text):
 
 
 @pytest.mark.parametrize(
-    ("recording", "name", "code", "words"),
+    ("recording", "name", "code", "expected"),
     [
         ("healthy", "team-b8f6/db", 0, "generation 2 is unsealed"),
         ("healthy", "team-b8f6/other", 3, "waiting for the SealedSecret to be created"),
@@ -34,9 +34,9 @@ def test_a_bad_duration_is_refused(text):
         ("update-not-processed", "team-0e39/db", 3, "waiting for the controller to handle generation 2"),
     ],
 )
-def test_a_dump_answers_at_once(recording, name, code, words):
+def test_a_dump_answers_at_once(recording, name, code, expected):
     done = sealboard("wait", "--dump", RECORDINGS / f"{recording}.json", name)
-    assert (done.code, words in done.out) == (code, True)
+    assert (done.code, expected in done.out) == (code, True)
 
 
 @pytest.mark.parametrize(("event_version", "code"), [("100", 3), ("300", 0)])

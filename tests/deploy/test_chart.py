@@ -11,8 +11,9 @@ import yaml
 from dashboard import __version__
 from dashboard.config import Config
 from dashboard.diagnosis.actions.kinds import WRITING_KINDS
+from dashboard.diagnosis.objects.kinds import WATCHED_KINDS
 from dashboard.kube.sources import resolve_sources
-from dashboard.kube.watch.resources import plan_listings
+from dashboard.kube.watch.resources import Resource, plan_listings
 from tests.deploy.chart import ACTIONS, CHART, Manifests, Permission, helm, render
 from tests.support.paths import ROOT
 from tests.support.servers.programs import program
@@ -188,6 +189,13 @@ def test_the_remote_manifest_grants_what_the_chart_does_for_status_only():
     manifest = Manifests((ROOT / "deploy/remote-cluster.yaml").read_text())
     assert manifest.permissions("sealboard") == chart.permissions("sealboard") != set()
     assert chart.pods == {}
+
+
+def test_the_remote_manifest_may_list_and_watch_every_registered_kind_but_secrets():
+    granted = Manifests((ROOT / "deploy/remote-cluster.yaml").read_text()).permissions("sealboard")
+    registered = {Resource.of(entry).rbac_name for entry in WATCHED_KINDS} - {"secrets"}
+    for verb in ("list", "watch"):
+        assert {each.resource for each in granted if each.verb == verb} == registered
 
 
 def test_the_docs_give_a_reason_for_every_permission(everything):

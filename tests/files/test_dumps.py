@@ -140,7 +140,7 @@ def test_a_redacted_dump_diagnoses_like_its_source(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "words"),
+    ("old", "new", "expected"),
     [
         ("sealboard/v1", "sealboard/v2", "a newer Sealboard"),
         ('"cause":"quota"', '"cause":"CANARY"', "was changed"),
@@ -149,10 +149,10 @@ def test_a_redacted_dump_diagnoses_like_its_source(tmp_path, name):
         ('"kind":"Event"', '"kind":["CANARY"]', "was changed"),
     ],
 )
-def test_a_redacted_dump_that_cannot_be_read_says_why(old, new, words):
+def test_a_redacted_dump_that_cannot_be_read_says_why(old, new, expected):
     written = sealboard("dump", "--dump", RECORDINGS / "quota.json").out
     done = sealboard("check", "--dump", "-", stdin=written.replace(old, new).encode())
-    assert (done.code, words in done.err) == (2, True)
+    assert (done.code, expected in done.err) == (2, True)
 
 
 def test_a_dump_holds_one_cluster():

@@ -1,4 +1,4 @@
-"""No command passes over a manifest in silence."""
+"""No command skips a mistyped SealedSecret without saying so."""
 
 import json
 import os
@@ -127,5 +127,5 @@ def test_inside_a_list_the_line_is_the_items_own(text):
         [{"op": "add", "path": "/spec/encryptedData/a", "value": "x"}],
     ],
 )
-def test_other_documents_are_still_passed_over(document):
+def test_other_documents_are_still_skipped(document):
     assert "SealedSecret.bitnami.com" not in read(yaml.safe_dump(document))

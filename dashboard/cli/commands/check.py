@@ -51,7 +51,7 @@ def run(args: Namespace, config: Config) -> int:
     elif result.items or not (errors or names) or result.cluster_findings(Severity.ERROR):
         from dashboard.cli.check_output import print_result  # it loads rich, which JSON does not need
 
-        print_result(result, in_full=bool(names or given.manifests), ignored=rule.passed_over(result))
+        print_result(result, in_full=bool(names or given.manifests), ignored=rule.ignored_in(result))
     sys.stdout.flush()  # so that, in a log of both streams, the problems come last
     for problem in (*errors, *(f"found no SealedSecret {name}" for name in result.not_found)):
         print(printable(f"sealboard: {problem}"), file=sys.stderr)

@@ -46,7 +46,7 @@ Statuses = dict[tuple[str, NamespacedName], WaitStatus]
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NS/NAME", help="wait for the generation that the cluster holds")
     options.add_manifests(parser, "wait until the cluster holds the spec in this file, folder or -")
-    parser.add_argument("--timeout", type=duration, default=120, help="such as 90s or 5m; 0 looks once; default: 120s")
+    parser.add_argument("--timeout", type=duration, default=120, help="such as 90s or 5m; 0 reads once; default: 120s")
     options.add_output(parser, "text")
     options.add_sources(parser)
 

@@ -295,7 +295,7 @@ def test_a_rotated_refresh_token_is_saved_for_kubectl_and_taken_from_it(bench, p
     assert bench.file.stat().st_mode & 0o777 == 0o600
 
 
-def test_connections_that_start_together_spend_the_refresh_token_once(bench, provider):
+def test_connections_that_start_together_use_the_refresh_token_once(bench, provider):
     def identity(_):
         with Connection(Source(name="dev", context="dev"), 10) as connection:
             return connection.identity()
@@ -305,7 +305,7 @@ def test_connections_that_start_together_spend_the_refresh_token_once(bench, pro
     assert provider.seen == ["CANARY"]
 
 
-def test_a_refresh_token_is_not_spent_when_the_next_cannot_be_saved(bench, provider, monkeypatch):
+def test_a_refresh_token_is_not_used_when_the_next_cannot_be_saved(bench, provider, monkeypatch):
     def read_only(*_, **__):
         raise OSError(30, "Read-only file system")
 
@@ -315,7 +315,7 @@ def test_a_refresh_token_is_not_spent_when_the_next_cannot_be_saved(bench, provi
     assert provider.seen == []
 
 
-def test_a_spent_refresh_token_asks_for_a_new_sign_in(bench, provider):
+def test_a_used_refresh_token_asks_for_a_new_sign_in(bench, provider):
     provider.refresh_token, before = "another", bench.file.read_bytes()
     assert not bench.sealboard()
     assert "sign in again" in bench.done.err

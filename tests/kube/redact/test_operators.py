@@ -106,7 +106,7 @@ def test_each_entry_of_a_list_has_its_own_namespace():
 
 
 @pytest.mark.parametrize(
-    ("kind", "words"),
+    ("kind", "expected"),
     [
         ("User.rabbitmq.com", "the RabbitMQ topology operator from setting up RabbitMQ User app"),
         ("RabbitmqCluster.rabbitmq.com", "the RabbitMQ cluster operator from setting up RabbitmqCluster app"),
@@ -114,7 +114,7 @@ def test_each_entry_of_a_list_has_its_own_namespace():
         ("Account.example.io", "the example.io operator from setting up example.io Account app"),
     ],
 )
-def test_a_clash_names_the_operator(kind, words):
+def test_a_clash_names_the_operator(kind, expected):
     scene = Scene(sealed(), secret(), operator_object(OperatorSecretRef(secret="db", relation="conflict"), kind=kind))
     scene.diagnose()
-    assert scene.report.findings[0].summary == f"Secret shop/db belongs to the SealedSecret, which stops {words}."
+    assert scene.report.findings[0].summary == f"Secret shop/db belongs to the SealedSecret, which stops {expected}."

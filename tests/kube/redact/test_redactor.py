@@ -250,7 +250,7 @@ def test_a_tracking_id_counts_only_on_the_object_that_it_names(name, marks):
 
 
 @pytest.mark.parametrize("kind", [SEALED_SECRET, SECRET, EVENT, POD, "Widget.example.com"])
-def test_an_object_without_a_name_is_passed_over(kind):
+def test_an_object_without_a_name_is_skipped(kind):
     assert REDACTOR.redact(kind, {"metadata": []}) is None
 
 

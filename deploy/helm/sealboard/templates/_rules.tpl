@@ -1,10 +1,11 @@
-{{/* RBAC rules. docs/deployment.md gives the reason for each; tests/deploy keeps them in step with what is read. */}}
+{{/* RBAC rules. docs/deployment.md gives the reason for each; tests/deploy compares them with the registry of
+kinds, dashboard/diagnosis/objects/kinds.py. */}}
 
 {{- define "sealboard.rule.identity" }}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 {{- end }}
 
-{{/* Cluster-scoped kinds, and those that stand in their own tool's namespace. */}}
+{{/* Cluster-scoped kinds, and those that are usually in their own tool's namespace. */}}
 {{- define "sealboard.rule.everywhere" }}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 - apiGroups: [apiextensions.k8s.io]
@@ -92,7 +93,7 @@
 {{- toJson $grants }}
 {{- end }}
 
-{{/* The action workers' rules by namespace, as JSON. They reach no further than the Secrets that are read. */}}
+{{/* The action workers' rules by namespace, as JSON. They cover only the namespaces whose Secrets are read. */}}
 {{- define "sealboard.grants.actions" }}
 {{- $cluster := .Values.cluster }}
 {{- $actions := .Values.actions }}
