@@ -139,6 +139,15 @@ _options = (
 _not_persistent = {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True}
 DATABASES = {"default": _database | _not_persistent | {"OPTIONS": _options | _database.get("OPTIONS", {})}}
 
+# Each process keeps up to 300 answers that took a pass over every row, for five minutes. See `Visibility.cached`.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "TIMEOUT": 300,
+        "OPTIONS": {"MAX_ENTRIES": 300},
+    }
+}
+
 LOGGING = logs.settings_for(SEALBOARD)
 
 CELERY_BROKER_URL = SEALBOARD.broker_url.get_secret_value() if SEALBOARD.broker_url else "memory://localhost"

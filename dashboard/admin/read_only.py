@@ -86,7 +86,7 @@ class ClusterAdmin(ActingAdmin):
     actions = ("refresh", "accept")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Cluster]:
-        return Cluster.objects.filter(pk__in=[cluster.pk for cluster in queries.clusters(principal_of(request))])
+        return queries.cluster_queryset(principal_of(request))
 
     @admin.display(boolean=True)
     def fresh(self, cluster: Cluster) -> bool:

@@ -15,7 +15,7 @@ from dashboard.diagnosis.reports.details import DetailReport
 from dashboard.diagnosis.reports.graph import Presence, Relation
 from dashboard.diagnosis.reports.text import counted
 from dashboard.diagnosis.reports.verdict_report import ItemReport
-from dashboard.queries.filters import any_values
+from dashboard.queries.filters import split_commas
 
 router = Router(tags=["Reading"])
 _SORTS = [prefix + name for name in queries.SORTS for prefix in ("", "-")]
@@ -126,7 +126,7 @@ def sealed_secrets(request: HttpRequest, query: Query[ListQuery]) -> dict[str, A
         count, known = queries.count_sealed_secrets(principal, filters), queries.clusters(principal)
     page = query.page(request, (queries.item(principal, row) for row in rows), count, "SealedSecret")
     fresh = {each.slug: not (each.is_stale() or each.error) for each in known}
-    asked = any_values(query.cluster) if query.cluster else fresh
+    asked = split_commas(query.cluster) if query.cluster else fresh
     if unseen := sum(not fresh.get(slug) for slug in asked):  # "0 failed" would otherwise read as good news
         page["text"] += f"; no current evidence from {counted(unseen, 'cluster')}"
     page["text"] = ". ".join([page["text"], *queries.caveats([each for each in known if each.slug in asked])])

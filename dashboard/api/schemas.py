@@ -11,7 +11,7 @@ from dashboard.diagnosis.reports.text import counted
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity
 from dashboard.queries import STATE_FILTERS
-from dashboard.queries.filters import MAX_LENGTH, any_values
+from dashboard.queries.filters import MAX_LENGTH, split_commas
 
 T = TypeVar("T")
 OBJECT = "/clusters/{cluster}/sealedsecrets/{namespace}/{name}"
@@ -49,7 +49,7 @@ def _among(known: Collection[str]) -> AfterValidator:
     """A typo must not read as "nothing is failing"."""
 
     def check(text: str) -> str:
-        if text and not any_values(text) <= set(known):
+        if text and not split_commas(text) <= set(known):
             raise ValueError(f"use any of {', '.join(known)}")
         return text
 

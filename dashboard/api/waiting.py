@@ -87,14 +87,14 @@ def wait(request: HttpRequest, cluster: str, namespace: str, name: str, query: Q
 def _follow(opened: Wait, query: WaitQuery, abandoned: Callable[[], bool]) -> tuple[Answer, SealedSecret | None]:
     grace = settings.SEALBOARD.intervals.action_grace
     started = time.monotonic()
-    opened.read_again()
+    opened.request_refresh()
     result, row = _NOT_READ, None
     unconfirmed: Unconfirmed | None = None
     while not abandoned():
         opened.changed.clear()
         if seen := opened.observation:
-            stale = seen.stale or seen.read_failed
-            row = None if seen.read_failed else seen.row
+            stale = seen.result.stale or seen.result.read_failed
+            row = None if seen.result.read_failed else seen.row
             given = answer(row.verdict if row else None, generation=query.generation, digest=query.digest, stale=stale)
             result, unconfirmed = confirm(given, unconfirmed, timezone.now(), grace)
             if result.outcome is not WaitOutcome.WAITING:
@@ -105,9 +105,9 @@ def _follow(opened: Wait, query: WaitQuery, abandoned: Callable[[], bool]) -> tu
         left = started + allowed - time.monotonic()
         if left <= 0:
             break
-        if seen and (unconfirmed or seen.read_failed):
+        if seen and (unconfirmed or seen.result.read_failed):
             STOPPING.wait(min(left, grace if unconfirmed else PAUSE))
-            opened.read_again()
+            opened.request_refresh()
         else:
             opened.changed.wait(min(left, PAUSE))
     return result, row

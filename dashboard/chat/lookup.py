@@ -9,7 +9,6 @@ from dashboard.diagnosis.reports.verdict_report import FindingReport, cluster_fi
 from dashboard.models import Cluster, SealedSecret
 from dashboard.notify.messages.links import page_url
 from dashboard.notify.messages.markup import Code, PageLink, Part, Text
-from dashboard.queries.visibility import Visibility
 
 MAX_CHOICES = 30
 MAX_LINES = 5
@@ -83,9 +82,9 @@ def _explain_absence(cluster: Cluster, finding: FindingReport) -> list[Part]:
 
 
 def _deleted(principal: Principal, fields: dict[str, str]) -> list[Part]:
-    rows = SealedSecret.including_deleted.filter(Visibility(principal).q(), deleted_at__isnull=False, **fields)
+    rows = queries.deleted_sealed_secrets(principal).filter(**fields)
     parts: list[Part] = []
-    for row in rows.select_related("cluster").order_by("-deleted_at")[:MAX_LINES]:
+    for row in rows[:MAX_LINES]:
         watched = row.cluster.info.namespaces
         what = "is no longer watched" if watched and row.namespace not in watched else "was deleted"
         parts.append(Text(f"{full_name(row)} {what}. Sealboard noticed at {when(row.deleted_at)}."))

@@ -1,57 +1,86 @@
-"""Every read of cluster data starts here, from a principal, and takes a fixed number of queries."""
+"""Reads clusters and SealedSecrets from the database, for the pages, the API, the admin, chat, metrics and alerts.
 
-from dashboard.queries.causes import CauseGroup, cause_groups
-from dashboard.queries.caveats import caveats
-from dashboard.queries.counts import Counts
-from dashboard.queries.facets import Facet, Facets, facets
+A function here takes a principal and returns only what that principal may see. The number of SQL queries that it makes
+does not grow with the fleet. Start with `visibility.py`, on which the other modules build.
+
+- A *row* is a `models.SealedSecret`: the last verdict on one object in one cluster.
+- A *report* is a verdict worded for one principal. It names nothing that the principal may not see.
+- A *manifest* is a namespace and name. Each cluster that has a SealedSecret of that name has a *copy* of it.
+- A *facet* is one choice of a filter, with the number of rows that choosing it would list.
+- A *caveat* is a sentence that warns that a result comes from a dump, or that Secrets were not checked.
+- A cluster is *stale* when Sealboard has no current evidence from it. Its rows then never count as synced.
+"""
+
+from dashboard.queries.causes import cause_groups
+from dashboard.queries.facets import Facet, facets
 from dashboard.queries.filters import SORTS, Filters
-from dashboard.queries.fleet import FleetCell, FleetPage, FleetRow, fleet, lineup
-from dashboard.queries.history import Entry, cluster_timeline, recent_changes, timeline, timeline_length
-from dashboard.queries.objects import count_sealed_secrets, get_sealed_secret, sealed_secrets
-from dashboard.queries.reports import detail, graph, item
-from dashboard.queries.states import STATE_FILTERS
+from dashboard.queries.fleet import FleetCell, FleetPage, FleetRow, fleet, fleet_row
+from dashboard.queries.history import (
+    Entry,
+    audit_revision,
+    cluster_timeline,
+    recent_changes,
+    timeline,
+    timeline_length,
+)
+from dashboard.queries.objects import (
+    count_sealed_secrets,
+    deleted_sealed_secrets,
+    detail,
+    get_sealed_secret,
+    graph,
+    item,
+    sealed_secrets,
+)
+from dashboard.queries.refreshes import RefreshResult, refresh_results, refreshed_row
+from dashboard.queries.states import STATE_FILTERS, Counts
 from dashboard.queries.summaries import (
     ClusterReport,
     ClusterSummary,
     Summary,
+    caveats,
     cluster_findings_about,
     cluster_report,
     summary,
 )
-from dashboard.queries.visibility import clusters, get_cluster, reading_clusters_once, revision
+from dashboard.queries.visibility import cluster_queryset, clusters, get_cluster, reading_clusters_once, revision
 
 __all__ = [
     "SORTS",
     "STATE_FILTERS",
-    "CauseGroup",
     "ClusterReport",
     "ClusterSummary",
     "Counts",
     "Entry",
     "Facet",
-    "Facets",
     "Filters",
     "FleetCell",
     "FleetPage",
     "FleetRow",
+    "RefreshResult",
     "Summary",
+    "audit_revision",
     "cause_groups",
     "caveats",
     "cluster_findings_about",
+    "cluster_queryset",
     "cluster_report",
     "cluster_timeline",
     "clusters",
     "count_sealed_secrets",
+    "deleted_sealed_secrets",
     "detail",
     "facets",
     "fleet",
+    "fleet_row",
     "get_cluster",
     "get_sealed_secret",
     "graph",
     "item",
-    "lineup",
     "reading_clusters_once",
     "recent_changes",
+    "refresh_results",
+    "refreshed_row",
     "revision",
     "sealed_secrets",
     "summary",

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Min, Q, QuerySet
-from django.utils.crypto import salted_hmac
+from django.db.models import Count, Min
 
-from dashboard.access.patterns import NOTHING
 from dashboard.access.principal import Principal
 from dashboard.diagnosis.reports.verdict_report import ItemReport
 from dashboard.diagnosis.states import Severity, State
 from dashboard.models import SealedSecret
-from dashboard.queries.reports import item
+from dashboard.queries.filters import cause_key
+from dashboard.queries.objects import item
 from dashboard.queries.visibility import Visibility
 
 _WITHOUT_FINDING = {State.PENDING: "waiting for the controller", State.UNKNOWN: "the evidence cannot tell"}
@@ -20,7 +19,7 @@ _WITHOUT_FINDING = {State.PENDING: "waiting for the controller", State.UNKNOWN: 
 @dataclass(frozen=True)
 class CauseGroup:
     cluster: str
-    cause: str  # for Filters.cause
+    cause: str  # the value of `Filters.cause` that lists the group's rows
     count: int
     state: State
     title: str
@@ -29,11 +28,12 @@ class CauseGroup:
 
 
 def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
-    """The worst first, then the largest."""
+    """The worst groups come first, and the largest among those that are equally bad."""
     visible = Visibility(principal)
     groups = list(
-        _troubled(visible)
-        .values("cluster", "cause", "state", "urgency")  # by urgency too, so that no error hides among warnings
+        visible.rows()
+        .filter(urgency__gt=0)
+        .values("cluster", "cause", "state", "urgency")  # urgency keeps errors out of a group of warnings
         .annotate(count=Count("*"), since=Min("state_since"), example=Min("pk"))
         .order_by("-urgency", "-count", "example")[:limit]
     )
@@ -49,7 +49,7 @@ def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
         found.append(
             CauseGroup(
                 cluster=row.cluster.slug,
-                cause=_key(group["cause"], state, group["urgency"]),
+                cause=cause_key(group["cause"], state, group["urgency"]),
                 count=group["count"],
                 state=state,
                 title=root.title if root else _WITHOUT_FINDING.get(state, state.value),
@@ -58,20 +58,3 @@ def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
             )
         )
     return found
-
-
-def with_cause(visible: Visibility, key: str) -> Q:
-    for cause, state, urgency in _troubled(visible).values_list("cause", "state", "urgency").distinct():
-        if _key(cause, state, urgency) == key:
-            # The bound repeats the index's condition, without which SQLite would not use that index.
-            return Q(cause=cause, state=state, urgency=urgency, urgency__gt=0)
-    return NOTHING
-
-
-def _troubled(visible: Visibility) -> QuerySet[SealedSecret]:
-    return visible.rows().filter(urgency__gt=0)
-
-
-def _key(cause: str, state: str, urgency: int) -> str:
-    """A stored cause may name a namespace that the viewer may not see, so URLs carry this instead."""
-    return salted_hmac("cause", f"{state} {urgency} {cause}", algorithm="sha256").hexdigest()[:16]

@@ -1,20 +1,15 @@
-"""How many objects each choice of a filter would show."""
+"""How many rows each choice of a filter would list."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Count, Exists, OuterRef
 
 from dashboard.access.principal import Principal
 from dashboard.models import StoredFinding
-from dashboard.queries import states
 from dashboard.queries.filters import Filters
+from dashboard.queries.states import SEGMENTS, STATE_FILTERS, count_by_cluster
 from dashboard.queries.visibility import Rows, Visibility
-
-Conditions = dict[str, Q]
 
 
 @dataclass(frozen=True)
@@ -29,56 +24,33 @@ class Facets:
     namespace: list[Facet]
     state: list[Facet]
     finding: list[Facet]
-    total_of_states: int
-    matching: int  # under all the filters
+    total_of_states: int  # the rows that match every filter but `state`
+    matching: int  # the rows that match every filter
 
 
 def facets(principal: Principal, filters: Filters) -> Facets:
-    """Each is counted under the other filters, so that choosing a value does not hide its alternatives."""
-    visible, unsorted = Visibility(principal), replace(filters, sort="")
-    conditions = cache(partial(unsorted.conditions, visible))
-    found: defaultdict[str, Counter[Any]] = defaultdict(Counter)
-    counts = visible.summed(("facets", unsorted), lambda rows: _count(visible, rows, conditions()))
-    for (facet, value), count in counts.items():
-        found[facet][value] = count
+    visible = Visibility(principal)
+    return visible.cached(("facets", replace(filters, sort="")), lambda: _count(visible, filters))
+
+
+def _count(visible: Visibility, filters: Filters) -> Facets:
+    conditions = filters.conditions(visible)
+
+    def rows_without(own_filter: str) -> Rows:
+        """A filter's choices are counted under the other filters only, so that choosing one does not hide the rest."""
+        return visible.rows().filter(*(condition for name, condition in conditions.items() if name != own_filter))
+
+    by_cluster = dict(rows_without("cluster").values_list("cluster").annotate(count=Count("*")))
+    by_namespace = dict(rows_without("namespace").values_list("namespace").annotate(count=Count("*")))
+    by_state = sum(count_by_cluster(visible, rows_without("state")).values(), Counter[str]())
+    findings = StoredFinding.objects.filter(Exists(rows_without("finding").filter(pk=OuterRef("sealed_secret"))))
+    by_finding = findings.values_list("code").annotate(count=Count("*")).order_by("-count", "code")
+    chosen = filters.clusters(visible) if filters.cluster else visible.clusters
     return Facets(
-        cluster=[Facet(cluster.slug, found["cluster"][pk]) for pk, cluster in visible.clusters.items()],
-        # Not by cluster, which would make thousands of groups.
-        namespace=visible.kept(("namespaces", unsorted), lambda: _namespaces(visible.rows(), conditions())),
-        state=[Facet(state, found["state"][state]) for state in states.STATE_FILTERS],
-        finding=[Facet(*counted) for counted in sorted(found["finding"].items(), key=lambda each: (-each[1], each[0]))],
-        total_of_states=found["any state"].total(),
-        matching=found["matching"].total(),
+        cluster=[Facet(cluster.slug, by_cluster.get(pk, 0)) for pk, cluster in visible.clusters.items()],
+        namespace=[Facet(*each) for each in sorted(by_namespace.items())],
+        state=[Facet(state, by_state[state]) for state in STATE_FILTERS],
+        finding=[Facet(*each) for each in by_finding],
+        total_of_states=sum(by_state[segment] for segment in SEGMENTS),
+        matching=sum(by_cluster.get(pk, 0) for pk in chosen),
     )
-
-
-def _count(visible: Visibility, rows: Rows, conditions: Conditions) -> Iterator[tuple[int, tuple[str, object], int]]:
-    # One pass serves two facets, each counted under the other's filter.
-    groups = (
-        _without(rows, conditions, "cluster", "state")
-        .values_list("cluster", *states.COLUMNS)
-        .annotate(for_cluster=_under(conditions.get("state")), for_state=_under(conditions.get("cluster")))
-    )
-    for cluster, *columns, for_cluster, for_state in groups:
-        yield cluster, ("cluster", cluster), for_cluster
-        yield cluster, ("any state", None), for_state
-        for state in states.filters_matching(cluster in visible.stale, *columns):
-            yield cluster, ("state", state), for_state
-        yield cluster, ("matching", None), min(for_cluster, for_state)  # a group is in or out as a whole
-    owners = _without(rows, conditions, "finding").filter(pk=OuterRef("sealed_secret"))
-    findings = StoredFinding.objects.filter(Exists(owners)).values_list("sealed_secret__cluster", "code")
-    for cluster, code, count in findings.annotate(Count("pk")):
-        yield cluster, ("finding", code), count
-
-
-def _namespaces(rows: Rows, conditions: Conditions) -> list[Facet]:
-    counted = _without(rows, conditions, "namespace").values_list("namespace").annotate(count=Count("*"))
-    return [Facet(*each) for each in sorted(counted)]
-
-
-def _without(rows: Rows, conditions: Conditions, *facets: str) -> Rows:
-    return rows.filter(*(condition for name, condition in conditions.items() if name not in facets))
-
-
-def _under(condition: Q | None) -> Count:
-    return Count("*") if condition is None else Count("pk", filter=condition)

@@ -1,19 +1,21 @@
+"""The filters and sort orders of a list of SealedSecrets, and the SQL conditions that they stand for."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
+from django.utils.crypto import salted_hmac
 
-from dashboard.access.patterns import EVERYTHING, any_of
-from dashboard.models import SealedSecret, StoredFinding
-from dashboard.queries.causes import with_cause
+from dashboard.access.patterns import EVERYTHING, NOTHING, any_of
+from dashboard.models import StoredFinding
 from dashboard.queries.states import rows_in_state
-from dashboard.queries.visibility import Visibility
+from dashboard.queries.visibility import Rows, Visibility
 
 MAX_LENGTH = 1000
 MAX_WORDS = 10
 
-# Each order ends in the object's whole name, so that pages never overlap.
+# Each order includes the cluster, namespace and name. Rows then never tie, so pages never overlap.
 _NAME = ("namespace", "name", "cluster_id")
 SORTS = {
     "urgency": ("-urgency", *_NAME),
@@ -29,7 +31,7 @@ SORTS = {
 
 @dataclass(frozen=True)
 class Filters:
-    """As a URL has them. A comma means "any of"; every word of `q` must match."""
+    """The values are a URL's query parameters. A comma means "any of", and every word of `q` must match."""
 
     cluster: str = ""
     namespace: str = ""
@@ -50,32 +52,50 @@ class Filters:
             return order
         return tuple(field[1:] if field.startswith("-") else f"-{field}" for field in order)
 
-    def apply(self, visible: Visibility) -> QuerySet[SealedSecret]:
+    def apply(self, visible: Visibility) -> Rows:
         return visible.rows().filter(Q(*self.conditions(visible).values()))
 
+    def clusters(self, visible: Visibility) -> list[int]:
+        """The primary keys of the visible clusters that the `cluster` filter names."""
+        slugs = split_commas(self.cluster)
+        return [pk for pk, cluster in visible.clusters.items() if cluster.slug in slugs]
+
     def conditions(self, visible: Visibility) -> dict[str, Q]:
-        """One for each filter that is set."""
-        slugs = any_values(self.cluster)
+        """A condition for each filter that is set, by the filter's name."""
         conditions = {
-            "cluster": Q(cluster__in=[pk for pk, cluster in visible.clusters.items() if cluster.slug in slugs]),
-            "namespace": Q(namespace__in=any_values(self.namespace)),
-            "state": any_of(rows_in_state(state, visible.stale) for state in any_values(self.state)),
+            "cluster": Q(cluster__in=self.clusters(visible)),
+            "namespace": Q(namespace__in=split_commas(self.namespace)),
+            "state": any_of(rows_in_state(state, visible.stale) for state in split_commas(self.state)),
             "finding": Q(
-                pk__in=StoredFinding.objects.filter(code__in=any_values(self.finding)).values("sealed_secret")
+                pk__in=StoredFinding.objects.filter(code__in=split_commas(self.finding)).values("sealed_secret")
             ),
-            "severity": Q(severity__in=any_values(self.severity)),
-            "q": search(self.q),
-            "cause": with_cause(visible, self.cause) if self.cause else EVERYTHING,
+            "severity": Q(severity__in=split_commas(self.severity)),
+            "q": _search(self.q),
+            "cause": _with_cause(visible, self.cause) if self.cause else EVERYTHING,
         }
         return {name: condition for name, condition in conditions.items() if getattr(self, name)}
 
 
-def any_values(text: str) -> set[str]:
+def split_commas(text: str) -> set[str]:
     return {value.strip() for value in _storable(text).split(",")}
 
 
-def search(text: str) -> Q:
-    """A word matches a part of the name or namespace; `shop/db` matches a part of each."""
+def _with_cause(visible: Visibility, key: str) -> Q:
+    causes = visible.rows().filter(urgency__gt=0).values_list("cause", "state", "urgency").distinct()
+    for cause, state, urgency in causes:
+        if cause_key(cause, state, urgency) == key:
+            # SQLite uses the partial index `sealed_by_cause` only if the query repeats its `urgency__gt=0`.
+            return Q(cause=cause, state=state, urgency=urgency, urgency__gt=0)
+    return NOTHING
+
+
+def cause_key(cause: str, state: str, urgency: int) -> str:
+    """A stored cause may name a namespace that the viewer may not see, so URLs carry a hash of it."""
+    return salted_hmac("cause", f"{state} {urgency} {cause}", algorithm="sha256").hexdigest()[:16]
+
+
+def _search(text: str) -> Q:
+    """A word matches part of the name or namespace. `shop/db` needs `shop` in the namespace and `db` in the name."""
     condition = EVERYTHING
     for word in _storable(text).lower().split()[:MAX_WORDS]:
         namespace, slash, name = word.partition("/")
@@ -87,5 +107,5 @@ def search(text: str) -> Q:
 
 
 def _storable(text: str) -> str:
-    """A database refuses NUL and lone surrogates. Their stand-in is in no name, so it matches nothing."""
+    """Replaces NUL and lone surrogates, which a database refuses, with `?`. No name has one, so nothing matches."""
     return text.replace("\0", "?").encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""What happened: changes of verdict, edits of Secrets, outages, the controller's events, and actions."""
+"""Timelines: changes of verdict, edits of Secrets, outages, the controller's events, and actions."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -11,10 +11,10 @@ from dashboard.access.principal import Principal
 from dashboard.diagnosis.reports.details import describe_event
 from dashboard.diagnosis.reports.text import listed, printable
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
-from dashboard.models import Action, Cluster, EventRecord, SealedSecret, Transition
+from dashboard.models import Action, AuditEntry, Cluster, EventRecord, SealedSecret, Transition
 from dashboard.queries.visibility import Visibility
 
-_OF_CONNECTION = Q(sealed_secret=None, kind__in=Transition.CONNECTION)
+_OUTAGES_AND_RECOVERIES = Q(sealed_secret=None, kind__in=Transition.CONNECTION)
 
 
 @dataclass(frozen=True)
@@ -29,20 +29,20 @@ class Entry:
     previous_state: str = ""
     generation: int | None = None
     action_id: str = ""
-    found: list[str] = field(default_factory=list)  # of a change: the codes that are new, or more severe
-    writer: str = ""  # of an edit; empty when the cluster does not record it
-    keys: list[str] = field(default_factory=list)  # of an edit
+    found: list[str] = field(default_factory=list)  # for a change: the findings that are new or more severe
+    writer: str = ""  # for an edit: the field manager, if the cluster recorded one
+    keys: list[str] = field(default_factory=list)  # for an edit: the keys that were written
 
 
 def recent_changes(principal: Principal, limit: int = 20) -> list[Entry]:
-    """What was already so when Sealboard first saw an object is no change.
+    """The fleet's latest changes. The state in which Sealboard first found an object does not count as one.
 
-    A cluster's findings have no namespace, so they take an unlimited grant. Its outages concern everyone.
+    A cluster's own findings have no namespace, so seeing them needs an unlimited grant. Anyone may see its outages.
     """
     visible = Visibility(principal)
     changes = (
         Transition.objects.filter(
-            visible.q("sealed_secret__namespace") | (_OF_CONNECTION & Q(cluster__in=visible.clusters))
+            visible.q("sealed_secret__namespace") | (_OUTAGES_AND_RECOVERIES & Q(cluster__in=visible.clusters))
         )
         .exclude(kind=Transition.Kind.LISTED)
         .exclude(kind__in=Transition.EDITS, previous_state="")
@@ -55,13 +55,13 @@ def recent_changes(principal: Principal, limit: int = 20) -> list[Entry]:
 
 
 def cluster_timeline(principal: Principal, cluster: Cluster, limit: int = 20) -> list[Entry]:
-    """Its outages and recoveries and, for whoever may see all of it, the findings that came and went. Newest first."""
-    shown = Q(sealed_secret=None) if principal.can_see(cluster.slug, "") else _OF_CONNECTION
+    """Outages and recoveries, newest first. An unlimited grant also sees the cluster's findings come and go."""
+    shown = Q(sealed_secret=None) if principal.can_see(cluster.slug, "") else _OUTAGES_AND_RECOVERIES
     return [_entry(principal, change, cluster.slug, None) for change in cluster.transitions.filter(shown)[:limit]]
 
 
 def timeline(principal: Principal, row: SealedSecret, limit: int = 100, offset: int = 0) -> list[Entry]:
-    """Newest first."""
+    """One object's changes, edits, events and actions, newest first."""
     if not principal.can_see(row.cluster.slug, row.namespace):
         return []
     end = offset + limit
@@ -75,6 +75,11 @@ def timeline(principal: Principal, row: SealedSecret, limit: int = 100, offset: 
 
 def timeline_length(row: SealedSecret) -> int:
     return row.transitions.count() + row.event_records.count() + row.actions.count()
+
+
+def audit_revision() -> int:
+    """A number that grows with every audit entry. It reveals nothing about them, so it needs no principal."""
+    return AuditEntry.objects.values_list("pk", flat=True).first() or 0
 
 
 def _newest_first(entries: Iterable[Entry]) -> list[Entry]:
@@ -107,7 +112,7 @@ def _describe_edit(change: Transition) -> str:
 
 
 def _describe_change(change: Transition) -> str:
-    """Findings go by their general titles, which name no other namespace or cluster."""
+    """Uses the findings' general titles, which name no other namespace or cluster."""
     parts = [_headline(change) if change.sealed_secret_id else ""]
     for label, codes in (("found", change.gained), ("gone", change.lost)):
         if codes:

@@ -1,7 +1,7 @@
-"""Clusters in the words that one principal may read."""
+"""The fleet's and each cluster's totals and findings, with everything left out that the principal may not see."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -16,11 +16,10 @@ from dashboard.diagnosis.reports.verdict_report import FindingReport, cluster_fi
 from dashboard.diagnosis.states import Severity
 from dashboard.diagnosis.verdict import ClusterVerdict
 from dashboard.models import Cluster, SealedSecret
-from dashboard.queries.caveats import caveats
-from dashboard.queries.counts import Counts, count_by_cluster
+from dashboard.queries.states import Counts, count_by_cluster
 from dashboard.queries.visibility import Visibility
 
-# An error or a poll's progress is free text, which may name any namespace.
+# An error or a poll's progress is free text that may name any namespace. A limited grant gets these instead.
 _UNREADABLE = "Sealboard cannot read this cluster"
 _READING = "Reading the cluster"
 _HIDDEN = "(hidden)"
@@ -33,8 +32,8 @@ class ClusterSummary:
     read_only: bool
     stale: bool
     stale_reason: str
-    error: str  # why it cannot be read. An outage shows here at once, and as `stale` when the last proof runs out
-    needs_attention: bool  # it has an error finding, or there is no current evidence of it
+    error: str  # why it cannot be read. An outage shows here at once, and in `stale` only after `fresh_until`
+    needs_attention: bool  # it is stale, cannot be read, or has an error finding
     seen_at: datetime | None
     listed_at: datetime | None
     progress: str
@@ -104,13 +103,24 @@ def cluster_report(principal: Principal, cluster: Cluster) -> ClusterReport:
 
 
 def cluster_findings_about(principal: Principal, row: SealedSecret) -> list[FindingReport]:
-    """Those of its cluster's findings that bear on this object."""
-    bearing = [each for each in row.cluster.findings if isinstance(each, ClusterFinding) and each.affects(row.key)]
-    return cluster_findings(row.cluster.info, bearing, principal.can_see)
+    """The findings about the row's cluster that affect this object."""
+    affecting = [each for each in row.cluster.findings if isinstance(each, ClusterFinding) and each.affects(row.key)]
+    return cluster_findings(row.cluster.info, affecting, principal.can_see)
+
+
+def caveats(clusters: Collection[Cluster]) -> list[str]:
+    """Sentences, without full stops, to add wherever "synced" does not come from a live check of the Secret."""
+    unchecked = ", ".join(cluster.slug for cluster in clusters if cluster.info.status_only)
+    dumps = [
+        f"{cluster.slug} is a dump" + (f" of {cluster.seen_at:%Y-%m-%d %H:%M} UTC" if cluster.seen_at else "")
+        for cluster in clusters
+        if cluster.kind != Cluster.Kind.LIVE
+    ]
+    return [*([f"Secrets are not checked in {unchecked}"] if unchecked else []), *dumps]
 
 
 def _controller(controller: Controller, sees: Callable[[str], bool]) -> Controller:
-    """Its health concerns everyone. Its flags may list other namespaces."""
+    """Everyone may see a controller's health. Its flags may list namespaces, so they need an unlimited grant."""
     if sees(""):
         return controller
     if sees(controller.namespace):

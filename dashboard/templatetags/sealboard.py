@@ -15,7 +15,7 @@ from django.utils.safestring import SafeString
 from dashboard.diagnosis.reports.details import KeyReport
 from dashboard.diagnosis.reports.verdict_report import FindingReport
 from dashboard.queries import Counts
-from dashboard.queries.counts import SEGMENTS
+from dashboard.queries.states import SEGMENTS
 from dashboard.web import links
 from dashboard.web.controls import Select
 from dashboard.web.looks import LOOKS, Look, entry_look, state_look

@@ -134,7 +134,7 @@ def test_the_fleet_names_the_keys_that_differ():
 
 def test_a_manifest_is_not_called_absent_where_nobody_looked():
     def in_staging(who):
-        return queries.lineup(who, SealedSecret.objects.get(namespace=FAILED)).cells[1].presence
+        return queries.fleet_row(who, SealedSecret.objects.get(namespace=FAILED)).cells[1].presence
 
     limited = Principal("bob", "api", (Rule(Role.VIEWER, ("prod",)), Rule(Role.VIEWER, (), (PROMOTED,))))
     assert (in_staging(ADMIN), in_staging(limited)) == ("absent", "unseen")
@@ -188,7 +188,7 @@ def test_the_number_of_queries_does_not_grow_with_the_fleet():
 def test_a_manifest_is_not_called_absent_where_listing_its_namespace_is_denied():
     denied = KindGap(kind=SEALED_SECRET, namespace=FAILED, gap=Gap(reason="denied"))
     Cluster.objects.filter(slug="staging").update(verdict_json=as_json(ClusterVerdict(gaps=(denied,))))
-    assert queries.lineup(ADMIN, SealedSecret.objects.get(namespace=FAILED)).cells[1].presence == "unseen"
+    assert queries.fleet_row(ADMIN, SealedSecret.objects.get(namespace=FAILED)).cells[1].presence == "unseen"
 
 
 def test_a_cluster_between_two_granted_ones_stays_hidden():

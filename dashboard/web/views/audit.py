@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404
 
 from dashboard import actions, queries
 from dashboard.access.principal import principal_of
-from dashboard.queries.audit import audit_revision
+from dashboard.queries import audit_revision
 from dashboard.web.controls import Select
 from dashboard.web.rendering import PAGE_SIZE, Context, live_page
 

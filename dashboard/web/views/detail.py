@@ -26,7 +26,7 @@ def detail(request: HttpRequest, cluster: str, namespace: str, name: str) -> Con
     faults = [finding for finding in item.findings if finding.severity != Severity.INFO or row.urgency]
     limit = TIMELINE_LONGEST if request.GET.get("timeline") == "all" else TIMELINE_SHOWN
     timeline = queries.timeline(principal, row, limit=limit + 1)
-    home, manifest = queries.cluster_report(principal, row.cluster), queries.lineup(principal, row)
+    home, manifest = queries.cluster_report(principal, row.cluster), queries.fleet_row(principal, row)
     graph = queries.graph(principal, row)
     may_operate = principal.can(Role.OPERATOR, cluster, namespace)
     return {

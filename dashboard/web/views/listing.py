@@ -8,7 +8,7 @@ from dashboard.access.principal import Role, principal_of
 from dashboard.actions.planning.plans import role_for
 from dashboard.diagnosis.actions.kinds import ACTION_KINDS
 from dashboard.queries import states
-from dashboard.queries.filters import any_values
+from dashboard.queries.filters import split_commas
 from dashboard.web.controls import Column, Select
 from dashboard.web.looks import LOOKS, Look
 from dashboard.web.rendering import PAGE_SIZE, Context, live_page
@@ -24,7 +24,7 @@ def listing(request: HttpRequest) -> Context:
     page = Paginator(range(facets.matching), PAGE_SIZE).get_page(request.GET.get("page"))
     rows = queries.sealed_secrets(principal, filters)[(page.number - 1) * PAGE_SIZE : page.number * PAGE_SIZE]
     sort = filters.sort if filters.sort.removeprefix("-") in queries.SORTS else "urgency"
-    chosen_states = any_values(filters.state) - {""}
+    chosen_states = split_commas(filters.state) - {""}
     return {
         "searchable": True,
         "cluster_in_view": filters.cluster,
