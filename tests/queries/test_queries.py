@@ -14,7 +14,7 @@ from dashboard.models import Cluster, SealedSecret
 from dashboard.polling.storage.rows import as_json
 from dashboard.queries import Counts, Filters
 from tests.support.sealboard.principals import principal
-from tests.support.sealboard.stored import make_stale, store_recordings
+from tests.support.sealboard.stored import change_info, make_stale, store_recordings
 from tests.support.sealboard.two_clusters import (
     DRIFTED,
     FAILED,
@@ -191,12 +191,34 @@ def test_a_manifest_is_not_called_absent_where_listing_its_namespace_is_denied()
     assert queries.fleet_row(ADMIN, SealedSecret.objects.get(namespace=FAILED)).cells[1].presence == "unseen"
 
 
+@pytest.mark.parametrize("limit", ["stale", "denied", "not listed", "not granted"])
+@pytest.mark.parametrize("namespace", [FAILED, HEALTHY])
+def test_the_filter_for_differences_agrees_with_the_cells(limit, namespace):
+    store_recordings("foreign-key", cluster="third")
+    who = ADMIN
+    if limit == "stale":
+        make_stale(Cluster.objects.get(slug="staging"))
+    elif limit == "denied":
+        denied = KindGap(kind=SEALED_SECRET, namespace=namespace, gap=Gap(reason="denied"))
+        Cluster.objects.filter(slug="staging").update(verdict_json=as_json(ClusterVerdict(gaps=(denied,))))
+    elif limit == "not listed":
+        change_info("staging", namespaces=(PROMOTED, HEALTHY, namespace))
+    else:
+        who = Principal("bob", "api", (Rule(Role.VIEWER, ("prod", "third")), Rule(Role.VIEWER, (), (namespace,))))
+
+    differing = queries.fleet(who, differing=True).items
+    assert differing == [row for row in queries.fleet(who).items if row.differs]
+    assert (FAILED in [row.namespace for row in differing]) == (
+        (limit, namespace) in [("denied", HEALTHY), ("not listed", FAILED), ("not granted", FAILED)]
+    )
+
+
 def test_a_cluster_between_two_granted_ones_stays_hidden():
     store_recordings("healthy", cluster="third")
     assert {cluster for cluster, _ in listed(principal(clusters=["prod", "third"]))} == {"prod", "third"}
 
 
-def test_a_kept_ranking_serves_no_other_grant_or_question():
+def test_a_cached_order_serves_no_other_grant_or_question():
     assert queries.fleet(ADMIN).count == 6
     assert queries.fleet(principal(namespaces=[FAILED])).count == 1
     assert queries.fleet(principal(clusters=["staging"])).count == 2
@@ -204,7 +226,7 @@ def test_a_kept_ranking_serves_no_other_grant_or_question():
     assert queries.fleet(ADMIN, offset=6).items == []
 
 
-def test_kept_counts_follow_the_grant_the_verdicts_and_the_clock(prod):
+def test_cached_counts_follow_the_grant_the_verdicts_and_the_clock(prod):
     def synced(who=ADMIN):
         count = queries.count_sealed_secrets(who, Filters(state="synced"))
         assert queries.facets(who, Filters(state="synced")).matching == count
@@ -217,14 +239,14 @@ def test_kept_counts_follow_the_grant_the_verdicts_and_the_clock(prod):
     assert synced() == 2
 
 
-def test_a_kept_ranking_does_not_keep_a_cluster_fresh(prod):
+def test_a_cached_order_does_not_keep_a_cluster_fresh(prod):
     assert not any(row.cells[0].stale for row in queries.fleet(ADMIN).items)
     Cluster.objects.filter(pk=prod.pk).update(fresh_until=timezone.now())
     assert all(row.cells[0].stale for row in queries.fleet(ADMIN).items)
 
 
 @pytest.mark.parametrize("filters", [{}, {"state": "attention"}, {"cluster": "prod", "q": "team"}])
-def test_counts_that_were_mended_for_one_cluster_equal_new_ones(filters):
+def test_counts_after_a_change_equal_those_from_an_empty_cache(filters):
     def counts():
         return queries.facets(ADMIN, Filters(**filters)), queries.count_sealed_secrets(ADMIN, Filters(**filters))
 
@@ -233,6 +255,6 @@ def test_counts_that_were_mended_for_one_cluster_equal_new_ones(filters):
         polled_at = Cluster.objects.get(slug=cluster).listed_at
         store_recordings(*recordings, cluster=cluster)
         Cluster.objects.filter(slug=cluster).update(listed_at=polled_at)  # as if a watch had brought the change
-        mended = counts()
+        after = counts()
         cache.clear()
-        assert before != mended == counts()
+        assert before != after == counts()

@@ -56,6 +56,8 @@ def rows(upgrade):
 def test_no_row_is_lost_or_changed(upgrade):
     before, after, _ = upgrade
     assert before["dashboard_transition"]
+    for row in before["dashboard_sealedsecret"]:
+        del row["revision"]  # this column only served a cache, and is dropped
     for table, old_rows in before.items():
         kept = [
             {column: new[RENAMED_COLUMNS.get(column, column)] for column in old}
