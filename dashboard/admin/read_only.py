@@ -15,7 +15,7 @@ from dashboard import actions, queries
 from dashboard.access.principal import Role, principal_of
 from dashboard.access.resending import form_key
 from dashboard.actions.cluster_identity import accept_changed_identity
-from dashboard.actions.planning import outcomes
+from dashboard.actions.planning import requests
 from dashboard.admin.base import ClusterFilter, ReadOnlyAdmin, site
 from dashboard.diagnosis.actions.kinds import SIMPLE_KINDS
 from dashboard.models import AuditEntry, Cluster, SealedSecret
@@ -99,7 +99,7 @@ class ClusterAdmin(ActingAdmin):
             outcome = actions.request_action(
                 principal, cluster, "refresh", idempotency_key=key and f"{key}-{cluster.pk}"
             )
-            level = messages.SUCCESS if isinstance(outcome, outcomes.Accepted) else messages.ERROR
+            level = messages.SUCCESS if isinstance(outcome, requests.Accepted) else messages.ERROR
             messages.add_message(request, level, outcome.text)
 
     @admin.action(description="Accept the changed identity of selected clusters", permissions=["accept"])
@@ -145,12 +145,12 @@ class AuditAdmin(ReadOnlyAdmin):
 def _request_bulk(request: HttpRequest, rows: QuerySet[SealedSecret], action: str) -> HttpResponse | None:
     confirm, key = request.POST.get("confirm", ""), form_key(request)
     match actions.request_bulk(principal_of(request), rows, action, confirm=confirm, idempotency_key=key):
-        case outcomes.Accepted(text=text, action=bulk):
+        case requests.Accepted(text=text, action=bulk):
             url = reverse("web:bulk", args=[bulk.id])
             messages.success(request, format_html('{} <a href="{}">Follow it</a>', text, url))
-        case outcomes.NeedsConfirm(plan=plan):
+        case requests.NeedsConfirm(plan=plan):
             if confirm:
-                messages.error(request, outcomes.PLAN_CHANGED)
+                messages.error(request, requests.PLAN_CHANGED)
             lines = [
                 *(f"{cost.count} like this: {cost.example}" for cost in plan.costs),
                 *(each.text for each in plan.plans[:MAX_SHOWN]),

@@ -16,7 +16,7 @@ from dashboard import actions, queries
 from dashboard.access.patterns import any_of
 from dashboard.access.principal import Principal, principal_of
 from dashboard.access.problems import problem
-from dashboard.actions.planning import outcomes
+from dashboard.actions.planning import requests
 from dashboard.actions.planning.plans import BulkPlan, Plan
 from dashboard.actions.status import ActionReport, BulkReport
 from dashboard.api.schemas import OBJECT, Input, Page, Paging, Selection, Text
@@ -197,20 +197,20 @@ def _asked(body: ActionRequest, key: str) -> dict[str, Any]:
     }
 
 
-def _answer(outcome: outcomes.Outcome | outcomes.BulkOutcome, response: HttpResponse, url_name: str) -> Any:
+def _answer(outcome: requests.Outcome | requests.BulkOutcome, response: HttpResponse, url_name: str) -> Any:
     match outcome:
-        case outcomes.Accepted(action=report):
+        case requests.Accepted(action=report):
             response["Location"] = reverse(url_name, args=[report.id])
             return Status(202, report)
-        case outcomes.Planned(plan=plan):
+        case requests.Planned(plan=plan):
             return Status(200, {"plan": plan, "text": outcome.text})
-        case outcomes.NeedsConfirm(plan=plan):
+        case requests.NeedsConfirm(plan=plan):
             return problem(409, outcome.text, plan=asdict(plan))
-        case outcomes.SwitchedOff(plan=plan) | outcomes.Refused(plan=Plan() | BulkPlan() as plan):
+        case requests.SwitchedOff(plan=plan) | requests.Refused(plan=Plan() | BulkPlan() as plan):
             return problem(422, outcome.text, plan=asdict(plan))
-        case outcomes.Forbidden():
+        case requests.Forbidden():
             return problem(403, outcome.text)
-        case outcomes.Refused():
+        case requests.Refused():
             return problem(422, outcome.text)
 
 

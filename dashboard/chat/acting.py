@@ -3,8 +3,8 @@
 from django.db import transaction
 
 from dashboard.actions import request_action
-from dashboard.actions.planning.outcomes import Accepted, NeedsConfirm, SwitchedOff
 from dashboard.actions.planning.plans import Plan, role_for
+from dashboard.actions.planning.requests import Accepted, NeedsConfirm, SwitchedOff
 from dashboard.chat.lookup import find, full_name
 from dashboard.chat.request import SlashCommand
 from dashboard.models import AuditEntry, ChatReply, SealedSecret

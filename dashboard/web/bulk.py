@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 
 from dashboard import actions, queries
 from dashboard.access.principal import principal_of
-from dashboard.actions.planning.outcomes import Accepted
+from dashboard.actions.planning.requests import Accepted
 from dashboard.diagnosis.actions.kinds import ACTION_KINDS
 from dashboard.web.links import list_url
 from dashboard.web.rendering import Context, form_page

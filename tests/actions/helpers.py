@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.access.principal import Principal
 from dashboard.actions import plan_action, request_action
-from dashboard.actions.planning.outcomes import Accepted
+from dashboard.actions.planning.requests import Accepted
 from dashboard.models import Action, SealedSecret
 from tests.support.sealboard.principals import make_user, principal
 from tests.support.sealboard.stored import recorded_objects, store_objects

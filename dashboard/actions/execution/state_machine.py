@@ -18,17 +18,17 @@ log = logging.getLogger(__name__)
 QUEUED, READING, WRITING, CONFIRMING, SUCCEEDED, FAILED, REFUSED, CANCELLED = ActionState
 
 
-class Step(NamedTuple):
+class StateRow(NamedTuple):
     run: Callable[[ClaimedAction], NextState | None]  # returns None to stay in the state, and be run again later
     leads_to: set[ActionState]
 
 
 # A state without a row is final. Only `bulk.cancel_queued` cancels, with one update for all of the members.
 STATES = {
-    QUEUED: Step(start, {READING, REFUSED, FAILED, CANCELLED}),
-    READING: Step(read_and_plan, {WRITING, SUCCEEDED, REFUSED, FAILED}),
-    WRITING: Step(make_writes, {CONFIRMING, REFUSED, FAILED}),
-    CONFIRMING: Step(confirm, {SUCCEEDED, FAILED}),
+    QUEUED: StateRow(start, {READING, REFUSED, FAILED, CANCELLED}),
+    READING: StateRow(read_and_plan, {WRITING, SUCCEEDED, REFUSED, FAILED}),
+    WRITING: StateRow(make_writes, {CONFIRMING, REFUSED, FAILED}),
+    CONFIRMING: StateRow(confirm, {SUCCEEDED, FAILED}),
 }
 
 
@@ -45,7 +45,7 @@ def advance(claimed: ClaimedAction) -> bool:
     return True
 
 
-def _run(step: Step, claimed: ClaimedAction) -> NextState | None:
+def _run(step: StateRow, claimed: ClaimedAction) -> NextState | None:
     try:
         following = step.run(claimed)
         if following and following.state not in step.leads_to:

@@ -11,7 +11,6 @@ from django.utils import timezone
 from dashboard.access.principal import Principal
 from dashboard.actions.audit import final_entry, plan_entry
 from dashboard.actions.planning import requests
-from dashboard.actions.planning.outcomes import Accepted, BulkOutcome, Forbidden, Refused
 from dashboard.actions.planning.plans import (
     BulkPlan,
     CostGroup,
@@ -23,6 +22,7 @@ from dashboard.actions.planning.plans import (
     role_for,
     switched_off,
 )
+from dashboard.actions.planning.requests import Accepted, Forbidden, Refused
 from dashboard.actions.status import BulkReport, bulk_report
 from dashboard.diagnosis.actions.costs import Cost
 from dashboard.diagnosis.reports.text import counted
@@ -48,7 +48,7 @@ def request_bulk(
     dry_run: bool = False,
     idempotency_key: str = "",
     chosen_by: object = None,
-) -> BulkOutcome:
+) -> requests.BulkOutcome:
     """Objects that are refused, or outside the principal's role, are skipped, and audited as such.
 
     `chosen_by` is the filter or list that selected `rows`. A repeated idempotency key must come with the same one.

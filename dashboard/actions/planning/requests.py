@@ -3,31 +3,75 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
+from typing import Generic, TypeVar
 
 from django.db import IntegrityError, transaction
 
 from dashboard.access.principal import Principal
 from dashboard.actions.audit import plan_entry
-from dashboard.actions.planning.outcomes import (
-    Accepted,
-    Forbidden,
-    NeedsConfirm,
-    Outcome,
-    P,
-    Planned,
-    R,
-    Refused,
-    SwitchedOff,
-)
-from dashboard.actions.planning.plans import Plan, bad_request, encode_plan, plan_action, role_for, title_of
-from dashboard.actions.status import ActionReport, action_report
+from dashboard.actions.planning.plans import BulkPlan, Plan, bad_request, encode_plan, plan_action, role_for, title_of
+from dashboard.actions.status import ActionReport, BulkReport, action_report
 from dashboard.celery import ACTIONS, wake
 from dashboard.models import Action, BulkAction, Cluster, SealedSecret
 from dashboard.models.action import IdempotencyKey
 
 MAX_KEY_LENGTH = 255
 REUSED_KEY = "This idempotency key was used for a different request."
+PLAN_CHANGED = "Nothing was done, because the plan changed after you opened it. This is the current one."
+BROKER_WAIT = 0.5  # a slash command must be answered within 3 s, and giving up on a dead broker takes up to 10 s
+_senders = threading.BoundedSemaphore(8)
+
+P = TypeVar("P", Plan, BulkPlan)
+R = TypeVar("R", ActionReport, BulkReport)
+
+
+# The outcomes of a request. Each has a one-line `text` to show to the requester.
+@dataclass(frozen=True)
+class Accepted(Generic[R]):
+    text: str
+    action: R
+    repeated: bool = False  # an earlier, identical request created the action
+
+
+@dataclass(frozen=True)
+class Planned(Generic[P]):
+    """The answer to a dry run."""
+
+    text: str
+    plan: P
+
+
+@dataclass(frozen=True)
+class NeedsConfirm(Generic[P]):
+    """Ask again with `confirm` set to the plan's digest."""
+
+    text: str
+    plan: P
+
+
+@dataclass(frozen=True)
+class SwitchedOff(Generic[P]):
+    text: str
+    plan: P
+
+
+@dataclass(frozen=True)
+class Forbidden:
+    text: str
+
+
+@dataclass(frozen=True)
+class Refused:
+    text: str
+    plan: Plan | BulkPlan | None = None  # set if the plan itself refuses, since it says what to do instead
+
+
+Outcome = Accepted[ActionReport] | Planned[Plan] | NeedsConfirm[Plan] | SwitchedOff[Plan] | Forbidden | Refused
+BulkOutcome = (
+    Accepted[BulkReport] | Planned[BulkPlan] | NeedsConfirm[BulkPlan] | SwitchedOff[BulkPlan] | Forbidden | Refused
+)
 AUDITED_AS = {
     Accepted: "repeated",  # the first request is audited as "accepted" when its action is stored
     Planned: "planned",
@@ -36,8 +80,6 @@ AUDITED_AS = {
     Forbidden: "forbidden",
     Refused: "refused",
 }
-BROKER_WAIT = 0.5  # a slash command must be answered within 3 s, and giving up on a dead broker takes up to 10 s
-_senders = threading.BoundedSemaphore(8)
 
 
 def request_action(

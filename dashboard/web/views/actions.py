@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard import actions, queries
 from dashboard.access.principal import Principal, principal_of
-from dashboard.actions.planning.outcomes import Forbidden
+from dashboard.actions.planning.requests import Forbidden
 from dashboard.actions.status import ActionReport, BulkReport
 from dashboard.web.rendering import PAGE_SIZE, Context, live_page
 

@@ -8,8 +8,8 @@ from dashboard import actions, queries
 from dashboard.access.principal import Role, principal_of
 from dashboard.access.resending import form_key
 from dashboard.actions.cluster_identity import accept_changed_identity
-from dashboard.actions.planning.outcomes import Accepted, Forbidden
 from dashboard.actions.planning.plans import role_for, switched_off
+from dashboard.actions.planning.requests import Accepted, Forbidden
 from dashboard.diagnosis.actions.kinds import WRITING_KINDS
 from dashboard.web.gaps import blind_spots
 from dashboard.web.rendering import Context, live_page

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from dashboard import actions, queries
 from dashboard.access.principal import principal_of
 from dashboard.access.resending import form_key
-from dashboard.actions.planning.outcomes import PLAN_CHANGED, Accepted, BulkOutcome, Forbidden, NeedsConfirm, Outcome
+from dashboard.actions.planning.requests import PLAN_CHANGED, Accepted, BulkOutcome, Forbidden, NeedsConfirm, Outcome
 from dashboard.diagnosis.actions.kinds import ACTION_KINDS
 from dashboard.web.links import object_url
 from dashboard.web.rendering import Context, form_page

@@ -119,7 +119,7 @@ def test_once_the_secret_is_deleted_its_resync_follows_whatever_has_changed_or_t
     assert actions[2].result.endswith("The Secret may be missing now: resync it.")
 
 
-def test_a_half_made_adoption_stops_and_lists_its_writes_when_its_grounds_are_gone(cluster):
+def test_a_half_made_adoption_stops_and_lists_its_writes_when_a_check_fails(cluster):
     edited, revoked = play_all(cluster, ["preexisting"] * 2)
     with watching(cluster):
         for handle, meanwhile, reason in (
@@ -180,7 +180,7 @@ def test_a_worker_that_has_lost_its_claim_writes_nothing_more(cluster, monkeypat
     assert not is_stamped(handle)
 
 
-def test_a_write_is_tried_again_only_if_it_did_not_land_and_the_server_s_words_are_not_kept(cluster):
+def test_a_write_is_tried_again_only_if_it_did_not_land_and_the_server_s_error_text_is_not_kept(cluster):
     handles = play_all(cluster, ["value-edited"] * 4)
     quoting = {"kind": "Status", "message": "denied: CANARY-password-1"}
     cases = [(CUT, "succeeded", 1), (Reply(500, quoting), "succeeded", 2), (Reply(429), "succeeded", 2)]

@@ -6,7 +6,7 @@ from django.utils import timezone
 from dashboard.actions import audit_log, bulk_report, cancel_bulk, plan_bulk, request_bulk, visible_bulks
 from dashboard.actions.execution import worker
 from dashboard.actions.planning import bulk
-from dashboard.actions.planning.outcomes import Accepted, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
+from dashboard.actions.planning.requests import Accepted, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, Refresh, SealedSecret
 from tests.actions.helpers import ago, ask, configure, person
 from tests.support.sealboard.principals import principal

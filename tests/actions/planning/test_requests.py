@@ -7,7 +7,7 @@ from kombu.exceptions import OperationalError
 from dashboard.actions import request_action, visible_actions
 from dashboard.actions.execution import worker
 from dashboard.actions.planning import requests
-from dashboard.actions.planning.outcomes import Accepted, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
+from dashboard.actions.planning.requests import Accepted, Forbidden, NeedsConfirm, Planned, Refused, SwitchedOff
 from dashboard.celery import app
 from dashboard.models import Action, AuditEntry
 from tests.actions.helpers import ask, configure, on_sealed, person, plan, stored
