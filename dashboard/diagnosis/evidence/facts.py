@@ -75,8 +75,8 @@ class ObjectFacts(UnsealEvidence):
             if (ref.namespace or found.namespace, ref.secret) == sealed.key
         ]
 
-        knows_every_controller = bool(cache.controllers()) and not cache.coverage.gap(DEPLOYMENT, None)
-        self.has_no_controller = knows_every_controller and not self.controller
+        uncovered = not self.controller and bool(cache.controllers())  # none of the known controllers covers it
+        self.has_no_controller = uncovered and not cache.coverage.gap(DEPLOYMENT, None)
         self.statusless = self._statusless()
         self.pending = self.outcome is None and self._pending()
         self.undecrypted = self._undecrypted()  # the items that the controller failed to decrypt

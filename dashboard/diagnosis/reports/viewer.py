@@ -151,7 +151,7 @@ class ObjectViewer(Viewer):
         shown = every[:MAX_LISTED] or ["KEY"]
         # A delivery tool would undo a change that is not in Git, and an invalid key must be renamed there.
         apply = bool(every) and all(map(VALID_KEY.fullmatch, every)) and not self.delivery and not self._is_forecast
-        lines = [note(f"Put each value in its file, and delete the files afterwards: {listed(map(value_file, shown))}")]
+        lines = [note(f"Put each value in a file, and delete the files afterwards: {listed(map(value_file, shown))}")]
         if kubeseal.needs_certificate:
             file = kubeseal.certificate_file
             lines.append(note(f"kubeseal may not reach the controller here, so it takes the certificate from {file}."))

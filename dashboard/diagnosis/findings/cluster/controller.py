@@ -64,7 +64,7 @@ class ControllerDown(ControllerFinding, kw_only=True, tag="controller-down"):
         return (cls(controller=c.summary(), restarts=c.restarts) for c in facts.controllers if c.ready is False)
 
     def summary(self, v: Viewer) -> str:
-        return f"No changes are being unsealed, because {self.who(v)} is down."
+        return f"No changes are being unsealed by {self.who(v)}, which is down."
 
     def evidence(self, v: Viewer) -> list[str]:
         return [f"It has no ready Pod, after {counted(self.restarts, 'restart')}."]

@@ -77,7 +77,7 @@ class SecretTypeMismatch(ObjectFinding, kw_only=True, tag="secret-type-mismatch"
             yield cls(found=found, severity=WARNING)
 
     def summary(self, v: ObjectViewer) -> str:
-        return f"{v.key} asks for type {v.sealed.template.type}, but its Secret has {self.found or 'another type'}."
+        return f"{v.key} asks for type {v.sealed.template.type}, but its Secret's type is {self.found or 'different'}."
 
     def evidence(self, v: ObjectViewer) -> list[str]:
         return ["The API server refuses every update that would change a Secret's type."]

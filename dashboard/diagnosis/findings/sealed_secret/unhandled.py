@@ -204,7 +204,7 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
         if self.handled:
             return v.resync()
         check_controller = [
-            note("See whether the controller is running. After a restart, many objects take it minutes to process."),
+            note("See whether the controller is running. After a restart it needs minutes to process many objects."),
             v.on_controller(v.controller, "logs", "--tail=50"),
         ]
         if self.may_be_ignored:
