@@ -1,4 +1,4 @@
-"""Stable ids. Users store them, so the recipe never changes."""
+"""The ids of an object and of a manifest. Users store them, so the way they are computed must never change."""
 
 from uuid import UUID, uuid5
 

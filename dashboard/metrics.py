@@ -62,9 +62,9 @@ def _clusters(visible: Visibility) -> Iterator[GaugeMetricFamily]:
     stale = {(each.slug,): each.pk in visible.stale for each in clusters}
     yield _gauge("cluster_stale", "cluster", "1 while it cannot be read, or is no longer read", stale)
     ages = {(each.slug,): max(0, (now - each.seen_at).total_seconds()) for each in clusters if each.seen_at}
-    yield _gauge("poll_age_seconds", "cluster", "Since its verdicts were last known to be current", ages)
+    yield _gauge("poll_age_seconds", "cluster", "Seconds since its verdicts were last known to be current", ages)
     durations = {(each.slug,): each.poll_seconds for each in clusters if each.poll_seconds is not None}
-    yield _gauge("poll_duration_seconds", "cluster", "Of its last full read", durations)
+    yield _gauge("poll_duration_seconds", "cluster", "How long its last full read took", durations)
     findings = Counter(
         (each.slug, finding.code, finding.severity)
         for each in clusters
@@ -80,7 +80,12 @@ def _objects(visible: Visibility) -> Iterator[GaugeMetricFamily]:
     ):
         unproven = state == State.SYNCED and pk in visible.stale
         states[visible.clusters[pk].slug, namespace, "stale" if unproven else state] += count
-    yield _gauge("sealedsecrets", "cluster namespace state", "In a stale cluster, synced counts as stale", states)
+    yield _gauge(
+        "sealedsecrets",
+        "cluster namespace state",
+        "SealedSecrets by state. In a stale cluster, synced counts as stale",
+        states,
+    )
 
     counted = (
         visible.rows()
@@ -93,7 +98,7 @@ def _objects(visible: Visibility) -> Iterator[GaugeMetricFamily]:
 
 
 def _actions(visible: Visibility) -> Iterator[GaugeMetricFamily]:
-    """Gauges, since pruning would look like a counter's reset."""
+    """These are gauges, because deleting old actions would make a counter seem to reset."""
     recent = Q(finished_at__gt=timezone.now() - timedelta(hours=1))
     counted = (
         Action.objects.filter(visible.q())
@@ -103,8 +108,10 @@ def _actions(visible: Visibility) -> Iterator[GaugeMetricFamily]:
     )
     rows = {(visible.clusters[pk].slug, kind, status): counts for pk, kind, status, *counts in counted}
     labels = "cluster type status"
-    yield _gauge("actions", labels, "Within the retention", {key: kept for key, (kept, _) in rows.items()})
-    yield _gauge("recent_actions", labels, "Ended in the last hour", {key: new for key, (_, new) in rows.items()})
+    yield _gauge("actions", labels, "Actions that are still stored", {key: kept for key, (kept, _) in rows.items()})
+    yield _gauge(
+        "recent_actions", labels, "Actions that ended in the last hour", {key: new for key, (_, new) in rows.items()}
+    )
 
 
 def _deliveries(visible: Visibility) -> GaugeMetricFamily:
@@ -120,11 +127,11 @@ def _deliveries(visible: Visibility) -> GaugeMetricFamily:
         found = {row["route"]: row for row in Delivery.objects.values("route").annotate(**statuses)}
         for route in settings.SEALBOARD.alerts.routes:
             counts |= {(route, status): found.get(route, {}).get(status, 0) for status in statuses}
-    return _gauge("alert_deliveries", "route status", "Waiting now, or ended in the last hour", counts)
+    return _gauge("alert_deliveries", "route status", "Messages that are waiting, or ended in the last hour", counts)
 
 
 def _expiring_tokens(visible: Visibility) -> GaugeMetricFamily:
-    """No names, which are for admins. A token with limits learns only of its own end."""
+    """Only a count, because the names are for admins. A token with a limited grant counts only itself."""
     expiring = Token.objects.expiring()
     if not visible.principal.can_see("", ""):
         expiring = [token for token in expiring if Principal.for_token(token).key == visible.principal.key]

@@ -1,4 +1,4 @@
-"""Names with `*` in them, matched alike in Python and in SQL."""
+"""Matches names against patterns with `*`, with the same result in Python and in SQL."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -6,14 +6,14 @@ from typing import Any
 
 from django.db.models import CharField, Lookup, Q
 
-# Not Q(): an empty Q drops out of an OR, where "everything" must win.
+# An empty Q() would not do for EVERYTHING, because Django drops it from an OR.
 EVERYTHING = ~Q(pk__in=[])
 NOTHING = Q(pk__in=[])
 
 
 @CharField.register_lookup
 class Glob(Lookup):  # type: ignore[type-arg]
-    """`startswith` will not do, since SQLite's LIKE ignores case, and `regex` calls Python for each row there."""
+    """A lookup of its own, because on SQLite `startswith` ignores case and `regex` calls Python for each row."""
 
     lookup_name = "glob"
 
@@ -29,7 +29,7 @@ def is_unlimited(patterns: tuple[str, ...]) -> bool:
 
 
 def matches(patterns: tuple[str, ...], name: str) -> bool:
-    """The empty name stands for all names at once."""
+    """An empty name means "all names", so only unlimited patterns match it."""
     return is_unlimited(patterns) or (bool(name) and any(fnmatchcase(name, pattern) for pattern in patterns))
 
 

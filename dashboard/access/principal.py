@@ -1,4 +1,4 @@
-"""A signed-in user, a token or a chat user: whoever asks, with what they may do."""
+"""Whoever makes a request (a user, a token or a chat user), and the checks of what they may do."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ Via = Literal["browser", "admin", "api", "chat"]
 
 @dataclass(frozen=True)
 class Rule:
-    """One grant, wherever it came from. No patterns means no limit."""
+    """One grant, from the database or the settings. An empty tuple of patterns means no limit."""
 
     role: Role
     clusters: tuple[str, ...] = ()
@@ -66,7 +66,7 @@ class Principal:
 
     @classmethod
     def from_key(cls, key: str, via: Via) -> Self | None:
-        """With today's grants, for work that runs later. None once the user or token is no longer good."""
+        """Looks up the current grants, for work that runs later. None if the user or token is no longer valid."""
         kind, _, pk = key.partition(":")
         if kind == "user":
             user = User.objects.filter(pk=pk, is_active=True).first()
@@ -79,11 +79,11 @@ class Principal:
 
     @property
     def key(self) -> str:
-        """Tells apart two principals of one name, such as a token and its successor."""
+        """Unique even when two principals have the same name, as a token and its replacement may."""
         return self.account or f"{self.via}:{self.name}"
 
     def can(self, role: Role, cluster_slug: str, namespace: str = "") -> bool:
-        """Without a namespace, it asks for the whole cluster."""
+        """Without a namespace, the role is needed in every namespace of the cluster."""
         return any(matches(rule.namespaces, namespace) for rule in self.rules_in(cluster_slug, role))
 
     def can_see(self, cluster_slug: str, namespace: str) -> bool:
@@ -94,7 +94,7 @@ class Principal:
 
     @property
     def can_administer(self) -> bool:
-        """Whether the Django admin is worth a link: a viewer can only read there."""
+        """Whether to show the link to the Django admin, where a viewer could only read."""
         return self.can_anywhere(Role.OPERATOR)
 
     @property
@@ -108,7 +108,7 @@ class Principal:
         return tuple(rule for rule in self.rules if rule.role >= role and matches(rule.clusters, cluster_slug))
 
     def q(self, role: Role = Role.VIEWER, *, cluster: str = "cluster__slug", namespace: str = "namespace") -> Q:
-        """`can` as a filter on those two fields."""
+        """The same test as `can`, as a filter. `cluster` and `namespace` name the model's fields."""
         return any_of(
             matching(cluster, rule.clusters) & matching(namespace, rule.namespaces)
             for rule in self.rules
@@ -117,6 +117,6 @@ class Principal:
 
 
 def principal_of(request: HttpRequest) -> Principal:
-    """The middleware gives one to every request that it lets through to a view that is not public."""
+    """`AccessMiddleware` sets it on every request to a view that is not public."""
     principal: Principal = request.principal  # type: ignore[attr-defined]
     return principal

@@ -7,7 +7,7 @@ from typing import Any
 from django.http import HttpRequest, JsonResponse
 
 CONTENT_TYPE = "application/problem+json"
-# What starts a mention or a labelled link in chat. Names stay exact, since scripts look for them.
+# The characters that start a mention or a labelled link in chat. Others are kept, because scripts search for names.
 _MARKUP = re.compile(r"<|(?<![A-Za-z0-9])@|\](?=\()")
 _LOOK_ALIKES = {"<": "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}", "@": "\N{FULLWIDTH COMMERCIAL AT}", "]": "] "}
 
@@ -24,9 +24,9 @@ def problem(status: int, detail: str, *, headers: dict[str, str] | None = None, 
 
 
 def postable(data: Any) -> Any:
-    """Makes each `text` one line that a bot can post, though it may quote a name that anyone in a cluster chose."""
+    """Makes each `text` one line without chat markup. It may quote names that anyone in a cluster could choose."""
     found = [data]
-    for each in found:  # which grows as it goes: a page of the fleet has thousands of cells to look through
+    for each in found:  # the list grows during the loop, which is faster than recursion over thousands of cells
         if isinstance(each, dict):
             if isinstance(text := each.get("text"), str):
                 each["text"] = _MARKUP.sub(lambda markup: _LOOK_ALIKES[markup[0]], " ".join(text.split()))

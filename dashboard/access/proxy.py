@@ -1,4 +1,4 @@
-"""Running behind a proxy. `public_url` says how users reach Sealboard, so no forwarded header has to be believed."""
+"""Running behind a reverse proxy. The host and scheme come from `public_url`, not from forwarded headers."""
 
 from collections.abc import Callable
 from ipaddress import ip_address
@@ -9,13 +9,14 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.http.request import split_domain_port, validate_host
 from django.urls import is_valid_path
 
-# Programs ask for these under a Pod's address or a Service's name. They sign nobody in, and build no link from Host.
+# Programs call these by a Pod's address or a Service's name. That is safe, because these routes sign nobody in and
+# build no link from the Host header.
 FOR_ANY_HOST = ("/healthz", "/readyz", "/metrics", "/api/", "/chat/")
 _UNKNOWN_HOST = "Sealboard is not set up for this address. Set public_url (in the Helm chart, publicUrl) to it."
 
 
 class PublicUrlMiddleware:
-    """Comes first, and makes every request look as the browser sent it."""
+    """Restores the scheme, host and path that the browser used. It must be the first middleware."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -23,7 +24,7 @@ class PublicUrlMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         public = urlsplit(settings.SEALBOARD.public_url)
         prefix = public.path.rstrip("/")
-        if prefix and _still_has(prefix, request.path_info):
+        if prefix and _has_prefix(prefix, request.path_info):
             request.path_info = request.path_info.removeprefix(prefix) or "/"
             request.path = prefix + request.path_info
         host = request.META.get("HTTP_HOST") or request.META["SERVER_NAME"]
@@ -37,8 +38,11 @@ class PublicUrlMiddleware:
         return self.get_response(request)
 
 
-def _still_has(prefix: str, path: str) -> bool:
-    """Some proxies strip the prefix and some do not, and a route may itself begin like it, as /sealedsecrets does."""
+def _has_prefix(prefix: str, path: str) -> bool:
+    """Whether the proxy left the prefix in the path.
+
+    Some proxies strip it and some do not. A route can also look like the prefix, as /sealedsecrets may.
+    """
     if settings.SEALBOARD.proxy_strips_prefix or not f"{path}/".startswith(f"{prefix}/"):
         return False
     return not _is_served(path) or _is_served(path.removeprefix(prefix))
@@ -49,12 +53,12 @@ def _is_served(path: str) -> bool:
 
 
 def public_address(request: HttpRequest, path: str) -> str:
-    """A proxy may send the backend's own address as Host, so that is used only without `public_url`."""
+    """Uses the Host header only if `public_url` is not set, because a proxy may put the backend's address there."""
     return urljoin(settings.SEALBOARD.public_url or request.build_absolute_uri("/"), path)
 
 
 def client_address(request: HttpRequest) -> str:
-    """Only the last forwarded address is the proxy's own word."""
+    """The proxy adds the last address in X-Forwarded-For. A client can forge the earlier ones."""
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR", "") if settings.SEALBOARD.public_url else ""
     try:
         return str(ip_address(forwarded.rpartition(",")[2].partition("%")[0].strip()))

@@ -1,4 +1,4 @@
-"""A double click or a reload sends a form again, and must not do its work again."""
+"""Keeps a form from taking effect twice when a double click or a reload submits it again."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -17,7 +17,7 @@ _SAVE_BUTTONS = ("_save", "_continue", "_addanother")
 
 
 def form_key(request: HttpRequest) -> str:
-    """The same only for one copy of a form, filled in alike: Django masks the CSRF token anew for every page."""
+    """Equal only for the same values from the same page load, because Django masks the CSRF token anew each time."""
     if "csrfmiddlewaretoken" not in request.POST:
         return ""
     fields = sorted(field for field in request.POST.lists() if field[0] not in _SAVE_BUTTONS)
@@ -27,13 +27,16 @@ def form_key(request: HttpRequest) -> str:
 
 
 def safe_to_resend(view: View, notice: str = ALREADY_SENT) -> View:
-    """The view shows that it succeeded by a redirect, or by `Content-Location`. A repeat is sent to that address."""
+    """Redirects a repeated submission to where the first one led, without calling the view.
+
+    A view that succeeds must redirect or set `Content-Location`. Otherwise the form can be submitted again.
+    """
 
     @wraps(view)
     def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not (key := form_key(request)):
             return view(request, *args, **kwargs)
-        with transaction.atomic():  # a repeat that comes meanwhile waits for the row
+        with transaction.atomic():  # a repeat that arrives while the view runs waits for this row's lock
             sent, _ = SentForm.objects.select_for_update().get_or_create(key=key)
             if sent.result_url:
                 messages.info(request, notice)

@@ -1,3 +1,5 @@
+"""Creates API tokens, and finds the principal for a token that a request carries."""
+
 from datetime import datetime
 
 from django.db import transaction

@@ -1,4 +1,4 @@
-"""Every error under /api/ is a problem document, whichever layer it came from."""
+"""Turns every error under /api/ into a problem document, whether a route, django-ninja or Django raised it."""
 
 from http import HTTPStatus
 
@@ -22,10 +22,10 @@ _DETAILS = {
 
 
 class ProblemMiddleware(MiddlewareMixin):
-    """For what Django answers by itself."""
+    """Handles the errors that django-ninja does not, such as an unknown route."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        """A full disk is no bug in Sealboard, and whoever asked should learn the cause, in a browser too."""
+        """Answers a storage fault, such as a full disk, with 503 and the cause. This applies to pages too."""
         if not (fault := storage_fault(error)):
             return None
         detail = f"Sealboard cannot do that now: {fault}."
@@ -52,13 +52,13 @@ def install_handlers(api: NinjaAPI) -> None:
     def refused(request: HttpRequest, error: HttpError) -> HttpResponse:
         if isinstance(error, Throttled):
             return problem(429, "Too many requests. Slow down.", headers={"Retry-After": str(error.wait)})
-        # django-ninja wraps the parser's error, which has the better words.
+        # django-ninja wraps the parser's error, which has the more useful message.
         cause = error.__cause__ if isinstance(error.__cause__, HttpError) else error
         return problem(cause.status_code, cause.message)
 
     @api.exception_handler(ValidationError)
     def malformed(request: HttpRequest, error: ValidationError) -> HttpResponse:
-        # A location starts with where the value came from and the view's name for it, which is no use to a client.
+        # A location starts with a source and an argument's name, such as ("body", "body"). Clients need only the rest.
         return _invalid(
             [(".".join(map(str, each["loc"][2:] or each["loc"][1:])), each["msg"]) for each in error.errors]
         )

@@ -1,4 +1,4 @@
-"""The API page's examples. They name an object that the reader can see, so that each works as it stands."""
+"""Adds examples to the OpenAPI document. They name an object that the reader can see, so they run unchanged."""
 
 from datetime import timedelta
 from typing import Any
@@ -31,7 +31,7 @@ def add_examples(schema: dict[str, Any], principal: Principal) -> None:
 
 
 def _target(principal: Principal) -> dict[str, str]:
-    """At best one that the reader may act on, and for which a wait succeeds."""
+    """Prefers an object that the reader may act on, and for which a wait would succeed."""
     visible = queries.sealed_secrets(principal).values_list("cluster__slug", "namespace", "name")
     live = visible.filter(principal.q(Role.OPERATOR), cluster__kind=Cluster.Kind.LIVE, cluster__left_out_at=None)
     found = live.filter(state="synced", severity="").first() or live.first() or visible.first()

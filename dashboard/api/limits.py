@@ -18,7 +18,7 @@ MAX_BODY_BYTES = 1 << 20
 
 
 class RateLimit:
-    """A token bucket for each principal, in this process, that holds one minute's requests."""
+    """A token bucket for each principal, which holds one minute's requests. Each process counts for itself."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -28,15 +28,15 @@ class RateLimit:
         """Returns 0, or the seconds to wait."""
         with self._lock:
             now = time.monotonic()
-            debt = max(self._full_at.get(key, now) - now, 0) + 60 / per_minute
-            if debt > 60:
-                return math.ceil(debt - 60)
-            self._full_at[key] = now + debt
+            refill_seconds = max(self._full_at.get(key, now) - now, 0) + 60 / per_minute
+            if refill_seconds > 60:
+                return math.ceil(refill_seconds - 60)
+            self._full_at[key] = now + refill_seconds
             return 0
 
 
 class BearerAuth(HttpBearer):
-    """The middleware has found the principal. This applies the limits, and puts the scheme in the OpenAPI document."""
+    """Applies the limits and declares the scheme for OpenAPI. `AccessMiddleware` has already checked the token."""
 
     rate = RateLimit()
 

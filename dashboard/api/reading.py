@@ -23,7 +23,7 @@ _SORTS = [prefix + name for name in queries.SORTS for prefix in ("", "-")]
 
 class ListQuery(Selection, Paging):
     sort: Literal[*_SORTS] = Field(  # type: ignore[valid-type]
-        "namespace", description="The default does not move when a verdict changes, so pages stay stable"
+        "namespace", description="The default order does not depend on verdicts, so pages stay stable"
     )
 
 
@@ -59,18 +59,26 @@ class OwnershipGraph(Schema):
     text: str
 
 
-class Certificate(Schema):
+class DiagnosisSchema(Schema):
+    """The published fields of a type from `diagnosis`. OpenAPI lists it under that type's name, without "Schema"."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.__name__ = cls.__qualname__ = cls.__name__.removesuffix("Schema")
+
+
+class CertificateSchema(DiagnosisSchema):
     not_before: datetime
     not_after: datetime
     fingerprint: str
 
 
-class SealingKey(Schema):
+class SealingKeySchema(DiagnosisSchema):
     name: str
     created_at: datetime | None
 
 
-class Controller(Schema):
+class ControllerSchema(DiagnosisSchema):
     namespace: str
     name: str
     version: str
@@ -78,11 +86,11 @@ class Controller(Schema):
     restarts: int
     started_at: datetime | None
     flags: dict[str, str]
-    keys: list[SealingKey] | None
-    certificate: Certificate | None
+    keys: list[SealingKeySchema] | None
+    certificate: CertificateSchema | None
 
 
-class Gap(Schema):
+class GapSchema(DiagnosisSchema):
     kind: str
     namespace: str | None
     reason: str = Field(validation_alias="gap.reason")
@@ -92,8 +100,8 @@ class Gap(Schema):
 
 @dataclass(frozen=True)
 class ClusterDetail(queries.ClusterReport):
-    controllers: list[Controller]  # type: ignore[assignment]
-    gaps: list[Gap]  # type: ignore[assignment]
+    controllers: list[ControllerSchema]  # type: ignore[assignment]
+    gaps: list[GapSchema]  # type: ignore[assignment]
     history: list[queries.Entry]
 
 
@@ -111,7 +119,7 @@ def clusters(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
 
 @router.get("/clusters/{cluster}", response=ClusterDetail)
 def cluster(request: HttpRequest, cluster: str) -> dict[str, Any]:
-    """Its controllers, what Sealboard may not read there, and its latest outages and changes of findings."""
+    """A cluster's controllers, what Sealboard may not read there, and its latest outages and changes of findings."""
     principal = principal_of(request)
     row = queries.get_cluster(principal, cluster)
     return vars(queries.cluster_report(principal, row)) | {"history": queries.cluster_timeline(principal, row)}
@@ -153,7 +161,7 @@ def graph(request: HttpRequest, cluster: str, namespace: str, name: str) -> dict
 
 @router.get(f"{OBJECT}/history", response=Page[queries.Entry])
 def history(request: HttpRequest, cluster: str, namespace: str, name: str, paging: Query[Paging]) -> dict[str, Any]:
-    """Changes, edits, events and actions, newest first. It outlives the object."""
+    """Changes, edits, events and actions, newest first. They are kept after the object is deleted."""
     principal = principal_of(request)
     row = queries.get_sealed_secret(principal, cluster, namespace, name, deleted=True)
     entries = queries.timeline(principal, row, paging.limit, paging.offset)
@@ -163,6 +171,6 @@ def history(request: HttpRequest, cluster: str, namespace: str, name: str, pagin
 
 @router.get("/fleet", response=Page[queries.FleetRow])
 def fleet(request: HttpRequest, query: Query[FleetQuery]) -> dict[str, Any]:
-    """Each manifest lined up across clusters, differences first."""
+    """Each manifest compared across clusters. Those that differ come first."""
     found = queries.fleet(principal_of(request), **vars(query))
     return query.page(request, found.items, found.count, "manifest")

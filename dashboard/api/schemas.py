@@ -1,4 +1,4 @@
-"""Shapes that several routes share."""
+"""The request and response types that several routes share."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import Annotated, Any, Generic, TypeVar
@@ -26,7 +26,7 @@ class Input(BaseModel):
 
 class Page(BaseModel, Generic[T]):
     items: list[T]
-    count: int = Field(description="Of all pages")
+    count: int = Field(description="The number of items on all pages")
     next: str | None = Field(description="The path of the next page")
     text: str
 
@@ -46,7 +46,7 @@ class Paging(BaseModel):
 
 
 def _among(known: Collection[str]) -> AfterValidator:
-    """A typo must not read as "nothing is failing"."""
+    """Rejects an unknown value. A typo would otherwise return an empty list, which looks like "nothing is failing"."""
 
     def check(text: str) -> str:
         if text and not split_commas(text) <= set(known):
@@ -57,9 +57,11 @@ def _among(known: Collection[str]) -> AfterValidator:
 
 
 class Selection(BaseModel):
-    cluster: Text = Field("", description="Here and in the next four, commas mean any of")
+    cluster: Text = Field("", description="In this and the next four filters, a comma means any of")
     namespace: Text = ""
     state: Annotated[Text, _among(STATE_FILTERS)] = Field("", description=", ".join(STATE_FILTERS))
     finding: Annotated[Text, _among(FINDING_TITLES)] = Field("", description="A finding's code")
-    severity: Annotated[Text, _among(list(Severity))] = Field("", description="The worst: error, warning, info")
+    severity: Annotated[Text, _among(list(Severity))] = Field(
+        "", description="Of the worst finding: error, warning or info"
+    )
     q: Text = Field("", description="Words to find in the namespace or name")

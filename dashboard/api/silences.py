@@ -1,3 +1,5 @@
+"""The routes that list, create and end silences."""
+
 from datetime import datetime
 from typing import Annotated, Any
 

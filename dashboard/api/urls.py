@@ -1,3 +1,5 @@
+"""Builds the API from its routers, and serves its OpenAPI document and reference page."""
+
 from typing import Any
 
 from csp.decorators import csp_update

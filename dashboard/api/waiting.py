@@ -1,4 +1,4 @@
-"""The route that answers once a SealedSecret is unsealed, or will not be."""
+"""The wait route, which answers once a SealedSecret is unsealed, has failed, or the time is up."""
 
 import re
 import time
@@ -27,18 +27,18 @@ router = Router(tags=["Reading"])
 watcher = Watcher()
 
 MAX_SECONDS = 600
-FIRST_READ = 2.0  # even timeout=0 allows this long for the fresh read
-PAUSE = 1.0  # before a failed read is tried again
+FIRST_READ = 2.0  # seconds allowed for the poller's direct read, even with timeout=0
+PAUSE = 1.0  # seconds before a failed read is tried again, and between checks that the client is still there
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 _NOT_READ = Answer(WaitOutcome.WAITING, "waiting for a fresh read of the cluster")
 
 
 class WaitQuery(BaseModel):
-    generation: int | None = Field(None, ge=0, lt=2**63, description="This one or later; default: the current one")
+    generation: int | None = Field(None, ge=0, lt=2**63, description="This or a later one. Default: the current one")
     digest: str | None = Field(
         None, pattern="^[0-9a-f]{32}$", description="Exactly this spec, as `sealboard digest` prints it"
     )
-    timeout: float = Field(30, ge=0, le=MAX_SECONDS, description="Seconds. 90s and 2m are read too")
+    timeout: float = Field(30, ge=0, le=MAX_SECONDS, description="Seconds, or a duration such as 90s or 2m")
 
     @field_validator("timeout", mode="before")
     @classmethod
@@ -63,7 +63,7 @@ def wait(request: HttpRequest, cluster: str, namespace: str, name: str, query: Q
         raise Http404("There is no such SealedSecret.")
     if row.kind != Cluster.Kind.LIVE:
         return problem(422, f"{cluster} is a dump, which cannot show what has happened since it was taken.")
-    # A stale cluster may be starting under new settings.
+    # A stale cluster may be restarting with other namespaces, so its stored list is not held against the request.
     if not row.is_stale() and row.info.namespaces and namespace not in row.info.namespaces:
         return problem(422, f"Sealboard does not read the namespace {namespace} in {cluster}.")
     gone = request.META.get("waitress.client_disconnected", lambda: False)
@@ -85,6 +85,7 @@ def wait(request: HttpRequest, cluster: str, namespace: str, name: str, query: Q
 
 
 def _follow(opened: Wait, query: WaitQuery, abandoned: Callable[[], bool]) -> tuple[Answer, SealedSecret | None]:
+    """Returns the last answer and row. An answer that needs confirming gets a second read, even after the timeout."""
     grace = settings.SEALBOARD.intervals.action_grace
     started = time.monotonic()
     opened.request_refresh()

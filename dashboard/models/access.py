@@ -1,3 +1,5 @@
+"""Tokens, grants, and what signing in needs to store."""
+
 import hashlib
 import secrets
 from contextlib import suppress
@@ -12,7 +14,7 @@ from django.utils import timezone
 
 from dashboard.config.access import valid_patterns
 
-TOKEN_PREFIX = "sealboard_"  # lets secret scanners know one
+TOKEN_PREFIX = "sealboard_"  # lets secret scanners recognise a token
 LONGEST_WARNING = timedelta(days=14)
 
 
@@ -77,7 +79,7 @@ class Token(models.Model):
         return self.name
 
     def generate(self) -> str:
-        """Returns the secret, which cannot be had again."""
+        """Returns the secret. Only its digest is stored, so it cannot be shown again."""
         secret = TOKEN_PREFIX + secrets.token_urlsafe(32)
         self.digest = digest_of(secret)
         return secret
@@ -90,14 +92,14 @@ class Token(models.Model):
 
     @property
     def is_expiring(self) -> bool:
-        """In its last quarter at most, so that a token made for one day does not warn from the start."""
+        """True in the last 14 days or the last quarter of its life, whichever is shorter."""
         if self.expires_at is None or self.status != "active":
             return False
         return self.expires_at - timezone.now() <= min(LONGEST_WARNING, (self.expires_at - self.created_at) / 4)
 
     @property
     def life(self) -> str:
-        """Ends a sentence that begins with the token."""
+        """The rest of a sentence about the token, such as "never expires"."""
         if self.revoked_at:
             return f"was revoked on {self.revoked_at:%Y-%m-%d %H:%M %Z}"
         if self.expires_at is None:
@@ -105,7 +107,7 @@ class Token(models.Model):
         return f"{'expires' if self.status == 'active' else 'expired'} on {self.expires_at:%Y-%m-%d %H:%M %Z}"
 
     def note_use(self, now: datetime) -> None:
-        """To the minute, so that reading the API does not mean writing to the database."""
+        """Writes at most once a minute, so that most API requests write nothing to the database."""
         if self.used_at is None or now - self.used_at > timedelta(minutes=1):
             with suppress(DatabaseError):  # reading must still work on a full disk; /readyz reports that
                 Token.objects.filter(pk=self.pk).update(used_at=now)
@@ -155,7 +157,7 @@ class OidcIdentity(models.Model):
 
 
 class SignInLink(models.Model):
-    """Deleted by its one use."""
+    """A one-time link. Using it deletes the row."""
 
     digest = models.CharField(max_length=64, unique=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
@@ -166,7 +168,7 @@ class SignInLink(models.Model):
 
 
 class SignInAttempt(models.Model):
-    """A password that was not accepted. In the database, so that every process counts the same ones."""
+    """A password that was not accepted. It is stored so that all web processes share one count."""
 
     username_digest = models.CharField(max_length=64, db_index=True)
     address = models.CharField(max_length=64, db_index=True)
@@ -177,7 +179,7 @@ class SignInAttempt(models.Model):
 
 
 class SentForm(models.Model):
-    """Tells a form that is sent again from a new one."""
+    """A form that was submitted, so that a repeat can be recognised. See `access/resending.py`."""
 
     key = models.CharField(max_length=64, unique=True)
     result_url = models.TextField(blank=True, help_text="Empty unless it succeeded")

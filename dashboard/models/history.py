@@ -1,3 +1,5 @@
+"""What timelines are made from: changes of verdict, and the controller's events."""
+
 import msgspec
 from django.db import models
 
@@ -7,7 +9,7 @@ from dashboard.models.sealed import STATES, SealedSecret
 
 
 class Transition(models.Model):
-    """One entry of a timeline, written together with the change itself. Without an object, it is the cluster's."""
+    """A timeline entry, saved in the same transaction as the change. Without an object, it is about the cluster."""
 
     class Kind(models.TextChoices):
         LISTED = "listed", "Found by the first poll"

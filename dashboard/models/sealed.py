@@ -1,3 +1,5 @@
+"""The stored verdict on each SealedSecret, and the tables that index it."""
+
 from functools import cached_property
 
 import msgspec
@@ -14,7 +16,11 @@ _VERDICT = msgspec.json.Decoder(Verdict)
 
 
 def _index_of_present(name: str, *fields: str) -> models.Index:
-    """PostgreSQL takes no order from behind an IS NULL, and SQLite reads the table for a column that is left out."""
+    """An index of the rows that are not deleted.
+
+    `deleted_at` is included, because SQLite would otherwise read the table to test it. It comes last, because
+    PostgreSQL does not use the order of columns that follow one tested with IS NULL.
+    """
     return models.Index(fields=[*fields, "deleted_at"], condition=models.Q(deleted_at=None), name=name)
 
 
@@ -24,7 +30,7 @@ class PresentManager(models.Manager["SealedSecret"]):
 
 
 class SealedSecret(models.Model):
-    """The last verdict on one object. The row outlives the object, so that its history does."""
+    """The last verdict on one object. The row is kept after the object is deleted, for the sake of its history."""
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="sealed_secrets", db_index=False)
     namespace = models.CharField(max_length=253)
@@ -55,7 +61,7 @@ class SealedSecret(models.Model):
             _index_of_present("sealed_by_urgency", "-urgency", "namespace", "name", "cluster"),
             _index_of_present("sealed_by_since", "-state_since", "namespace", "name", "cluster"),
             _index_of_present("sealed_by_bare_name", "name", "namespace", "cluster", "state"),
-            # These two hold every column that a grant, a search or a count needs, in the order of their groups.
+            # These two cover every column that grants, searches and counts read, and start with the GROUP BY columns.
             _index_of_present(
                 "sealed_totals", "cluster", "state", "urgency", "secret_checked", "severity", "namespace", "name", "id"
             ),
@@ -79,12 +85,12 @@ class SealedSecret(models.Model):
 
     @cached_property
     def verdict(self) -> Verdict:
-        """Lists that read this want `select_related("stored_verdict")`."""
+        """To avoid a query for each row, load lists with `select_related("stored_verdict")`."""
         return self.stored_verdict.verdict
 
 
 class StoredVerdict(models.Model):
-    """Kept apart so that the rows which are counted and sorted stay narrow."""
+    """The whole verdict as JSON. It has its own table, so that the rows that are counted and sorted stay narrow."""
 
     sealed_secret = models.OneToOneField(SealedSecret, models.CASCADE, primary_key=True, related_name="stored_verdict")
     verdict_json = models.TextField()
@@ -115,7 +121,7 @@ class StoredFinding(models.Model):
 
 
 class ItemDigest(models.Model):
-    """Ciphertext that is known to unseal here, by digest, for other clusters' diagnoses to look up."""
+    """The digest of a ciphertext that unseals in this object. The diagnosis of other clusters looks it up."""
 
     sealed_secret = models.ForeignKey(SealedSecret, models.CASCADE, related_name="item_digests")
     key = models.TextField()

@@ -110,8 +110,6 @@ def _order(visible: Visibility, filters: Filters, differing: bool, page: slice) 
     if differing:
         manifests = manifests.filter(differs | _absent_somewhere(visible))
     ids = [fleet_id(namespace, name) for namespace, name, _ in manifests.order_by("-rank", "namespace", "name")[page]]
-    if 0 < len(ids) < page.stop - page.start:  # the last page gives the total without another pass over the rows
-        return ids, page.start + len(ids)
     return ids, manifests.count() if differing else rows.distinct().count()
 
 

@@ -1,4 +1,4 @@
-"""The cells of the fleet's table. A page has thousands, which is too many for a template each."""
+"""The cells of the fleet page's table. They are built in Python, because thousands of templates would be too slow."""
 
 from functools import lru_cache
 from html import escape
@@ -26,7 +26,7 @@ def fleet_cell(manifest: FleetRow, cell: FleetCell) -> SafeString:
 
 @register.simple_tag
 def fleet_cells(manifest: FleetRow, clusters: list[tuple[str, str]]) -> SafeString:
-    """Takes each cluster's name and address, in the order of the cells."""
+    """`clusters` holds each cluster's name and URL, in the order of the cells."""
     below = path_below_cluster(manifest.namespace, manifest.name)
     links = (
         _cell(cell, url + below) if below else fleet_cell(manifest, cell)
@@ -38,22 +38,22 @@ def fleet_cells(manifest: FleetRow, clusters: list[tuple[str, str]]) -> SafeStri
 
 @lru_cache(maxsize=1024)
 def _around_link(cell: FleetCell) -> tuple[str, str]:
-    """A phone has no room for columns, so each cell carries its cluster's name."""
+    """The `td` before and after a cell's link. It names the cluster, because a phone shows no column headings."""
     reason = format_html(' <span class="why">{}</span>', capfirst(cell.reason)) if cell.reason else ""
     return format_html('<td data-cluster="{}">', cell.cluster), f"{reason}</td>"
 
 
 def _cell(cell: FleetCell, url: str) -> str:
-    rest = _after_address(cell)
+    rest = _after_href(cell)
     return f'<a href="{escape(url)}" {rest}</a>' if cell.state else f"<span {rest}</span>"
 
 
 @lru_cache(maxsize=1024)
-def _after_address(cell: FleetCell) -> str:
-    """The other attributes and the content, which repeat down a column."""
+def _after_href(cell: FleetCell) -> str:
+    """Everything in a cell's link after its `href`. It is cached because most cells of a column share it."""
     if cell.state is None:
         shown = LOOKS[cell.presence]
-        return format_html('class="cell lacking" title="{}: {}">{}', cell.cluster, shown.label, _face(shown))
+        return format_html('class="cell lacking" title="{}: {}">{}', cell.cluster, shown.label, _icon_and_label(shown))
     shown, reason = state_look(cell), f" ({cell.reason})" if cell.reason else ""
     keys = "".join(
         f"; {verb} {', '.join(names)}"
@@ -64,14 +64,14 @@ def _after_address(cell: FleetCell) -> str:
         'class="cell {}" title="{}">{}{}',
         shown.tone,
         f"{cell.cluster}: {shown.label}{reason}{keys}",
-        _face(shown),
+        _icon_and_label(shown),
         format_html('<span class="other-keys"><span class="unseen">{}</span></span>', keys) if keys else "",
     )
 
 
 @register.filter
 def worst_cells(manifest: FleetRow) -> Look | None:
-    """Sums a row up beside its name, because the cell that matters may be scrolled out of sight."""
+    """The row's worst state and how many cells have it. Those cells may be scrolled out of sight."""
     marks = [state_look(cell).icon for cell in manifest.cells if cell.state]
     worst = next((mark for mark in _WORST_FIRST if mark in marks), None)
     return LOOKS[worst]._replace(label=f"{marks.count(worst)} {worst}") if worst else None
@@ -79,7 +79,7 @@ def worst_cells(manifest: FleetRow) -> Look | None:
 
 @register.filter
 def reasons(manifest: FleetRow) -> str:
-    """For a table whose cells have room for an icon only. The cause of the worst comes first."""
+    """The row's root causes, worst first, for a table whose cells have room for an icon only."""
     troubled = [
         (urgency(cell.state, cell.severity), cell.reason) for cell in manifest.cells if cell.state and cell.reason
     ]
@@ -91,5 +91,5 @@ def absences(manifest: FleetRow) -> int:
     return sum(cell.presence == "absent" for cell in manifest.cells)
 
 
-def _face(shown: Look) -> SafeString:
+def _icon_and_label(shown: Look) -> SafeString:
     return format_html('{}<span class="word">{}</span>', icon(shown.icon), shown.label)

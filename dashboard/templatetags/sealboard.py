@@ -1,4 +1,4 @@
-"""Small parts of pages. Each escapes whatever it is given."""
+"""The tags and filters that most pages use. Each one escapes the text that it is given."""
 
 import re
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ register.filter(entry_look)
 
 _UNITS = ((86400, 2, "d"), (3600, 1, "h"), (60, 1, "min"), (1, 20, "s"))
 _ABOUT_EDITS = ("secret-edited", "secret-contested")
-_THINNEST_SEGMENT = 2.0  # percent: one failure among thousands must still show
+_THINNEST_SEGMENT = 2.0  # percent of the bar, so that one failure among thousands is still visible
 
 
 @register.simple_tag
@@ -40,8 +40,8 @@ def icon(name: str) -> SafeString:
 
 
 @register.filter
-def look(word: str) -> Look:
-    return LOOKS.get(word) or Look("idle", "event", word.replace("-", " ").capitalize())
+def look(name: str) -> Look:
+    return LOOKS.get(name) or Look("idle", "event", name.replace("-", " ").capitalize())
 
 
 @register.filter
@@ -60,31 +60,31 @@ def sentence(text: str) -> str:
 
 @register.filter
 def with_code(text: str) -> SafeString:
-    """Sets what stands between backticks as code."""
+    """Shows the text between backticks as code."""
     return _wrapped(text, r"`([^`]+)`", "{}<code>{}</code>")
 
 
 @register.filter
 def with_whole_flags(line: str) -> SafeString:
-    """A browser would break a line after any hyphen, even between the two of a flag."""
+    """Keeps each command-line flag on one line. A browser would otherwise break it after any hyphen."""
     return _wrapped(line, r"(?<!\S)(--?[\w-]{1,30})", '{}<span class="nowrap">{}</span>')
 
 
 def _wrapped(text: str, pattern: str, markup: str) -> SafeString:
-    """`markup` takes the text before a match, and the pattern's one group."""
+    """Formats each match with `markup`, which takes the text before the match and the pattern's one group."""
     parts = re.split(pattern, text)
     return format_html("{}{}", format_html_join("", markup, zip(parts[::2], parts[1::2], strict=False)), parts[-1])
 
 
 @register.filter
 def shortened(name: str, length: int) -> str:
-    """Cuts out the middle: the names of clusters often differ only at their ends."""
+    """Removes the middle, because the names of clusters often differ only at the start or the end."""
     return name if len(name) <= length else f"{name[: length // 3]}…{name[length // 3 + 1 - length :]}"
 
 
 @register.filter
 def key_faults(key: KeyReport, findings: list[FindingReport]) -> list[tuple[str, str]]:
-    """The severity and the words of each badge beside a key. An edit names the writer of this key alone."""
+    """The severity and label of each badge beside a key. A badge for an edit names only this key's writer."""
     faults = [
         (each.severity, each.title) for each in findings if each.code == key.fault and each.code not in _ABOUT_EDITS
     ]
@@ -124,40 +124,40 @@ def exactly(moment: datetime) -> SafeString:
     return _time(moment, f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC")
 
 
-def _time(moment: datetime, words: str) -> SafeString:
+def _time(moment: datetime, label: str) -> SafeString:
     stamp = moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds")
-    return SafeString(f'<time datetime="{stamp}+00:00" title="{stamp.replace("T", " ")} UTC">{escape(words)}</time>')
+    return SafeString(f'<time datetime="{stamp}+00:00" title="{stamp.replace("T", " ")} UTC">{escape(label)}</time>')
 
 
 @register.simple_tag
 def bar(segments: Iterable[tuple[str, int]]) -> SafeString:
     """Drawn with SVG attributes, because the content security policy allows no style attribute."""
-    counts = {word: count for word, count in segments if count}
-    weights = {word: max(100 * count / sum(counts.values()), _THINNEST_SEGMENT) for word, count in counts.items()}
+    counts = {name: count for name, count in segments if count}
+    weights = {name: max(100 * count / sum(counts.values()), _THINNEST_SEGMENT) for name, count in counts.items()}
     parts, dividers, start = "", "", 0.0
-    for word, weight in weights.items():
+    for name, weight in weights.items():
         width = 100 * weight / sum(weights.values())
-        parts += f'<rect class="{LOOKS[word].tone}" x="{start:.2f}%" width="{width:.2f}%" height="100%"/>'
+        parts += f'<rect class="{LOOKS[name].tone}" x="{start:.2f}%" width="{width:.2f}%" height="100%"/>'
         dividers += f'<line x1="{start:.2f}%" x2="{start:.2f}%" y2="100%"/>' if start else ""
         start += width
-    label = ", ".join(f"{count:,} {SEGMENTS.get(word, word)}" for word, count in counts.items()) or "nothing"
+    label = ", ".join(f"{count:,} {SEGMENTS.get(name, name)}" for name, count in counts.items()) or "nothing"
     return SafeString(f'<svg class="bar" role="img" aria-label="{escape(label)}">{parts}{dividers}</svg>')
 
 
 @register.simple_tag
 def legend(counts: Counts, cluster: str = "") -> SafeString:
     items = "\n".join(
-        f'<li class="{LOOKS[word].tone}" data-key="{word}">'
-        f'<a class="plain" href="{escape(links.list_url(cluster=cluster, state=word))}">'
-        f"{icon(LOOKS[word].icon)}{count:,} {SEGMENTS[word]}</a></li>"
-        for word, count in counts.segments
+        f'<li class="{LOOKS[name].tone}" data-key="{name}">'
+        f'<a class="plain" href="{escape(links.list_url(cluster=cluster, state=name))}">'
+        f"{icon(LOOKS[name].icon)}{count:,} {SEGMENTS[name]}</a></li>"
+        for name, count in counts.segments
     )
     return SafeString(f'<ul class="legend">{items}</ul>')
 
 
 @register.simple_tag
 def options(select: Select) -> SafeString:
-    """There is one for each namespace, which is too many for a template's loop."""
+    """Built in Python, because a template's loop is too slow for thousands of namespaces."""
     return SafeString(
         "".join(_option(escape(value), count, value == select.chosen) for value, count in select.options.items())
     )
@@ -170,7 +170,7 @@ def _option(escaped: str, count: int | None, chosen: bool) -> str:
 
 @register.inclusion_tag("web/parts/filter_chip.html", takes_context=True)
 def filter_chip(context: template.RequestContext, name: str, value: str = "", label: str = "") -> dict[str, str]:
-    """Shows a filter of the address that no other control shows, and removes it."""
+    """A button that removes a filter, for filters that are set in the URL and have no other control."""
     query = context.request.GET.copy()
     for dropped in (name, "page"):
         query.pop(dropped, None)
@@ -179,7 +179,7 @@ def filter_chip(context: template.RequestContext, name: str, value: str = "", la
 
 @register.inclusion_tag("web/parts/command.html")
 def command(text: str, label: str = "commands") -> dict[str, Any]:
-    """Advice that is all comments has nothing to paste, so it is shown as prose."""
+    """Shell commands with a Copy button. Text that is all comments has nothing to copy, so it is shown as prose."""
     lines = [(line.startswith("#"), line) for line in text.strip("\n").splitlines(keepends=True)]
     is_advice = all(is_comment for is_comment, _ in lines)
     advice = [line.removeprefix("#").strip() for _, line in lines] if is_advice else []

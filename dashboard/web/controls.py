@@ -1,4 +1,4 @@
-"""The controls above a table. Their state is the page's address."""
+"""The drop-down filters and sortable columns of a table. Their state is kept in the page's query string."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from dashboard.queries import Facet
 @dataclass(frozen=True)
 class Select:
     name: str
-    everything: str
+    everything: str  # the label of the option that turns the filter off
     chosen: str
-    options: dict[str, int | None]
+    options: dict[str, int | None]  # each value, with its count if that is known
 
     def __post_init__(self) -> None:
-        if self.chosen:  # a filter that matches nothing must still be seen to be on
+        if self.chosen:  # a chosen value that matches nothing must still show as chosen
             self.options.setdefault(self.chosen, None)
 
     @classmethod
@@ -27,7 +27,7 @@ class Select:
 class Column:
     label: str
     next_sort: str
-    direction: str  # as aria-sort has it; empty unless the table is sorted by this column
+    direction: str  # the value of aria-sort; empty unless the table is sorted by this column
 
     @classmethod
     def sorted_by(cls, key: str, label: str, current: str, *, starts_descending: bool = False) -> Self:

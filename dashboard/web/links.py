@@ -1,3 +1,5 @@
+"""The addresses of pages, built quickly enough for tables that have thousands of links."""
+
 from functools import lru_cache
 from urllib.parse import quote, urlencode
 
@@ -25,14 +27,14 @@ def plan_url(cluster: str, namespace: str, name: str, action: str, policy: str =
 
 
 def object_url(cluster: str, namespace: str, name: str) -> str:
-    """Put together by hand, since a page has up to thousands and `reverse` would take most of its time."""
+    """Joins strings, because calling `reverse` for each link would take most of a large page's time."""
     if below := path_below_cluster(namespace, name):
         return cluster_url(cluster) + below
     return list_url(cluster=cluster, namespace=namespace, q=name)
 
 
 def path_below_cluster(namespace: str, name: str) -> str:
-    """Empty for a name that no path can hold. Only a dump has one, and it must not take the page down."""
+    """Empty for a name that cannot be part of a path. A dump can hold such a name, and must not break the page."""
     if not namespace or not name or "/" in namespace + name:
         return ""
     return quote(f"/sealedsecrets/{namespace}/{name}", safe=RFC3986_SUBDELIMS + "/~:@")
@@ -40,4 +42,5 @@ def path_below_cluster(namespace: str, name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _reversed(_prefix: str, route: str, *arguments: str) -> str:
+    """`_prefix` is only there as part of the cache's key."""
     return reverse(route, args=arguments)

@@ -1,4 +1,4 @@
-"""How each state looks: always a tone, a shape and a word together."""
+"""The colour, icon and label of each state. They always go together, so that nothing is shown by colour alone."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from dashboard.queries import Entry, FleetCell
 
 
 class Look(NamedTuple):
-    tone: str  # a class in tokens.css
+    tone: str  # the colour, as a class in tokens.css
     icon: str  # a symbol in icons.html
     label: str
 
@@ -68,7 +68,7 @@ def state_look(subject: ItemReport | FleetCell) -> Look:
 
 
 def entry_look(entry: Entry) -> Look:
-    """History is never green: that something was synced says nothing of now."""
+    """A timeline entry is never green, because having been synced in the past says nothing about the present."""
     if entry.found and entry.state in ("", State.SYNCED):
         return _ENTRY_LOOKS["finding"]
     if not entry.state:

@@ -1,4 +1,8 @@
-"""What every page shares: one URL serves the page or its fragment, and an unchanged page is not drawn again."""
+"""The two decorators that make a view of a function that returns a template's context.
+
+One URL serves both the whole page and, to htmx, its fragment. `static/js/live.js` sends the version that it shows, and
+gets 204 while that is current.
+"""
 
 import hashlib
 import time
@@ -13,11 +17,11 @@ from django.views.decorators.http import require_http_methods, require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from dashboard import queries
-from dashboard.access.principal import principal_of
-from dashboard.web.caveats import caveats
+from dashboard.access.principal import Principal, principal_of
+from dashboard.models import Cluster
 
 VERSION = "Sealboard-Version"
-REDRAW_SECONDS = 20  # words such as "3 min ago" grow old without any change in the data
+REDRAW_SECONDS = 20  # text such as "3 min ago" goes out of date even if the data does not change
 PAGE_SIZE = 50
 
 Context = dict[str, Any]
@@ -28,7 +32,10 @@ PageFunction = Callable[..., Context | HttpResponse]
 def live_page(
     template: str, section: str, also_follows: Callable[..., Hashable] | None = None
 ) -> Callable[[PageFunction], View]:
-    """A page that redraws when a verdict changes, or the value that `also_follows` gives for the view's arguments."""
+    """A page that is redrawn when a verdict changes. `section` is the entry to highlight in the navigation.
+
+    `also_follows` is called with the principal and the view's arguments. A change in its result redraws the page too.
+    """
 
     def decorate(function: PageFunction) -> View:
         @require_safe
@@ -36,14 +43,14 @@ def live_page(
         @wraps(function)
         @queries.reading_clusters_once()
         def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
-            # Taken first, so that a change made while the page is drawn shows at the next poll.
+            # The version is read before the data, so a change made in between shows at the next poll.
             principal, now = principal_of(request), int(time.time())
             digest = _digest(
                 request, queries.revision(principal), also_follows and also_follows(principal, **arguments)
             )
-            if any(_shows(request, f"{digest}-{now - age}") for age in range(REDRAW_SECONDS)):
+            if any(_browser_has(request, f"{digest}-{now - age}") for age in range(REDRAW_SECONDS)):
                 return _unchanged(request)
-            return _draw(request, template, section, f"{digest}-{now}", function(request, **arguments))
+            return _render(request, template, section, f"{digest}-{now}", function(request, **arguments))
 
         return view
 
@@ -51,16 +58,16 @@ def live_page(
 
 
 def form_page(template: str, section: str) -> Callable[[PageFunction], View]:
-    """A page that holds still, so that what is confirmed is what was read. Its polls only prove the connection."""
+    """A page that is never redrawn, so that users confirm the plan they read. Its polls only test the connection."""
 
     def decorate(function: PageFunction) -> View:
         @require_http_methods(["GET", "HEAD", "POST"])
         @vary_on_headers("HX-Request")
         @wraps(function)
         def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
-            if request.method == "GET" and _shows(request, "still"):
+            if request.method == "GET" and _browser_has(request, "form"):
                 return _unchanged(request)
-            return _draw(request, template, section, "still", function(request, **arguments))
+            return _render(request, template, section, "form", function(request, **arguments))
 
         return view
 
@@ -75,7 +82,7 @@ def _is_fragment(request: HttpRequest) -> bool:
     return bool(request.htmx)  # type: ignore[attr-defined]
 
 
-def _shows(request: HttpRequest, version: str) -> bool:
+def _browser_has(request: HttpRequest, version: str) -> bool:
     return _is_fragment(request) and request.headers.get(VERSION) == version
 
 
@@ -83,7 +90,7 @@ def _unchanged(request: HttpRequest) -> HttpResponse:
     return HttpResponse(status=204, headers={VERSION: request.headers[VERSION]})
 
 
-def _draw(
+def _render(
     request: HttpRequest, template: str, section: str, version: str, context: Context | HttpResponse
 ) -> HttpResponse:
     """A context may set `http_status`, and `cluster_in_view` to leave out the caveats of other clusters."""
@@ -94,8 +101,19 @@ def _draw(
         "section": section,
         "version": version,
         "interval": settings.SEALBOARD.intervals.page,
-        "caveats": caveats(principal_of(request), context.get("cluster_in_view", "")),
+        "caveats": _caveats(principal_of(request), context.get("cluster_in_view", "")),
     }
     return TemplateResponse(
         request, template, frame | context, status=context.get("http_status"), headers={VERSION: version}
     )
+
+
+def _caveats(principal: Principal, cluster_in_view: str) -> Context:
+    """The banners at the top of a page, for data that is an example, comes from a dump, or leaves Secrets unchecked."""
+    fleet = queries.clusters(principal)
+    shown = [cluster for cluster in fleet if cluster.slug == cluster_in_view] or fleet
+    return {
+        "example": any(cluster.kind == Cluster.Kind.EXAMPLE for cluster in fleet),
+        "dumps": {cluster.slug: cluster.seen_at for cluster in shown if cluster.kind == Cluster.Kind.DUMP},
+        "status_only": [cluster.slug for cluster in shown if cluster.info.status_only],
+    }

@@ -1,6 +1,5 @@
 from django.urls import path
 
-from dashboard.web import bulk
 from dashboard.web.views import actions, audit, cluster, detail, fleet, listing, overview, plans, silences
 
 app_name = "web"
@@ -17,7 +16,7 @@ urlpatterns = [
     path(_OBJECT, detail.detail, name="detail"),
     path(f"{_OBJECT}/<slug:action>", plans.plan, name="plan"),
     path("actions/<uuid:id>", actions.action, name="action"),
-    path("bulk", bulk.plan, name="bulk-plan"),
+    path("bulk", plans.bulk_plan, name="bulk-plan"),
     path("bulk/<uuid:id>", actions.bulk, name="bulk"),
     path("bulk/<uuid:id>/cancel", actions.cancel, name="cancel-bulk"),
     path("audit", audit.audit, name="audit"),

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.web.views.fleet import ROOMY_CLUSTERS
+from dashboard.web.views.fleet import MAX_LABELLED_CLUSTERS
 from tests.support.sealboard.served import Served
 from tests.support.servers.browser import DESKTOP, PHONE, sign_in
 from tests.support.waiting import eventually
@@ -13,7 +13,7 @@ from tests.web.copies import many
 
 pytestmark = pytest.mark.browser
 
-CLUSTERS = ROOMY_CLUSTERS + 1
+CLUSTERS = MAX_LABELLED_CLUSTERS + 1
 on_each_screen = pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])
 
 

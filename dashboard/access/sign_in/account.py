@@ -1,6 +1,7 @@
-"""What signed-in users do to their own account: change its password, and sign out."""
+"""A signed-in user's own account: changing its password, signing out, and what templates know about it."""
 
 import math
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +16,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from dashboard.access.proxy import client_address
 from dashboard.access.sign_in import throttle
-from dashboard.models import AuditEntry
+from dashboard.models import AuditEntry, Token
 
 
 def has_password(request: HttpRequest) -> bool:
@@ -27,7 +28,7 @@ class ChangePassword(PasswordChangeView):
     success_url = reverse_lazy("web:overview")
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        """The old password could be guessed here as well as on the sign-in page, so both share one count."""
+        """This form could be used to guess the old password, so it shares the sign-in page's throttle."""
         if not has_password(request):
             return self.render_to_response(self.get_context_data(form=None), status=403)
         attempt = request.user.get_username(), client_address(request)
@@ -37,7 +38,7 @@ class ChangePassword(PasswordChangeView):
             return self.render_to_response(context, status=429, headers={"Retry-After": wait})
         form = self.get_form()
         if not form.has_error("old_password"):
-            throttle.forgive(*attempt)
+            throttle.clear_attempts(*attempt)
         return self.form_valid(form) if form.is_valid() else self.form_invalid(form)
 
     @transaction.atomic
@@ -51,7 +52,17 @@ class ChangePassword(PasswordChangeView):
 @login_not_required
 @csrf_exempt
 def sign_out(request: HttpRequest) -> HttpResponseBase:
-    """Signing in again in another tab outdates this tab's CSRF token, so the browser's Origin counts in its place."""
+    """Accepts a matching Origin header instead of the CSRF token, which a sign-in in another tab makes invalid."""
     ours = (f"{request.scheme}://{request.get_host()}", *settings.CSRF_TRUSTED_ORIGINS)
     request.csrf_processing_done = request.headers.get("Origin") in ours  # type: ignore[attr-defined]
-    return LogoutView.as_view()(request)  # which checks the token unless told that it is done
+    return LogoutView.as_view()(request)  # it checks the token unless `csrf_processing_done` is set
+
+
+def template_context(request: HttpRequest) -> dict[str, Any]:
+    """The values are functions, so that a template that does not use one causes no query."""
+    return {"has_password": partial(has_password, request), "expiring_tokens": partial(_expiring_tokens, request)}
+
+
+def _expiring_tokens(request: HttpRequest) -> list[Token]:
+    principal = getattr(request, "principal", None)  # public pages have none
+    return Token.objects.expiring() if principal and principal.is_unlimited_admin else []

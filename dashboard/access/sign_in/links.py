@@ -26,7 +26,7 @@ _PREVIEWER = re.compile(r"bot\b|preview|facebookexternalhit|whatsapp|synapse|ms-
 
 @transaction.atomic
 def create_link() -> str:
-    """Returns the path, without public_url's prefix, of a link that signs the local admin in once."""
+    """Returns the link's path, without the prefix of `public_url`."""
     user, _ = User.objects.get_or_create(
         username=LINK_USER, defaults={"is_superuser": True, "password": make_password(None)}
     )
@@ -48,7 +48,7 @@ def follow_link(request: HttpRequest, secret: str) -> HttpResponse:
     link = links.select_related("user").first()
     if link and _is_preview(request):
         return render(request, "access/sign_in.html", {"link": True})
-    if link and links.delete()[0]:  # of two requests at once, one deletes it
+    if link and links.delete()[0]:  # if two requests arrive together, only one of them deletes the row
         login(request, link.user)
     target = next_page.asked_for(request) or next_page.remembered(request)
     if not request.user.is_authenticated:
@@ -60,7 +60,10 @@ def follow_link(request: HttpRequest, secret: str) -> HttpResponse:
 
 
 def _is_preview(request: HttpRequest) -> bool:
-    """Such a request gets a button, so that it uses up nothing and a person mistaken for one still gets in."""
+    """Whether a chat app or a browser seems to be fetching the link before anyone clicked it.
+
+    Such a request gets a page with a button. The link is not used up, and a person can still sign in from there.
+    """
     return request.method != "POST" and (
         request.method == "HEAD"
         or any(header in request.headers for header in _PREFETCH_HEADERS)

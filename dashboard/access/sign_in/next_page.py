@@ -1,4 +1,4 @@
-"""The page that somebody asked for before they had to sign in."""
+"""Remembers the page that someone asked for before signing in, and returns them to it."""
 
 from datetime import timedelta
 
@@ -12,11 +12,11 @@ REMEMBERED_FOR = timedelta(minutes=15)
 
 
 def asked_for(request: HttpRequest) -> str:
-    return _if_ours(request, request.GET.get("next", ""))
+    return _if_same_site(request, request.GET.get("next", ""))
 
 
 def remember(response: HttpResponse, target: str) -> None:
-    """For a one-time link, which comes from a terminal and so cannot carry it. An empty target forgets it."""
+    """Uses a cookie, because a one-time link is printed without the target. An empty target deletes the cookie."""
     response.set_cookie(
         settings.NEXT_COOKIE_NAME,
         iri_to_uri(target),
@@ -29,7 +29,7 @@ def remember(response: HttpResponse, target: str) -> None:
 
 
 def remembered(request: HttpRequest) -> str:
-    return _if_ours(request, request.COOKIES.get(settings.NEXT_COOKIE_NAME, ""))
+    return _if_same_site(request, request.COOKIES.get(settings.NEXT_COOKIE_NAME, ""))
 
 
 def redirect_to(target: str) -> HttpResponse:
@@ -41,5 +41,5 @@ def back_to_sign_in(problem: str, target: str) -> HttpResponse:
     return HttpResponseRedirect(reverse("access:sign-in", query=query))
 
 
-def _if_ours(request: HttpRequest, target: str) -> str:
+def _if_same_site(request: HttpRequest, target: str) -> str:
     return target if url_has_allowed_host_and_scheme(target, request.get_host(), request.is_secure()) else ""

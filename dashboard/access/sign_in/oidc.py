@@ -1,4 +1,4 @@
-"""Signing in through an OpenID Connect provider. Imported only when `[oidc]` is set, since it needs the extra."""
+"""Single sign-on through an OpenID Connect provider."""
 
 import logging
 from typing import Any
@@ -33,7 +33,7 @@ _STATES = DjangoIntegration("oidc")
 
 
 class SignInError(Exception):
-    """Its message is Sealboard's own, so it may be logged."""
+    """Sealboard wrote its message, so the message is safe to log."""
 
 
 _FAILURES = (SignInError, OAuthError, JoseError, requests.RequestException, *_MALFORMED)
@@ -64,7 +64,7 @@ def finish(request: HttpRequest, config: OidcConfig) -> HttpResponse:
 
 
 def _client(config: OidcConfig) -> DjangoOAuth2App:
-    """A new one for each request, so that a key which the provider has withdrawn stops working at once."""
+    """Each request gets a new client, so that a signing key that the provider has withdrawn stops working at once."""
     client = DjangoOAuth2App(
         _STATES,
         client_id=config.client_id,
@@ -98,7 +98,7 @@ def _failed(error: Exception, target: str) -> HttpResponse:
 
 
 def _reason(error: Exception) -> str:
-    """A provider's own words may quote a code or a token, so they are left out."""
+    """Leaves out the provider's error descriptions, which may quote an authorization code or a token."""
     match error:
         case SignInError():
             return str(error)

@@ -1,4 +1,4 @@
-"""The local user, and their groups, for someone whom the provider has vouched for."""
+"""Finds or creates the local user for someone who signed in through the provider, and updates their groups."""
 
 import re
 from typing import Any
@@ -13,7 +13,7 @@ from dashboard.models import AuditEntry, OidcIdentity
 
 @transaction.atomic
 def user_for(issuer: str, claims: dict[str, Any], groups_claim: str) -> User:
-    """Goes by subject alone: a name or an address can be changed to somebody else's."""
+    """Matches by issuer and subject only, because a person could change their name or email to someone else's."""
     identity = OidcIdentity.objects.filter(issuer=issuer, subject=claims["sub"]).first()
     if identity is None:
         user = User.objects.create_user(_free_username(claims))
@@ -33,8 +33,10 @@ def _set_groups(user: User, names: set[str]) -> None:
     if before != after:
         user.groups.set(after)
         changes = {"joined": after - before, "left": before - after}
-        told = "; ".join(f"{verb} {', '.join(sorted(map(str, groups)))}" for verb, groups in changes.items() if groups)
-        _audit("user.change", f"{user}: {told}, as the provider says")
+        summary = "; ".join(
+            f"{verb} {', '.join(sorted(map(str, groups)))}" for verb, groups in changes.items() if groups
+        )
+        _audit("user.change", f"{user}: {summary}, as the provider says")
 
 
 def _free_username(claims: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""Slows the guessing of passwords."""
+"""Limits how fast passwords can be guessed."""
 
 import math
 from datetime import timedelta
@@ -10,12 +10,12 @@ from django.utils.crypto import salted_hmac
 from dashboard.models.access import SignInAttempt
 
 WINDOW = timedelta(minutes=15)
-# The pair's limit is the lowest, so that one stranger cannot lock a user out.
+# The limit for a username from one address is the lowest, so that one address cannot lock a user out.
 PER_USERNAME_AND_ADDRESS, PER_USERNAME, PER_ADDRESS = 5, 25, 100
 
 
 def begin_attempt(username: str, address: str) -> int:
-    """Returns 0, or the seconds to wait. Counts the attempt first, so that parallel guesses see each other."""
+    """Returns 0, or the seconds to wait. It stores the attempt first, so that parallel guesses count each other."""
     now = timezone.now()
     SignInAttempt.objects.filter(at__lte=now - WINDOW).delete()
     attempt = SignInAttempt.objects.create(username_digest=_digest(username), address=address, at=now)
@@ -29,10 +29,10 @@ def begin_attempt(username: str, address: str) -> int:
     return math.ceil((max(blocking) + WINDOW - now).total_seconds())
 
 
-def forgive(username: str, address: str) -> None:
+def clear_attempts(username: str, address: str) -> None:
     SignInAttempt.objects.filter(username_digest=_digest(username), address=address).delete()
 
 
 def _digest(username: str) -> str:
-    """People type passwords into the wrong field, so the name is not stored."""
+    """Only a hash of the username is stored, because people sometimes type their password into that field."""
     return salted_hmac("sign-in", username.casefold().encode(errors="replace"), algorithm="sha256").hexdigest()

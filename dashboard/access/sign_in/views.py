@@ -1,4 +1,4 @@
-"""Signing in with a one-time link or a password."""
+"""The sign-in page with its password form, and the routes of single sign-on."""
 
 import math
 from typing import Any
@@ -27,7 +27,7 @@ PROBLEMS = {
 def single_sign_on(request: HttpRequest, callback: bool = False) -> HttpResponse:
     if not settings.SEALBOARD.oidc:
         raise Http404("Single sign-on is not set up.")
-    from dashboard.access.sign_in import oidc
+    from dashboard.access.sign_in import oidc  # imported late, because it needs the optional `oidc` extra
 
     return (oidc.finish if callback else oidc.start)(request, settings.SEALBOARD.oidc)
 
@@ -52,15 +52,15 @@ class PasswordSignIn(LoginView):
             return response
         if not form.is_valid():
             return self.render_to_response(self.get_context_data(form=form, problem="Wrong username or password."))
-        throttle.forgive(username, client_address(request))
+        throttle.clear_attempts(username, client_address(request))
         return self.form_valid(form)
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         config = settings.SEALBOARD
         query = {"next": target} if (target := self.get_redirect_url()) else {}
-        somebody_has_one = User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists()
+        any_user_has_password = User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists()
         offered = {
-            "passwords": config.passwords and somebody_has_one,
+            "passwords": config.passwords and any_user_has_password,
             "oidc_url": reverse("access:oidc", query=query) if config.oidc else "",
             "oidc_name": config.oidc.name if config.oidc else "",
             "embedded": not config.oidc,
@@ -69,5 +69,5 @@ class PasswordSignIn(LoginView):
         return super().get_context_data(**(offered | kwargs))
 
     def _refuse(self, status: int, problem: str) -> HttpResponse:
-        unbound = AuthenticationForm(self.request)  # showing a bound form would check its password
+        unbound = AuthenticationForm(self.request)  # rendering the submitted form would check its password
         return self.render_to_response(self.get_context_data(form=unbound, problem=problem), status=status)

@@ -1,4 +1,4 @@
-"""Actions under way, and how they ended."""
+"""The pages that follow an action or a bulk action while it runs, and show how it ended."""
 
 from uuid import UUID
 
@@ -15,7 +15,7 @@ from dashboard.actions.planning.requests import Forbidden
 from dashboard.actions.status import ActionReport, BulkReport
 from dashboard.web.rendering import PAGE_SIZE, Context, live_page
 
-_TROUBLE_FIRST = ("failed", "refused", "running", "queued", "succeeded", "cancelled")
+_FAILURES_FIRST = ("failed", "refused", "running", "queued", "succeeded", "cancelled")
 
 
 def _action(principal: Principal, id: UUID) -> ActionReport:
@@ -32,11 +32,11 @@ def action(request: HttpRequest, id: UUID) -> Context:
     report = _action(principal, id)
     filters = queries.Filters(cluster=report.cluster, namespace=report.namespace)
     row = queries.sealed_secrets(principal, filters).filter(name=report.name).first()
-    fell_short = report.finished and report.status != "succeeded"
+    unsuccessful = report.finished and report.status != "succeeded"
     return {
         "action": report,
         "item": row and queries.detail(principal, row),
-        "fell_short": fell_short,
+        "unsuccessful": unsuccessful,
         "changed_template": any(
             write.kind == "SealedSecret" and write.state not in ("skipped", "rejected") for write in report.writes
         ),
@@ -48,7 +48,7 @@ def action(request: HttpRequest, id: UUID) -> Context:
 def bulk(request: HttpRequest, id: UUID) -> Context:
     principal = principal_of(request)
     report = _bulk(principal, id)
-    rank = Case(*(When(status=status, then=place) for place, status in enumerate(_TROUBLE_FIRST)))
+    rank = Case(*(When(status=status, then=place) for place, status in enumerate(_FAILURES_FIRST)))
     members = actions.visible_actions(principal).filter(bulk=id).select_related("cluster").defer("plan_json")
     return {
         "bulk": report,

@@ -1,10 +1,11 @@
+"""The audit log, and the page of one entry."""
+
 from django.core.paginator import Paginator
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from dashboard import actions, queries
 from dashboard.access.principal import principal_of
-from dashboard.queries import audit_revision
 from dashboard.web.controls import Select
 from dashboard.web.rendering import PAGE_SIZE, Context, live_page
 
@@ -12,7 +13,8 @@ _FILTERS = ("q", "cluster", "namespace", "name", "event", "outcome")
 
 
 def newest_entry(*_: object, **__: object) -> int:
-    return audit_revision()
+    """For `also_follows`, on pages that show what actions and silences change."""
+    return queries.audit_revision()
 
 
 @live_page("web/audit/log.html", "audit", also_follows=newest_entry)

@@ -1,3 +1,9 @@
+"""The page of one cluster, and its two buttons: refresh, and accept a changed identity."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -11,8 +17,25 @@ from dashboard.actions.cluster_identity import accept_changed_identity
 from dashboard.actions.planning.plans import role_for, switched_off
 from dashboard.actions.planning.requests import Accepted, Forbidden
 from dashboard.diagnosis.actions.kinds import WRITING_KINDS
-from dashboard.web.gaps import blind_spots
+from dashboard.diagnosis.cluster.coverage import Gap, KindGap
+from dashboard.diagnosis.objects.kinds import (
+    OPERATORS_NEEDED_FOR,
+    WATCHED_KINDS,
+    short_kind,
+)
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
 from dashboard.web.rendering import Context, live_page
+
+_NEEDED_FOR = {entry.kind: entry.needed_for for entry in WATCHED_KINDS}
+_REASONS = {
+    "denied": "may not {verb}",
+    "absent": "not served",
+    "error": "could not be read",
+    "status-only": "left out by --status-only",
+    "hidden": "hidden by the field selector",
+    "not-in-dump": "not in the dump",
+    "not-asked": "not asked for",
+}
 
 
 @live_page("web/cluster/page.html", "overview")
@@ -24,7 +47,7 @@ def cluster_page(request: HttpRequest, cluster: str) -> Context:
         "cluster": report,
         "cluster_in_view": cluster,
         "findings": [finding for finding in report.findings if finding.code != "cluster-identity-changed"],
-        "blind_spots": blind_spots(report.gaps),
+        "unread_kinds": unread_kinds(report.gaps),
         "timeline": queries.cluster_timeline(principal, row),
         "writes": {action: not switched_off(action) for action in WRITING_KINDS},
         "may_refresh": row.kind == row.Kind.LIVE and principal.can(role_for("refresh"), cluster),
@@ -56,3 +79,31 @@ def identity(request: HttpRequest, cluster: str) -> HttpResponse:
         raise PermissionDenied(entry.detail)
     messages.add_message(request, messages.INFO if entry.outcome == "succeeded" else messages.ERROR, entry.detail)
     return redirect("web:cluster", cluster)
+
+
+@dataclass(frozen=True)
+class UnreadKinds:
+    """One row of the table of what Sealboard cannot read in a cluster."""
+
+    kinds: list[str]
+    reason: str
+    namespaces: tuple[str, ...]
+    needed_for: str
+
+
+def unread_kinds(gaps: Iterable[KindGap]) -> list[UnreadKinds]:
+    """A kind that the cluster does not serve has no objects to miss, so it is left out."""
+    places: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in gaps:
+        if each.gap.reason != "absent" or each.kind == SEALED_SECRET:
+            places[each.kind, _reason(each.gap)] += [each.namespace] if each.namespace else []
+    alike: defaultdict[tuple[str, tuple[str, ...], str], list[str]] = defaultdict(list)
+    for (kind, reason), namespaces in places.items():
+        alike[reason, tuple(namespaces), _NEEDED_FOR.get(kind, OPERATORS_NEEDED_FOR)].append(short_kind(kind))
+    most_needed_first = list(_NEEDED_FOR.values())
+    rows = [UnreadKinds(kinds, *shared) for shared, kinds in alike.items()]
+    return sorted(rows, key=lambda unread: most_needed_first.index(unread.needed_for))
+
+
+def _reason(gap: Gap) -> str:
+    return _REASONS[gap.reason].format(verb=gap.verb or "list")

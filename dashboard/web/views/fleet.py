@@ -1,3 +1,5 @@
+"""The fleet page, which compares each manifest across clusters."""
+
 from django.core.paginator import Paginator
 from django.http import HttpRequest
 
@@ -7,9 +9,9 @@ from dashboard.web.links import cluster_url
 from dashboard.web.looks import LOOKS
 from dashboard.web.rendering import PAGE_SIZE, Context, live_page
 
-ROOMY_CLUSTERS = 6  # past this, a cell has room for its icon only
-_KEY = ("synced", "synced-unchecked", "failed", "drifted", "error", "warning", "pending", "unknown", "stale")
-_MOST_MANIFESTS = 10**9  # keeps an absurd page number within what a database takes
+MAX_LABELLED_CLUSTERS = 6  # with more clusters than this, a cell has room for its icon only
+_LEGEND = ("synced", "synced-unchecked", "failed", "drifted", "error", "warning", "pending", "unknown", "stale")
+_MOST_MANIFESTS = 10**9  # limits a huge page number to an offset that the database accepts
 
 
 @live_page("web/fleet/page.html", "fleet")
@@ -21,7 +23,7 @@ def fleet(request: HttpRequest) -> Context:
         offset = (number - 1) * PAGE_SIZE
         return queries.fleet(principal, filters.q, filters.namespace, differing, limit=PAGE_SIZE, offset=offset)
 
-    # Only an answer tells how many pages there are.
+    # The number of pages is known only after the query, so a page past the end takes a second query.
     asked = Paginator(range(_MOST_MANIFESTS), PAGE_SIZE).get_page(request.GET.get("page")).number
     found = manifests_on(asked)
     page = Paginator(range(found.count), PAGE_SIZE).get_page(asked)
@@ -34,7 +36,7 @@ def fleet(request: HttpRequest) -> Context:
         "page": page,
         "differing": differing,
         "namespace": filters.namespace,
-        "key": [LOOKS[word] for word in _KEY],
+        "legend": [LOOKS[name] for name in _LEGEND],
         "is_filtered": differing or filters.q or filters.namespace,
-        "is_compact": len(found.clusters) > ROOMY_CLUSTERS,
+        "is_compact": len(found.clusters) > MAX_LABELLED_CLUSTERS,
     }

@@ -1,3 +1,5 @@
+"""The list of SealedSecrets, with its filters and their counts."""
+
 from dataclasses import asdict, replace
 
 from django.core.paginator import Paginator
@@ -13,7 +15,7 @@ from dashboard.web.controls import Column, Select
 from dashboard.web.looks import LOOKS, Look
 from dashboard.web.rendering import PAGE_SIZE, Context, live_page
 
-# These are parts of other chips, so they are shown only while chosen.
+# Other state buttons already count these rows, so these buttons are shown only while chosen.
 _FINER_STATES = (states.SYNCED_WARNING, states.SYNCED_CLEAN, states.STALE_SYNCED)
 
 
@@ -56,7 +58,7 @@ def listing(request: HttpRequest) -> Context:
 
 def _state_chips(facets: list[queries.Facet], chosen: set[str]) -> list[tuple[queries.Facet, Look]]:
     counts, looks = {facet.value: facet.count for facet in facets}, dict(LOOKS)
-    if not counts[states.SYNCED_CLEAN]:  # nothing behind the chip is green, so neither is the chip
+    if not counts[states.SYNCED_CLEAN]:  # the "Synced" button is green only if one of its rows is
         looks["synced"] = looks["synced"]._replace(tone="idle")
     return [
         (facet, looks[facet.value])

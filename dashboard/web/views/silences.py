@@ -1,3 +1,5 @@
+"""The list of silences, and the forms that create and end one."""
+
 from datetime import timedelta
 from typing import Any
 
@@ -31,13 +33,13 @@ class SilenceForm(forms.Form):
         choices=[("", "Any"), *((code, code) for code in sorted(FINDING_TITLES))], required=False
     )
     hours = forms.TypedChoiceField(label="Lasts", choices=_HOURS, coerce=int, initial=4)
-    reason = forms.CharField(help_text="For whoever wonders why nobody was alerted.")
+    reason = forms.CharField(help_text="Tells others why no alert was sent.")
 
     def __init__(self, principal: Principal, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         slugs = [cluster.slug for cluster in queries.clusters(principal)]
         allowed = {slug: patterns for slug in slugs if (patterns := _may_silence_in(principal, slug))}
-        # A form that was sent may name any cluster in sight, so that its refusal is audited.
+        # A submitted form accepts any visible cluster, so that a forbidden request reaches the audit log.
         offered = slugs if self.is_bound else list(allowed)
         self.fields["cluster"] = forms.ChoiceField(choices=[(slug, slug) for slug in offered])
         first = next(iter(allowed.values()), ["*"])
@@ -71,7 +73,7 @@ def new(request: HttpRequest) -> Context | HttpResponse:
     principal = principal_of(request)
     if request.method != "POST":
         if not principal.can_anywhere(Role.OPERATOR):
-            raise PermissionDenied("A silence takes the operator role.")
+            raise PermissionDenied("Creating a silence needs the operator role.")
         return {"form": SilenceForm(principal, initial=request.GET.dict())}
     form, status = SilenceForm(principal, request.POST), 422
     if form.is_valid():

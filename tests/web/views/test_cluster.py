@@ -6,7 +6,7 @@ from dashboard.diagnosis.objects.delivery import APPLICATION
 from dashboard.diagnosis.objects.kinds import CRON_JOB, JOB, WATCHED_KINDS
 from dashboard.diagnosis.objects.snapshot import SECRET
 from dashboard.models import Action, AuditEntry, Cluster
-from dashboard.web.gaps import blind_spots
+from dashboard.web.views.cluster import unread_kinds
 from tests.support.sealboard.principals import browser_client
 from tests.support.sealboard.stored import make_stale, store_recordings
 from tests.web.reading import Page
@@ -37,7 +37,7 @@ def test_an_unread_kind_is_named_with_the_checks_that_it_costs(admin):
 
 
 def test_kinds_that_cost_the_same_share_a_line_and_unserved_ones_cost_nothing():
-    spots = blind_spots(
+    spots = unread_kinds(
         [
             *(KindGap(kind=kind, gap=DENIED) for kind in (JOB, CRON_JOB)),
             *(KindGap(kind=SECRET, namespace=namespace, gap=DENIED) for namespace in ("a", "b")),
@@ -52,7 +52,7 @@ def test_kinds_that_cost_the_same_share_a_line_and_unserved_ones_cost_nothing():
 
 def test_every_kind_that_is_read_has_a_cost_of_its_own():
     def cost(kind):
-        return blind_spots([KindGap(kind=kind, gap=DENIED)])[0].cost
+        return unread_kinds([KindGap(kind=kind, gap=DENIED)])[0].cost
 
     assert [
         each.kind for each in WATCHED_KINDS if not each.operator and cost(each.kind) == cost("User.rabbitmq.com")
