@@ -7,8 +7,8 @@ from django.db.models import Count, Exists, OuterRef
 
 from dashboard.access.principal import Principal
 from dashboard.models import StoredFinding
-from dashboard.queries.filters import Filters
-from dashboard.queries.states import SEGMENTS, STATE_FILTERS, count_by_cluster
+from dashboard.queries.filters import Filters, split_commas
+from dashboard.queries.states import SEGMENTS, STATE_FILTERS, state_groups
 from dashboard.queries.visibility import Rows, Visibility
 
 
@@ -36,21 +36,26 @@ def facets(principal: Principal, filters: Filters) -> Facets:
 def _count(visible: Visibility, filters: Filters) -> Facets:
     conditions = filters.conditions(visible)
 
-    def rows_without(own_filter: str) -> Rows:
+    def rows_without(*own_filters: str) -> Rows:
         """A filter's choices are counted under the other filters only, so that choosing one does not hide the rest."""
-        return visible.rows().filter(*(condition for name, condition in conditions.items() if name != own_filter))
+        return visible.rows().filter(*(condition for name, condition in conditions.items() if name not in own_filters))
 
-    by_cluster = dict(rows_without("cluster").values_list("cluster").annotate(count=Count("*")))
+    chosen_clusters = filters.clusters(visible) if filters.cluster else visible.clusters
+    chosen_states = split_commas(filters.state)
+    by_cluster, by_state = Counter[int](), Counter[str]()
+    for cluster, states, count in state_groups(visible, rows_without("cluster", "state")):
+        if not filters.state or chosen_states.intersection(states):
+            by_cluster[cluster] += count
+        if cluster in chosen_clusters:
+            by_state.update(dict.fromkeys(states, count))
     by_namespace = dict(rows_without("namespace").values_list("namespace").annotate(count=Count("*")))
-    by_state = sum(count_by_cluster(visible, rows_without("state")).values(), Counter[str]())
     findings = StoredFinding.objects.filter(Exists(rows_without("finding").filter(pk=OuterRef("sealed_secret"))))
     by_finding = findings.values_list("code").annotate(count=Count("*")).order_by("-count", "code")
-    chosen = filters.clusters(visible) if filters.cluster else visible.clusters
     return Facets(
-        cluster=[Facet(cluster.slug, by_cluster.get(pk, 0)) for pk, cluster in visible.clusters.items()],
+        cluster=[Facet(cluster.slug, by_cluster[pk]) for pk, cluster in visible.clusters.items()],
         namespace=[Facet(*each) for each in sorted(by_namespace.items())],
         state=[Facet(state, by_state[state]) for state in STATE_FILTERS],
         finding=[Facet(*each) for each in by_finding],
         total_of_states=sum(by_state[segment] for segment in SEGMENTS),
-        matching=sum(by_cluster.get(pk, 0) for pk in chosen),
+        matching=sum(by_cluster[pk] for pk in chosen_clusters),
     )

@@ -1,7 +1,7 @@
 """The values of the `state` filter, and the counts by state. Each count is the length of the list behind it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from django.db.models import Count, Q
@@ -133,8 +133,13 @@ class Counts:
 def count_by_cluster(visible: Visibility, rows: Rows) -> defaultdict[int, Counter[str]]:
     """For each cluster, how many rows each value of the `state` filter matches."""
     found: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for cluster, values, count in state_groups(visible, rows):
+        found[cluster].update(dict.fromkeys(values, count))
+    return found
+
+
+def state_groups(visible: Visibility, rows: Rows) -> Iterator[tuple[int, list[str], int]]:
+    """Yields each group's cluster, the values of the `state` filter that list its rows, and its size."""
     groups = rows.values_list("cluster", "state", "urgency", "secret_checked").annotate(count=Count("*"))
     for cluster, state, row_urgency, secret_checked, count in groups:
-        for value in _filters_matching(cluster in visible.stale, state, row_urgency, secret_checked):
-            found[cluster][value] += count
-    return found
+        yield cluster, _filters_matching(cluster in visible.stale, state, row_urgency, secret_checked), count

@@ -93,7 +93,14 @@ def test_every_order_is_total_and_can_be_reversed():
 
 
 @pytest.mark.parametrize(
-    "filters", [{}, {"state": "failed"}, {"cluster": "staging", "q": "team"}, {"cluster": "prod", "state": "synced"}]
+    "filters",
+    [
+        {},
+        {"state": "failed"},
+        {"state": "attention,stale,typo"},
+        {"cluster": "staging", "q": "team"},
+        {"cluster": "prod", "state": "synced"},
+    ],
 )
 def test_each_facets_count_is_what_choosing_it_would_list(prod, filters):
     make_stale(Cluster.objects.get(slug="staging"))

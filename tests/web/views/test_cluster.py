@@ -52,7 +52,7 @@ def test_kinds_that_cost_the_same_share_a_line_and_unserved_ones_cost_nothing():
 
 def test_every_kind_that_is_read_has_a_cost_of_its_own():
     def cost(kind):
-        return unread_kinds([KindGap(kind=kind, gap=DENIED)])[0].cost
+        return unread_kinds([KindGap(kind=kind, gap=DENIED)])[0].needed_for
 
     assert [
         each.kind for each in WATCHED_KINDS if not each.operator and cost(each.kind) == cost("User.rabbitmq.com")
