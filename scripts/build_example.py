@@ -17,10 +17,11 @@ from msgspec.structs import replace
 
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.controllers import Certificate
+from dashboard.diagnosis.cluster.coverage import CoverageEntry
 from dashboard.diagnosis.objects.kinds import watched_kinds
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.files.documents import Found, kind_of
-from dashboard.files.dumps.contents import ControllerNotes, CoverageEntry
+from dashboard.files.dumps.contents import ControllerNotes
 from dashboard.files.dumps.kubectl import Export
 from dashboard.files.dumps.native import encode_dump
 from dashboard.kube.sources import EXAMPLE_FLEET

@@ -67,17 +67,13 @@ def _matches(name: NamespacedName, key: NamespacedName) -> bool:
 
 def _diagnosed(clusters: Sequence[SurveyedCluster], names: Sequence[NamespacedName]) -> Sequence[ItemReport]:
     diagnose_all(clusters, lambda key: not names or any(_matches(name, key) for name in names))
-    return [
-        _explained(cluster, verdict)
-        if names
-        else item_report(cluster.cache.info, verdict, seen_at=cluster.cache.info.taken_at)
-        for cluster in clusters
-        for verdict in cluster.verdicts.values()
-    ]
+    return [_item(cluster, verdict, bool(names)) for cluster in clusters for verdict in cluster.verdicts.values()]
 
 
-def _explained(cluster: SurveyedCluster, verdict: Verdict) -> ExplainedItem:
+def _item(cluster: SurveyedCluster, verdict: Verdict, in_full: bool) -> ItemReport:
     info = cluster.cache.info
+    if not in_full:
+        return item_report(info, verdict, seen_at=info.taken_at)
     report = detail_report(info, verdict, seen_at=info.taken_at)
     shared = {field.name: getattr(report, field.name) for field in fields(report)}
     return ExplainedItem(**shared, graph=graph_report(info, verdict))

@@ -19,6 +19,14 @@ class Gap(Frozen, kw_only=True):
     detail: str = ""
 
 
+class CoverageEntry(Frozen, kw_only=True):
+    """The kind was listed completely in this namespace (None for all), unless there is a gap."""
+
+    kind: str
+    namespace: str | None = None
+    gap: Gap | None = None
+
+
 class KindGap(Frozen, kw_only=True):
     kind: str
     namespace: str | None = None
@@ -67,13 +75,13 @@ class Coverage:
             self._first_gaps[kinds, namespace] = min(gaps, key=lambda g: g.gap == self._unmentioned, default=None)
         return self._first_gaps[kinds, namespace]
 
-    def marks(self) -> Iterator[tuple[str, str | None, Gap | None]]:
-        """Yields each recorded kind, namespace and gap. The gap is None for a complete list."""
+    def entries(self) -> Iterator[CoverageEntry]:
         for kind, marks in sorted(self._marks.items()):
-            yield from ((kind, namespace, marks[namespace]) for namespace in sorted(marks, key=lambda n: n or ""))
+            for namespace in sorted(marks, key=lambda each: each or ""):
+                yield CoverageEntry(kind=kind, namespace=namespace, gap=marks[namespace])
 
     def gaps(self) -> Iterator[KindGap]:
-        return (KindGap(kind=kind, namespace=namespace, gap=gap) for kind, namespace, gap in self.marks() if gap)
+        return (KindGap(kind=each.kind, namespace=each.namespace, gap=each.gap) for each in self.entries() if each.gap)
 
 
 class SecretFilter:

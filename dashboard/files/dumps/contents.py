@@ -7,21 +7,13 @@ from msgspec import field
 from dashboard.config.schema import Config, ControllerConfig
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Certificate
-from dashboard.diagnosis.cluster.coverage import ClusterInfo, Gap
+from dashboard.diagnosis.cluster.coverage import ClusterInfo, CoverageEntry, Gap
 from dashboard.diagnosis.objects.bindings import Probe
 from dashboard.diagnosis.objects.kinds import SERVICE
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, Frozen, NamespacedName, SecretSnapshot, Snapshot
 from dashboard.diagnosis.objects.workloads import PodSnapshot, Workload
 
 _NOT_IN_DUMP = Gap(reason="not-in-dump")
-
-
-class CoverageEntry(Frozen, kw_only=True):
-    """The kind was listed completely in this namespace (None for all), unless there is a gap."""
-
-    kind: str
-    namespace: str | None = None
-    gap: Gap | None = None
 
 
 class ControllerNotes(Frozen, kw_only=True):
@@ -69,9 +61,7 @@ def contents_of(cache: ClusterCache) -> Contents:
         status_only=info.status_only,
         secrets_field_selector=info.secrets_field_selector,
         namespaces=info.namespaces,
-        coverage=tuple(
-            CoverageEntry(kind=kind, namespace=place, gap=gap) for kind, place, gap in cache.coverage.marks()
-        ),
+        coverage=tuple(cache.coverage.entries()),
         controllers=tuple(
             ControllerNotes(
                 key=controller.key,
@@ -102,11 +92,8 @@ def contents_of(cache: ClusterCache) -> Contents:
 
 def _is_unrelated_secret(cache: ClusterCache, each: Snapshot) -> bool:
     """Whether a Secret was listed only because its namespace was searched for sealing keys, and is not one."""
-    if (
-        not isinstance(each, SecretSnapshot)
-        or each.sealing_key
-        or each.namespace in (cache.info.namespaces or [each.namespace])
-    ):
+    was_asked_for = not cache.info.namespaces or each.namespace in cache.info.namespaces
+    if was_asked_for or not isinstance(each, SecretSnapshot) or each.sealing_key:
         return False
     return not any(controller.loads_unlabelled(each.key) for controller in cache.controllers())
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from dashboard.config import Config
+from dashboard.diagnosis.cluster.coverage import CoverageEntry
 from dashboard.diagnosis.objects.kinds import NAMESPACE, watched_kinds
 from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
@@ -19,7 +20,7 @@ from dashboard.diagnosis.objects.snapshot import (
 from dashboard.diagnosis.objects.workloads import PodSnapshot
 from dashboard.errors import UsageError
 from dashboard.files.documents import Found
-from dashboard.files.dumps.contents import Contents, CoverageEntry
+from dashboard.files.dumps.contents import Contents
 from dashboard.kube.redact import Redactor
 
 _KUBE_SYSTEM = NamespacedName("", "kube-system")
