@@ -13,7 +13,7 @@ from dashboard.queries.filters import cause_key
 from dashboard.queries.objects import item
 from dashboard.queries.visibility import Visibility
 
-_WITHOUT_FINDING = {State.PENDING: "waiting for the controller", State.UNKNOWN: "the evidence cannot tell"}
+_WITHOUT_FINDING = {State.PENDING: "waiting for the controller", State.UNKNOWN: "there is not enough evidence to tell"}
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def _after_href(cell: FleetCell) -> str:
         shown.tone,
         f"{cell.cluster}: {shown.label}{reason}{keys}",
         _icon_and_label(shown),
-        format_html('<span class="other-keys"><span class="unseen">{}</span></span>', keys) if keys else "",
+        format_html('<span class="other-keys"><span class="visually-hidden">{}</span></span>', keys) if keys else "",
     )
 
 

@@ -147,7 +147,7 @@ def bar(segments: Iterable[tuple[str, int]]) -> SafeString:
 @register.simple_tag
 def legend(counts: Counts, cluster: str = "") -> SafeString:
     items = "\n".join(
-        f'<li class="{LOOKS[name].tone}" data-key="{name}">'
+        f'<li class="{LOOKS[name].tone}" id="legend-{escape(cluster)}-{name}">'
         f'<a class="plain" href="{escape(links.list_url(cluster=cluster, state=name))}">'
         f"{icon(LOOKS[name].icon)}{count:,} {SEGMENTS[name]}</a></li>"
         for name, count in counts.segments
@@ -165,7 +165,7 @@ def options(select: Select) -> SafeString:
 
 def _option(escaped: str, count: int | None, chosen: bool) -> str:
     label = escaped if count is None else f"{escaped} ({count:,})"
-    return f'<option data-key="{escaped}" value="{escaped}"{" selected" if chosen else ""}>{label}</option>'
+    return f'<option value="{escaped}"{" selected" if chosen else ""}>{label}</option>'
 
 
 @register.inclusion_tag("web/parts/filter_chip.html", takes_context=True)

@@ -8,7 +8,7 @@ async function copy(button) {
     await navigator.clipboard.writeText(source.textContent);
     label.textContent = "Copied";
   } catch {
-    // Plain HTTP away from localhost has no clipboard API.
+    // Browsers offer the clipboard API only over HTTPS and on localhost.
     getSelection().selectAllChildren(source);
     label.textContent = document.execCommand("copy") ? "Copied" : "Selected";
   }

@@ -1,24 +1,26 @@
-// Keeps #page current, and says so plainly whenever it cannot vouch for what is shown.
-import { holdingStill, morphChildren } from "./morph.js";
+// Polls the server to keep #page current. When the server stops confirming the page, it shows a notice and sets
+// data-connection on <html>, which makes the style sheets remove all green.
+import { keepingInView, redraw } from "./redraw.js";
 
 const VERSION = "Sealboard-Version";
 const LABELS = { live: "Connected", paused: "Paused", lost: "Offline", expired: "Signed out", gone: "Gone" };
 const REFUSALS = { 401: "expired", 403: "gone", 404: "gone" };
-const ANSWER_TIME = 4000;
+const ANSWER_TIME = 4000; // all times are in milliseconds
 const HIDDEN_INTERVAL = 20_000;
-const HIDDEN_PATIENCE = 90_000; // browsers wake a background tab only once a minute
+const HIDDEN_MAX_AGE = 90_000; // browsers wake a background tab only once a minute
 
 const root = document.documentElement;
 const page = document.getElementById("page");
 const interval = Number(page.dataset.interval) * 1000;
-const patience = interval + ANSWER_TIME;
+const maxAge = interval + ANSWER_TIME;
 
 let version = page.dataset.version;
-// Wall-clock times, because timers stand still while a laptop sleeps. An answer is only as new as its question.
-let vouchedAt = performance.timeOrigin;
-let askedAt = vouchedAt;
+// These are wall-clock times, because timers stop while a laptop sleeps. A response confirms the page as of the time
+// at which its request was sent.
+let confirmedAt = performance.timeOrigin;
+let askedAt = confirmedAt;
 let asking = false;
-let again = false;
+let again = false; // a refresh was asked for while a request was still open
 let failures = 0;
 let timer;
 
@@ -35,26 +37,26 @@ export function refresh() {
   htmx.ajax("GET", address(), { source: page, swap: "morph", headers: { [VERSION]: version } }).catch(() => {});
 }
 
-function show(link) {
-  if (root.dataset.link === link) return;
-  root.dataset.link = link;
-  document.getElementById("link-state").textContent = LABELS[link];
-  const notice = document.getElementById(`link-${link}`)?.content.cloneNode(true);
-  notice?.querySelector("time")?.append(`${new Date(vouchedAt).toISOString().slice(0, 19).replace("T", " ")} UTC`);
-  document.getElementById("link-alert").replaceChildren(notice ?? "");
-  document.title = document.title.replace(/^(\[.+?\] )?/, link === "live" ? "" : `[${LABELS[link]}] `);
+function show(state) {
+  if (root.dataset.connection === state) return;
+  root.dataset.connection = state;
+  document.getElementById("connection-state").textContent = LABELS[state];
+  const notice = document.getElementById(`connection-${state}`)?.content.cloneNode(true);
+  notice?.querySelector("time")?.append(`${new Date(confirmedAt).toISOString().slice(0, 19).replace("T", " ")} UTC`);
+  document.getElementById("connection-alert").replaceChildren(notice ?? "");
+  document.title = document.title.replace(/^(\[.+?\] )?/, state === "live" ? "" : `[${LABELS[state]}] `);
 }
 
-const overdue = () => Date.now() - vouchedAt > (document.hidden ? HIDDEN_PATIENCE : patience);
+const overdue = () => Date.now() - confirmedAt > (document.hidden ? HIDDEN_MAX_AGE : maxAge);
 
-// An old page is only "paused" until a question has gone unanswered: it may have just woken, or loaded slowly.
-function watch() {
-  if (!overdue() || !["live", "paused"].includes(root.dataset.link)) return;
+// An overdue page may have just woken or loaded slowly, so it is "paused" until a request has gone unanswered.
+function checkAge() {
+  if (!overdue() || !["live", "paused"].includes(root.dataset.connection)) return;
   show(asking && Date.now() - askedAt > ANSWER_TIME ? "lost" : "paused");
 }
 
 function resume() {
-  watch();
+  checkAge();
   refresh();
 }
 
@@ -65,10 +67,10 @@ const isWanted = ({ xhr, pathInfo }) => isOurs(xhr) && pathInfo.requestPath === 
 htmx.defineExtension("morph", {
   handleSwap(style, target, fragment) {
     if (style !== "morph") return false;
-    if (drawn === address()) holdingStill(target, () => morphChildren(target, fragment));
+    if (drawn === address()) keepingInView(target, () => redraw(target, fragment));
     else {
-      morphChildren(target, fragment);
-      // These are other rows, so a table that scrolls by itself starts again from its first.
+      redraw(target, fragment);
+      // The filters or the page number changed, so a table with its own scroll bar goes back to the top.
       for (const region of target.querySelectorAll("#results .scrolls")) region.scrollTop = 0;
     }
     drawn = address();
@@ -85,10 +87,10 @@ page.addEventListener("htmx:afterRequest", ({ detail }) => {
   failures = isOurs(detail.xhr) ? 0 : failures + 1;
   if (isWanted(detail)) {
     version = detail.xhr.getResponseHeader(VERSION);
-    vouchedAt = askedAt;
+    confirmedAt = askedAt;
     show(overdue() ? "lost" : "live");
   } else if (failures > (detail.xhr.status ? 0 : 1)) {
-    // One request without any answer is forgiven: following a link cuts one off too.
+    // A single request without a response is ignored, because following a link also aborts one.
     show(REFUSALS[detail.xhr.status] ?? "lost");
   }
   const pause = document.hidden ? HIDDEN_INTERVAL : Math.max(askedAt + interval - Date.now(), interval / 2);
@@ -103,5 +105,5 @@ addEventListener("online", refresh);
 document.addEventListener("visibilitychange", () => document.hidden || resume());
 
 show(overdue() ? "paused" : "live");
-setInterval(watch, 250);
+setInterval(checkAge, 250);
 timer = setTimeout(refresh, overdue() ? 0 : interval);

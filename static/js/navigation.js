@@ -33,7 +33,7 @@ function fillInFromAddress() {
 document.addEventListener("input", ({ target }) => {
   if (!target.form?.matches("[data-filters]")) return;
   clearTimeout(typing);
-  // One search is one step back, however many letters it took.
+  // A search adds one entry to the browser's history, not one for each letter.
   const isSearch = target.type === "search";
   const send = () => {
     submit(target.form, { replace: isSearch && searchIsInHistory });

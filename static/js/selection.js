@@ -1,4 +1,4 @@
-// Rows chosen for a bulk action. The choice is kept here, so that it outlasts a row that moves off the page.
+// Rows chosen for a bulk action. The choice is kept here, so that a row stays chosen if it moves off the page.
 const chosen = new Set();
 let everything = false;
 let lastTicked;
@@ -16,7 +16,7 @@ function currentFilters() {
 function draw() {
   const form = document.getElementById("bulk");
   if (!form) return;
-  // "Everything that matches" was said of one filter, and must not pass to the next.
+  // "Select all matching" applies only to the filters under which it was clicked.
   if (filters !== currentFilters()) everything = false;
   filters = currentFilters();
 
@@ -31,10 +31,10 @@ function draw() {
   form.elements.everything.value = everything ? "1" : "";
   form.querySelector("[data-select-everything]").hidden = everything || (!elsewhere && chosen.size >= Number(form.dataset.matching));
   const output = form.querySelector("output");
-  const words = everything
+  const label = everything
     ? `All ${Number(form.dataset.matching).toLocaleString("en")} matching selected`
     : `${chosen.size} selected${elsewhere > 0 ? `, ${elsewhere} not on this page` : ""}`;
-  if (output.value !== words) output.value = words;
+  if (output.value !== label) output.value = label;
 }
 
 function tick(some, on) {

@@ -1,4 +1,4 @@
-// Runs before the first paint, so that a chosen theme never flashes the other one.
+// Runs before the first paint, so that the page does not flash in the wrong theme.
 {
   const root = document.documentElement;
   const KEY = "sealboard-theme";
@@ -6,7 +6,7 @@
     try {
       use(localStorage);
     } catch {
-      // The browser blocks storage: the choice lasts for this page.
+      // The browser blocks storage, so the choice lasts for this page only.
     }
   };
 
@@ -16,7 +16,7 @@
     if (!event.target.closest("[data-switch-theme]")) return;
     const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
     const next = (root.dataset.theme || system) === "dark" ? "light" : "dark";
-    // Switching back to the system's theme follows the system again.
+    // Switching to the system's theme clears the choice, so that the page follows the system again.
     root.dataset.theme = next === system ? "" : next;
     withStorage((storage) => storage.setItem(KEY, root.dataset.theme));
   });

@@ -1,4 +1,4 @@
-"""Whatever keeps a page from hearing the server is shown, and takes the green away."""
+"""A page that cannot reach the server says so, and shows nothing green."""
 
 import pytest
 from playwright.sync_api import expect
@@ -20,7 +20,7 @@ def page(page):
 
 
 def expect_connected(page):
-    expect(page.locator("#link-state")).to_have_text("Connected")
+    expect(page.locator("#connection-state")).to_have_text("Connected")
     expect(page.get_by_role("alert")).to_be_empty()
     assert green_things(page) > 0
 
@@ -67,7 +67,7 @@ def test_a_laptop_wakes_to_a_page_that_is_not_green_until_the_server_answers(pag
 def test_a_page_is_put_away_drained_in_case_the_browser_brings_it_back(page):
     put_away = """() => {
         dispatchEvent(new PageTransitionEvent("pagehide", { persisted: true }));
-        return document.documentElement.dataset.link;
+        return document.documentElement.dataset.connection;
     }"""
     assert page.evaluate(put_away) == "paused"
     page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
@@ -99,8 +99,8 @@ def test_a_page_that_was_slow_to_load_raises_no_false_alarm(page):
     page.add_init_script(
         """Object.defineProperty(performance, "timeOrigin", { value: Date.now() - 60_000 });
         window.shown = [];
-        new MutationObserver(() => shown.push(document.documentElement.dataset.link))
-            .observe(document, { subtree: true, attributeFilter: ["data-link"] });"""
+        new MutationObserver(() => shown.push(document.documentElement.dataset.connection))
+            .observe(document, { subtree: true, attributeFilter: ["data-connection"] });"""
     )
     page.reload()
     expect_connected(page)

@@ -1,4 +1,4 @@
-"""An open page follows the cluster, and takes nothing away from whoever is using it."""
+"""An open page follows the cluster, and does not disturb whoever is using it."""
 
 import pytest
 from playwright.sync_api import expect
@@ -60,14 +60,20 @@ def test_a_refresh_keeps_what_is_open_and_what_is_in_view(page, cluster, namespa
 def test_an_unchanged_page_is_not_sent_again(page):
     page.goto("/clusters/prod")
     with page.expect_response(lambda response: response.status == 204):
-        expect(page.locator("#link-state")).to_have_text("Connected")
+        expect(page.locator("#connection-state")).to_have_text("Connected")
 
 
+@pytest.fixture(params=["", "delete Element.prototype.moveBefore"], ids=["with moveBefore", "as in Safari"])
+def _either_way_of_moving(page, request):
+    page.add_init_script(request.param)
+
+
+@pytest.mark.usefixtures("_either_way_of_moving")
 def test_any_reordering_ends_in_the_order_asked_for_and_keeps_the_focus(page):
     page.goto("/silences/new")
     wrong = page.evaluate(
         """async () => {
-            const { morphChildren } = await import("/static/js/morph.js");
+            const { redraw } = await import("/static/js/redraw.js");
             const orders = (ids) =>
                 [[], ...ids.flatMap((id) => orders(ids.filter((x) => x !== id)).map((rest) => [id, ...rest]))];
             const fill = (parent, ids) =>
@@ -76,7 +82,7 @@ def test_any_reordering_ends_in_the_order_asked_for_and_keeps_the_focus(page):
             return orders([..."abcde"]).flatMap((order) => [..."abd"].filter((focused) => {
                 fill(stage, [..."abcd"]).querySelector(`#${focused}`).focus();
                 const wanted = fill(document.createElement("div"), order), html = wanted.innerHTML;
-                morphChildren(stage, wanted);
+                redraw(stage, wanted.childNodes);
                 return stage.innerHTML !== html || (order.includes(focused) && document.activeElement.id !== focused);
             }).map((focused) => `${order} with ${focused} focused`));
         }"""
@@ -84,18 +90,51 @@ def test_any_reordering_ends_in_the_order_asked_for_and_keeps_the_focus(page):
     assert wrong == []
 
 
+@pytest.mark.usefixtures("_either_way_of_moving")
 def test_a_table_stays_scrolled_when_something_above_it_goes(page):
     page.set_viewport_size({"width": 1200, "height": 500})
     page.goto("/fleet")
     scrolled = page.evaluate(
         """async () => {
-            const { morphChildren } = await import("/static/js/morph.js");
+            const { redraw } = await import("/static/js/redraw.js");
             const page = document.getElementById("page"), wanted = page.cloneNode(true);
             wanted.querySelector("#dump-caveat").remove();
             wanted.normalize();
             page.querySelector(".scrolls").scrollTop = 100;
-            morphChildren(page, wanted);
+            redraw(page, wanted.childNodes);
             return page.querySelector(".scrolls").scrollTop;
         }"""
     )
     assert scrolled == 100
+
+
+def test_a_refresh_keeps_typed_text_and_text_selected_in_a_row_that_moves(page):
+    page.goto("/sealedsecrets?cluster=prod")
+    kept = page.evaluate(
+        """async () => {
+            const { redraw } = await import("/static/js/redraw.js");
+            const page = document.getElementById("page"), wanted = page.cloneNode(true);
+            wanted.querySelector("tbody").append(wanted.querySelector("tbody tr"));
+            const search = document.getElementById("search"), name = page.querySelector("tbody .name a");
+            search.value = "not sent yet";
+            getSelection().selectAllChildren(name);
+            redraw(page, wanted.childNodes);
+            return [search.value, String(getSelection()) === name.textContent, !name.closest("tr").nextElementSibling];
+        }"""
+    )
+    assert kept == ["not sent yet", True, True]
+
+
+def test_a_tick_for_one_identity_does_not_pass_to_the_next(page):
+    page.goto("/silences/new")
+    ticked = page.evaluate(
+        """async () => {
+            const { redraw } = await import("/static/js/redraw.js");
+            const form = (id) => `<form id="accept-${id}"><input type="checkbox"></form>`;
+            const stage = document.body.appendChild(document.createElement("div"));
+            stage.innerHTML = form("a");
+            stage.querySelector("input").click();
+            return ["a", "b"].map((id) => (redraw(stage, form(id)), stage.querySelector("input").checked));
+        }"""
+    )
+    assert ticked == [True, False]

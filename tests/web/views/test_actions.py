@@ -43,7 +43,7 @@ def test_an_action_that_is_off_shows_the_commands_and_how_to_switch_it_on(admin)
 def test_a_viewer_reads_the_plan_but_cannot_ask_for_it(actions_on):
     store_two_clusters()
     viewer = browser_client("viewer")
-    assert "takes the operator role" in Page(viewer.get(RESYNC)).text("not-permitted")
+    assert "needs the operator role" in Page(viewer.get(RESYNC)).text("not-permitted")
     assert viewer.post(RESYNC).status_code == 403
     assert AuditEntry.objects.get().outcome == "forbidden"
 
