@@ -6,13 +6,16 @@ COMMAND_LINE_TESTS := tests/cli tests/config tests/files tests/kube/client tests
 # The tests start hundreds of Python processes, and each takes four times as long to start without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-newest lint lab bench lock
+.PHONY: run test test-quick test-newest lint lab bench lock
 
 run: .venv/.run  ## Serve kubectl's current context, or the example fleet when there is none
 	@$(BIN)/sealboard serve --example-if-unconfigured $(ARGS)
 
 test: .venv/.dev  ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
+
+test-quick: .venv/.dev  ## Run the tests that need no server or database
+	$(BIN)/pytest --quiet --numprocesses auto -m "not live" tests/diagnosis tests/kube/redact tests/files tests/config tests/test_docs.py $(ARGS)
 
 test-newest: .venv/newest/.dev  ## Run the command line's tests on the newest Python
 	.venv/newest/bin/pytest $(COMMAND_LINE_TESTS) $(ARGS)

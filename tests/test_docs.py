@@ -5,7 +5,7 @@ import pytest
 from dashboard.config.schema import ClusterConfig, Config, ControllerConfig, Intervals
 from tests.support.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_every_setting_is_documented():
@@ -28,3 +28,11 @@ def test_links_lead_to_files_and_headings_that_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)$", target.read_text(), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md", "docs/testing.md"])
+def test_the_files_that_the_guides_name_exist(page):
+    paths = re.findall(r"`(\w[\w/.-]*(?:/|\.py|\.js|\.html|\.tpl|\.yaml|\.md))`", (ROOT / page).read_text())
+    missing = {path for path in paths if not any((base / path).exists() for base in (ROOT, ROOT / "dashboard"))}
+    assert paths
+    assert missing == set()

@@ -36,10 +36,7 @@ For a pending object, the first finding says what it waits for.
 |---|---|
 {clusters}
 
-## Adding one
-
-Write a class in `dashboard/diagnosis/findings/`, list it in that package's `__init__.py`, and add a test. Its docstring
-becomes its row here when you generate this page again.
+To add one, see [Contributing](../CONTRIBUTING.md#add-a-finding).
 """
 
 

@@ -24,7 +24,7 @@ def claimed(action):
 
 
 def test_the_diagram_in_the_manual_is_the_table():
-    drawn = re.findall(r"^ +(\w+) --> (\w+)", (ROOT / "docs/actions.md").read_text(), re.MULTILINE)
+    drawn = re.findall(r"^ +(\w+) --> (\w+)", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
     assert set(drawn) == {(state, following) for state, step in STATES.items() for following in step.leads_to}
 
 
