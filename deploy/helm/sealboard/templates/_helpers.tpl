@@ -48,7 +48,7 @@ Every Secret, the sealing keys too. It can make every check.
 The Secrets in {{ join ", " .Values.cluster.secretNamespaces | default "cluster.secretNamespaces" }}. It cannot see a missing or edited Secret elsewhere, where objects are "unknown", nor a deleted sealing key.
 {{- end }}
 {{- define "sealboard.access.none" -}}
-No Secret. It cannot see a missing or edited Secret, nor a deleted sealing key: "synced" is only the controller's word.
+No Secret. It cannot see a missing or edited Secret, nor a deleted sealing key: "synced" rests only on the controller's status.
 {{- end }}
 
 {{/* The settings file. What decides permissions comes from the same values as the roles do. */}}
