@@ -1,5 +1,6 @@
 """Keeps one live cluster's rows current, for as long as its connection and its lease last."""
 
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -24,11 +25,14 @@ from dashboard.polling.live.freshness import FreshnessTracker
 from dashboard.polling.live.heartbeat import ContextMovedError, Heartbeat, HeartbeatResult
 from dashboard.polling.live.lookups import Certificates, Owners, Prober
 from dashboard.polling.live.refreshes import EVERYTHING, Refreshes
-from dashboard.polling.storage.recorder import Recorder
+from dashboard.polling.storage.recorder import ROWS_PER_COMMIT, Recorder
 from dashboard.polling.storage.timeline import Outages
 from dashboard.system.threads import STOPPING, DaemonPool, Every
 
 MAX_HANDLING_SECONDS = 0.25  # so that a flood of changes cannot keep them from being stored
+# Held while a poller stores more objects than fit in one transaction. When many clusters start at once, their
+# transactions would otherwise queue ahead of every lease renewal, until clusters that are already read turn stale.
+_large_pass = threading.Lock()
 
 
 class LivePoll:
@@ -81,7 +85,7 @@ class LivePoll:
 
     def _step(self) -> None:
         self._run_handlers(self._intervals.refresh)
-        if self._freshness.can_diagnose and self._recorder.has_touched:
+        if self._freshness.can_diagnose and self._recorder.touched_count:
             time.sleep(self._intervals.settle)  # an apply, its Secret and its status usually come together
             self._run_handlers(0)
         if self._start_over:
@@ -147,8 +151,14 @@ class LivePoll:
         recorder.touch_due(now)
         if not self._listed and self._awaits_owners():
             return
-        if recorder.has_touched:
+        is_large = recorder.touched_count > ROWS_PER_COMMIT
+        if is_large and not _large_pass.acquire(timeout=self._intervals.refresh):
+            return  # the next step tries again, after renewing the lease
+        try:
             recorder.record(now, confirm=self._read_directly, skew=self._reader.connection.skew)
+        finally:
+            if is_large:
+                _large_pass.release()
         self._refreshes.finish(self._unsaved_refreshes)
         self._unsaved_refreshes = []
         # A stale cluster must not turn fresh with what was known of its controller before the outage.
@@ -220,7 +230,7 @@ class LivePoll:
         if status != self._saved_status:
             changes |= status
         stale = self._is_stale(now)
-        all_stored = self._listed and not self._recorder.has_touched
+        all_stored = self._listed and not self._recorder.touched_count
         caught_up = not stale or (
             not self._recorder.unconfirmed_drift and tracker.has_caught_up(self._fresh_until, now)
         )

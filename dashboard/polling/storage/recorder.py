@@ -52,8 +52,8 @@ class Recorder:
         self._dangling_revision = cache.dangling_revision
 
     @property
-    def has_touched(self) -> bool:
-        return bool(self._touched)
+    def touched_count(self) -> int:
+        return len(self._touched)
 
     def touch(self, keys: Iterable[NamespacedName], *, cluster: bool = False) -> None:
         """Has these objects diagnosed by the next `record`, and the cluster itself by the next `record_cluster`."""
