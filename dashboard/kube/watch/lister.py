@@ -1,5 +1,6 @@
 """Lists and watches, redacting each object as it arrives. Nothing here keeps state, so any thread may call it."""
 
+import threading
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -18,6 +19,9 @@ PAGE_SIZE, LARGEST_PAGE = 500, 2500
 ANY_VERSION = "1"  # 0 would switch paging off
 _ACCEPT_LIST = {"whole": JSON, "metadata": METADATA_LIST, "table": TABLE}
 _ACCEPT_WATCH = {"whole": JSON, "metadata": METADATA_ONLY, "table": TABLE}
+# Python runs one thread at a time, and every other thread waits for all the busy ones after each system call.
+# So when many clusters are listed at once, only one page is redacted at a time. No I/O happens under this lock.
+_redacting = threading.Lock()
 Entries = list[dict[str, Any]]
 Snapshots = list[Snapshot]
 
@@ -115,7 +119,8 @@ class Lister:
         return page
 
     def _redact_all(self, resource: Resource, entries: Entries) -> Snapshots:
-        return [snapshot for entry in entries if (snapshot := self._redact(resource, entry))]
+        with _redacting:
+            return [snapshot for entry in entries if (snapshot := self._redact(resource, entry))]
 
     def _redact(self, resource: Resource, entry: dict[str, Any]) -> Snapshot | None:
         if resource.form != "table":
