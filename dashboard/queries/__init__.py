@@ -15,14 +15,7 @@ from dashboard.queries.causes import cause_groups
 from dashboard.queries.facets import Facet, facets
 from dashboard.queries.filters import SORTS, Filters
 from dashboard.queries.fleet import FleetCell, FleetPage, FleetRow, fleet, fleet_row
-from dashboard.queries.history import (
-    Entry,
-    audit_revision,
-    cluster_timeline,
-    recent_changes,
-    timeline,
-    timeline_length,
-)
+from dashboard.queries.history import Entry, audit_revision, cluster_timeline, recent_changes, timeline, timeline_length
 from dashboard.queries.objects import (
     count_sealed_secrets,
     deleted_sealed_secrets,

@@ -11,7 +11,7 @@ from django.db.models.lookups import LessThan
 
 from dashboard.access.patterns import any_of, matches
 from dashboard.access.principal import Principal
-from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
+from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity, State
 from dashboard.identity import fleet_id
@@ -60,18 +60,17 @@ def fleet(
 ) -> FleetPage:
     visible = Visibility(principal)
     filters, page = Filters(q=q, namespace=namespace), slice(offset, offset + limit)
-    ids, count = visible.cached(("fleet", filters, differing, page), partial(_order, visible, filters, differing, page))
-    rows = _rows(visible, ids)
-    items = [rows[each] for each in ids if each in rows]  # a manifest may have been deleted between the two queries
+    names, count = visible.cached(
+        ("fleet", filters, differing, page), lambda: _order(visible, filters, differing, page)
+    )
+    # A manifest has no copy left if it was deleted between the two queries.
+    items = [row for row in _rows(visible, names) if any(cell.state for cell in row.cells)]
     return FleetPage([cluster.slug for cluster in visible.clusters.values()], items, count)
 
 
 def fleet_row(principal: Principal, row: SealedSecret) -> FleetRow:
     """The manifest of one object, across all clusters."""
-    visible = Visibility(principal)
-    return _row(
-        visible, _Cells(visible), row.namespace, row.name, _copies(visible, [row.fleet_id])[row.namespace, row.name]
-    )
+    return _rows(Visibility(principal), [row.key])[0]
 
 
 class _VisibleNamespaces(NamedTuple):
@@ -96,21 +95,21 @@ def _visible_namespaces(visible: Visibility) -> dict[int, _VisibleNamespaces]:
     return found
 
 
-def _order(visible: Visibility, filters: Filters, differing: bool, page: slice) -> tuple[list[UUID], int]:
+def _order(visible: Visibility, filters: Filters, differing: bool, page: slice) -> tuple[list[NamespacedName], int]:
     """Returns the manifests on one page, and the number on all pages.
 
     Manifests whose copies differ in state or keys come first, then the most urgent, then those missing somewhere.
     """
     rows = filters.apply(visible).values_list("namespace", "name")
     differs = Q(LessThan(Min("urgency"), Max("urgency"))) | Q(LessThan(Min("keys_checksum"), Max("keys_checksum")))
-    missing = LessThan(Count("*"), len(visible.clusters))
+    missing = Q(LessThan(Count("*"), len(visible.clusters)))
     # The three criteria make one number, because PostgreSQL takes twice as long to sort by three.
     rank = Case(When(differs, then=1000), default=0) + 10 * Max("urgency") + Case(When(missing, then=1), default=0)
     manifests = rows.annotate(rank=rank)
     if differing:
         manifests = manifests.filter(differs | _absent_somewhere(visible))
-    ids = [fleet_id(namespace, name) for namespace, name, _ in manifests.order_by("-rank", "namespace", "name")[page]]
-    return ids, manifests.count() if differing else rows.distinct().count()
+    names = [NamespacedName(*each[:2]) for each in manifests.order_by("-rank", "namespace", "name")[page]]
+    return names, manifests.count() if differing else rows.distinct().count()
 
 
 def _absent_somewhere(visible: Visibility) -> Q:
@@ -129,8 +128,6 @@ def _absent_somewhere(visible: Visibility) -> Q:
 
 
 class _Copy(NamedTuple):
-    namespace: str
-    name: str
     state: str
     severity: str
     urgency: int
@@ -139,38 +136,26 @@ class _Copy(NamedTuple):
     cause: str
 
 
-def _copies(visible: Visibility, ids: list[UUID]) -> defaultdict[tuple[str, str], dict[int, _Copy]]:
-    """By namespace and name, then by cluster."""
-    found: defaultdict[tuple[str, str], dict[int, _Copy]] = defaultdict(dict)
-    for row in visible.rows().filter(fleet_id__in=ids).values_list("cluster", *_Copy._fields):
-        found[row[1:3]][row[0]] = _Copy._make(row[1:])
-    return found
+def _rows(visible: Visibility, names: list[NamespacedName]) -> list[FleetRow]:
+    copies: defaultdict[tuple[str, str], dict[int, _Copy]] = defaultdict(dict)
+    stored = visible.rows().filter(fleet_id__in=[fleet_id(*each) for each in names])
+    for namespace, name, cluster, *columns in stored.values_list("namespace", "name", "cluster", *_Copy._fields):
+        copies[namespace, name][cluster] = _Copy._make(columns)
+    # A page has thousands of cells and most are equal, so each distinct cell is built once.
+    present = cache(partial(_present, visible))
+    lacking = cache(partial(_lacking, visible, _visible_namespaces(visible)))
+    rows = []
+    for key in names:
+        own = copies[key]
+        key_names = Counter(copy.key_names for copy in own.values())
+        usual = max(((count, len(keys), keys) for keys, count in key_names.items()), default=(0, 0, ""))[-1]
+        cells = [present(pk, own[pk], usual) if pk in own else lacking(pk, key.namespace) for pk in visible.clusters]
+        rows.append(_row(visible, *key, own, cells))
+    return rows
 
 
-def _rows(visible: Visibility, ids: list[UUID]) -> dict[UUID, FleetRow]:
-    cells = _Cells(visible)
-    rows = (_row(visible, cells, *key, copies) for key, copies in _copies(visible, ids).items())
-    return {row.fleet_id: row for row in rows}
-
-
-class _Cells:
-    """Builds each distinct cell once. A page has thousands of cells, and most are equal."""
-
-    def __init__(self, visible: Visibility) -> None:
-        self.present = cache(partial(_present, visible))
-        self.lacking = cache(partial(_lacking, visible, _visible_namespaces(visible)))
-
-
-def _row(visible: Visibility, cell: _Cells, namespace: str, name: str, copies: dict[int, _Copy]) -> FleetRow:
-    key_names = Counter(copy.key_names for copy in copies.values())
-    usual = max(key_names, key=lambda names: (key_names[names], len(names), names), default="")
-    cells = [
-        cell.present(pk, copy.state, copy.severity, copy.secret_checked, copy.cause, copy.key_names, usual)
-        if (copy := copies.get(pk))
-        else cell.lacking(pk, namespace)
-        for pk in visible.clusters
-    ]
-    keys_differ = len(key_names) > 1
+def _row(visible: Visibility, namespace: str, name: str, copies: dict[int, _Copy], cells: list[FleetCell]) -> FleetRow:
+    keys_differ = len({copy.key_names for copy in copies.values()}) > 1
     states_differ = len({copy.urgency for copy in copies.values()}) > 1
     differs = keys_differ or states_differ or any(each.presence == "absent" for each in cells)
     tally = Counter(map(_cell_label, cells))
@@ -190,25 +175,16 @@ def _cell_label(cell: FleetCell) -> str:
     return "synced but unchecked" if cell.state is State.SYNCED and not cell.secret_checked else cell.state
 
 
-def _present(
-    visible: Visibility,
-    pk: int,
-    state: str,
-    severity: str,
-    secret_checked: bool,
-    cause: str,
-    key_names: str,
-    usual_names: str,
-) -> FleetCell:
-    keys, usual = _keys(key_names), _keys(usual_names)
-    code = cause.partition(":")[0]
+def _present(visible: Visibility, pk: int, copy: _Copy, usual_key_names: str) -> FleetCell:
+    keys, usual = _keys(copy.key_names), _keys(usual_key_names)
+    code = copy.cause.partition(":")[0]
     return FleetCell(
         cluster=visible.clusters[pk].slug,
         presence="present",
         stale=pk in visible.stale,
-        state=State(state),
-        severity=Severity(severity) if severity else None,
-        secret_checked=secret_checked,
+        state=State(copy.state),
+        severity=Severity(copy.severity) if copy.severity else None,
+        secret_checked=copy.secret_checked,
         missing_keys=tuple(sorted(usual - keys)),
         extra_keys=tuple(sorted(keys - usual)),
         finding=code,

@@ -15,7 +15,7 @@ def detail_of(answer, status):
 
 
 @pytest.mark.parametrize(
-    ("path", "status", "words"),
+    ("path", "status", "expected"),
     [
         ("nowhere", 404, "no such route"),
         ("clusters/prod", 404, "no such cluster"),
@@ -32,12 +32,12 @@ def detail_of(answer, status):
         ("clusters/prod/sealedsecrets/a/b/wait?timeout=nan", 422, "timeout:"),
     ],
 )
-def test_a_bad_address_gets_a_problem_that_names_the_cause(path, status, words):
-    assert words in detail_of(token_client().get(f"/api/v1/{path}"), status)
+def test_a_bad_address_gets_a_problem_that_names_the_cause(path, status, expected):
+    assert expected in detail_of(token_client().get(f"/api/v1/{path}"), status)
 
 
 @pytest.mark.parametrize(
-    ("body", "status", "words"),
+    ("body", "status", "expected"),
     [
         ("", 422, "body"),
         ("[]", 422, "valid dictionary"),
@@ -53,8 +53,8 @@ def test_a_bad_address_gets_a_problem_that_names_the_cause(path, status, words):
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_a_bad_body_gets_a_problem_that_names_the_cause(body, status, words):
-    assert words in detail_of(token_client().post("/api/v1/bulk-actions", body, "application/json"), status)
+def test_a_bad_body_gets_a_problem_that_names_the_cause(body, status, expected):
+    assert expected in detail_of(token_client().post("/api/v1/bulk-actions", body, "application/json"), status)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -19,7 +19,7 @@ on_each_screen = pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["deskt
 
 @pytest.fixture(scope="module")
 def large_fleet(browser, tmp_path_factory):
-    """More clusters than have room for words, and two full pages of manifests. One manifest fails, in one cluster."""
+    """More clusters than have room for labels, and two full pages of manifests. One manifest fails, in one cluster."""
     folder, args = tmp_path_factory.mktemp("fleet"), []
     for number in range(CLUSTERS):
         items = many("foreign-key", 1) if number == 1 else many("healthy", 1 if number else 100)

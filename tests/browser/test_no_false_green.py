@@ -25,15 +25,15 @@ def expect_connected(page):
     assert green_things(page) > 0
 
 
-def expect_drained(page, words):
-    expect(page.get_by_role("alert")).to_contain_text(words)
+def expect_alert_and_no_green(page, expected):
+    expect(page.get_by_role("alert")).to_contain_text(expected)
     assert green_things(page) == 0
     assert page.locator("tbody tr").count() > 0, "what was last known must stay readable"
 
 
 def test_a_lost_connection_shows_until_it_is_back(page, console_errors):
     page.context.set_offline(True)
-    expect_drained(page, "Connection lost")
+    expect_alert_and_no_green(page, "Connection lost")
     assert page.title().startswith("[Offline]")
 
     page.context.set_offline(False)
@@ -45,7 +45,7 @@ def test_a_lost_connection_shows_until_it_is_back(page, console_errors):
 def test_a_server_that_hangs_shows_without_any_request_failing(page, served):
     served.pause()
     try:
-        expect_drained(page, "Connection lost")
+        expect_alert_and_no_green(page, "Connection lost")
     finally:
         served.resume()
     expect_connected(page)
@@ -77,7 +77,7 @@ def test_a_page_is_put_away_drained_in_case_the_browser_brings_it_back(page):
 @pytest.mark.parametrize("status", [200, 502])
 def test_a_proxy_that_answers_in_the_servers_place_is_not_believed(page, console_errors, status):
     page.route("**/sealedsecrets?*", lambda route: route.fulfill(status=status, body="<h1>Hotel Wi-Fi</h1>"))
-    expect_drained(page, "Connection lost")
+    expect_alert_and_no_green(page, "Connection lost")
     expect(page.get_by_text("Hotel Wi-Fi")).to_have_count(0)
 
     page.unroute_all()
@@ -87,7 +87,7 @@ def test_a_proxy_that_answers_in_the_servers_place_is_not_believed(page, console
 
 def test_an_expired_session_shows_and_leads_back_to_the_same_view(page, console_errors):
     page.context.clear_cookies()
-    expect_drained(page, "Your session has ended")
+    expect_alert_and_no_green(page, "Your session has ended")
 
     page.get_by_role("link", name="Sign in again").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()

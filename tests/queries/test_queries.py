@@ -220,6 +220,13 @@ def test_the_filter_for_differences_agrees_with_the_cells(limit, namespace):
     )
 
 
+def test_without_a_fresh_cluster_only_states_and_keys_can_differ():
+    Cluster.objects.update(fresh_until=timezone.now())
+    assert [row.namespace for row in queries.fleet(ADMIN, differing=True).items] == [PROMOTED]
+    for nothing_visible in (principal(namespaces=["nowhere"]), principal(clusters=["nowhere"])):
+        assert queries.fleet(nothing_visible, differing=True).count == 0
+
+
 def test_a_cluster_between_two_granted_ones_stays_hidden():
     store_recordings("healthy", cluster="third")
     assert {cluster for cluster, _ in listed(principal(clusters=["prod", "third"]))} == {"prod", "third"}

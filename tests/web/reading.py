@@ -42,19 +42,19 @@ class Page:
     def text(self, id="page"):
         element = self.find(id)
         assert element is not None, f"the page has no #{id}"
-        return words(element)
+        return text_of(element)
 
     def having(self, css_class, within="page"):
         return [each for each in self.find(within).iter() if css_class in each.get("class", "").split()]
 
     def links(self, within="page"):
-        return {words(link): link.get("href") for link in self.find(within).iter("a")}
+        return {text_of(link): link.get("href") for link in self.find(within).iter("a")}
 
     def fields(self, form):
         return {field.get("name"): field.get("value") for field in self.find(form).iter("input") if field.get("name")}
 
 
-def words(element):
+def text_of(element):
     return " ".join("".join(element.itertext()).split())
 
 

@@ -12,7 +12,7 @@ from tests.actions.helpers import ask
 from tests.diagnosis import builders as b
 from tests.support.sealboard.principals import browser_client, token_client
 from tests.support.sealboard.stored import make_stale
-from tests.web.reading import Page, words
+from tests.web.reading import Page, text_of
 from tests.web.scenes import DB_PAGE, poll
 
 UNTRACKED = {"managed_fields": None}
@@ -55,17 +55,17 @@ def counted_links(page, address):
     for link in page.find("page").iter("a"):
         href = link.get("href") or address
         target = address.partition("?")[0] + href if href.startswith("?") else href
-        numbers = re.findall(r"\b\d+\b", words(link))
+        numbers = re.findall(r"\b\d+\b", text_of(link))
         if numbers and re.match(r"/sealedsecrets($|\?)", target):
-            yield words(link), int(numbers[0]), target
+            yield text_of(link), int(numbers[0]), target
     for cause in page.having("cause"):
-        if found := re.match(r"(\d+) objects", words(cause.find("p[@class='where']"))):
-            yield words(cause), int(found[1]), cause.find(".//a").get("href")
+        if found := re.match(r"(\d+) objects", text_of(cause.find("p[@class='where']"))):
+            yield text_of(cause), int(found[1]), cause.find(".//a").get("href")
     for select in page.find("page").iter("select"):
         for option in select:
-            if found := re.search(r"\((\d+)\)$", words(option)):
+            if found := re.search(r"\((\d+)\)$", text_of(option)):
                 separator = "&" if "?" in address else "?"
-                yield words(option), int(found[1]), f"{address}{separator}{select.get('name')}={option.get('value')}"
+                yield text_of(option), int(found[1]), f"{address}{separator}{select.get('name')}={option.get('value')}"
 
 
 def length_of_list(client, address):

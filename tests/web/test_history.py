@@ -12,7 +12,7 @@ from dashboard.diagnosis.objects.snapshot import SECRET
 from dashboard.models import SealedSecret
 from tests.diagnosis import builders as b
 from tests.support.sealboard.principals import token_client
-from tests.web.reading import Page, words
+from tests.web.reading import Page, text_of
 from tests.web.scenes import DB_PAGE, poll
 
 
@@ -51,7 +51,7 @@ def test_each_key_blames_its_own_writer_and_each_edit_outlasts_the_fix(admin, sc
     alice, bob = b.write("alice", 100, ["password"]), b.write("bob", 200, ["username"])
     poll(scene.put(b.secret(alice)))
     poll(scene.put(b.secret(alice, bob)))
-    badges = [words(each) for each in Page(admin.get(DB_PAGE)).having("badge", within="keys")]
+    badges = [text_of(each) for each in Page(admin.get(DB_PAGE)).having("badge", within="keys")]
     assert badges == ["Secret edited by alice", "Secret edited by bob"]
 
     poll(scene.put(b.sealed(generation=2, when=300), b.secret(when=300)))

@@ -8,7 +8,7 @@ from tests.support.sealboard.principals import browser_client, token_client
 from tests.support.sealboard.stored import store_objects, store_recordings
 from tests.support.sealboard.two_clusters import DRIFTED, FAILED, HEALTHY, store_two_clusters
 from tests.web.copies import renamed
-from tests.web.reading import Page, detail_path, words
+from tests.web.reading import Page, detail_path, text_of
 
 RESYNC = f"{detail_path(DRIFTED)}/resync"
 
@@ -20,7 +20,7 @@ def confirm(client, address):
 def test_a_plan_shows_its_diff_its_costs_and_a_backup_and_asks_for_nothing_yet(admin, actions_on):
     store_two_clusters()
     page = Page(admin.get(RESYNC))
-    assert [words(line) for line in page.find("writes").iter("ins")] == [
+    assert [text_of(line) for line in page.find("writes").iter("ins")] == [
         'sealboard/generation: "2"',
         'sealboard/repaired: "2"',
     ]

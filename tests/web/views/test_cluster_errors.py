@@ -1,11 +1,11 @@
-"""What is wrong with a cluster shows on the overview, to those whom it concerns and in words that they may read."""
+"""What is wrong with a cluster shows on the overview, to those it concerns, without naming what they may not see."""
 
 from msgspec.structs import replace
 
 from dashboard.polling import registration
 from tests.diagnosis import builders as b
 from tests.support.sealboard.principals import browser_client, token_client
-from tests.web.reading import Page, words
+from tests.web.reading import Page, text_of
 from tests.web.scenes import DB_PAGE, poll
 
 
@@ -53,7 +53,7 @@ def test_an_absent_secret_is_told_only_to_those_who_may_see_its_namespace(admin)
 def test_the_absent_secrets_of_one_cluster_do_not_hide_those_of_another(admin):
     pruned("db", "mail", cluster="prod")
     pruned("cache", cluster="staging")
-    prod, staging = map(words, Page(admin.get("/")).having("cause"))
+    prod, staging = map(text_of, Page(admin.get("/")).having("cause"))
     assert "shop/db" in prod
     assert "shop/mail" in prod
     assert prod.endswith("2 Secrets in prod")
@@ -70,10 +70,10 @@ def test_a_lost_key_is_told_to_everyone_and_names_only_their_own_objects():
 
     overview, attention, _ = seen_by()
     assert attention == 3
-    assert words(overview.having("cause")[0]).startswith("Sealing key lost Error")
+    assert text_of(overview.having("cause")[0]).startswith("Sealing key lost Error")
     overview, attention, texts = seen_by("team")
     assert attention == 2
-    assert "No key decrypts team/db." in words(overview.having("cause")[0])
+    assert "No key decrypts team/db." in text_of(overview.having("cause")[0])
     assert not [text for text in texts if "shop" in text or "key-a" in text]
 
 
@@ -83,7 +83,7 @@ def test_a_cluster_that_was_left_out_stays_on_the_overview_with_nothing_green(ad
     for namespaces in ((), ("shop",)):
         overview, attention, _ = seen_by(*namespaces)
         assert attention == 2
-        assert words(overview.having("cause")[0]).startswith("Cluster no longer read Error")
+        assert text_of(overview.having("cause")[0]).startswith("Cluster no longer read Error")
         assert not overview.having("ok")
     page = Page(admin.get("/clusters/prod"))
     assert "sealboard cluster retire prod" in page.text("findings")

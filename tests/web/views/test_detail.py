@@ -6,7 +6,7 @@ from dashboard.models import SealedSecret
 from tests.support.sealboard.principals import browser_client
 from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects, store_recordings
 from tests.support.sealboard.two_clusters import DRIFTED, FAILED, HEALTHY, PROMOTED, store_two_clusters
-from tests.web.reading import Page, detail_path, words
+from tests.web.reading import Page, detail_path, text_of
 
 
 def page_of(client, recording):
@@ -18,7 +18,7 @@ def page_of(client, recording):
 def test_the_verdict_leads_with_the_cause_its_fix_and_the_matching_action(admin):
     page = page_of(admin, "value-edited")
     assert page.text("verdict-title") == "Secret edited by kubectl-patch"
-    assert f"-n {DRIFTED} patch" in words(page.find("verdict").find(".//pre"))
+    assert f"-n {DRIFTED} patch" in text_of(page.find("verdict").find(".//pre"))
     assert page.links("verdict")["Resync…"] == f"{detail_path(DRIFTED)}/resync"
 
 
@@ -36,18 +36,18 @@ def test_the_verdict_leads_with_the_cause_its_fix_and_the_matching_action(admin)
 )
 def test_the_strip_marks_the_step_at_which_it_broke(admin, recording, broken):
     steps = page_of(admin, recording).having("broken", within="strip")
-    assert [words(step.find("span")) for step in steps] == broken
+    assert [text_of(step.find("span")) for step in steps] == broken
 
 
 def test_each_key_says_who_wrote_it_and_whether_that_is_the_fault(admin):
-    edited, intact = map(words, page_of(admin, "value-edited").find("keys").iterfind(".//tbody/tr"))
+    edited, intact = map(text_of, page_of(admin, "value-edited").find("keys").iterfind(".//tbody/tr"))
     assert edited.startswith("password Secret edited by kubectl-patch Yes Yes kubectl-patch")
     assert intact.startswith("username Yes Yes controller")
 
 
 def test_the_chain_marks_the_broken_link(admin):
     (broken,) = page_of(admin, "rabbitmq-user-collision").having("broken", within="chain")
-    assert words(broken).startswith("RabbitMQ User app claims its name")
+    assert text_of(broken).startswith("RabbitMQ User app claims its name")
 
 
 def test_a_large_fan_out_is_folded_but_never_the_consumer_at_fault(admin):
@@ -60,8 +60,8 @@ def test_a_large_fan_out_is_folded_but_never_the_consumer_at_fault(admin):
 
     chain = Page(admin.get(detail_path(api["metadata"]["namespace"]))).find("chain")
     fold = chain.find(".//details")
-    assert words(fold.find("summary")) == "16 more"
-    assert "Deployment api" in words(chain.find(".//li[@class='broken']"))
+    assert text_of(fold.find("summary")) == "16 more"
+    assert "Deployment api" in text_of(chain.find(".//li[@class='broken']"))
     assert fold.find(".//li[@class='broken']") is None
 
 

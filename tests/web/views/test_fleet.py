@@ -3,11 +3,11 @@ from tests.support.sealboard.principals import browser_client, principal
 from tests.support.sealboard.stored import change_info, make_stale, recorded_objects, store_objects, store_recordings
 from tests.support.sealboard.two_clusters import DRIFTED, HEALTHY, PROMOTED, WARNED, store_two_clusters
 from tests.web.copies import many, renamed
-from tests.web.reading import Page, detail_path, words
+from tests.web.reading import Page, detail_path, text_of
 
 
 def table(page):
-    return [[words(cell) for cell in row] for row in page.find("results").iter("tr")]
+    return [[text_of(cell) for cell in row] for row in page.find("results").iter("tr")]
 
 
 def test_differences_come_first_and_can_be_shown_alone(admin):

@@ -4,11 +4,11 @@ from tests.support.sealboard.principals import browser_client
 from tests.support.sealboard.stored import make_stale, store_objects
 from tests.support.sealboard.two_clusters import DRIFTED, FAILED, store_two_clusters
 from tests.web.copies import many
-from tests.web.reading import Page, words
+from tests.web.reading import Page, text_of
 
 
 def column(page, name):
-    return [words(cell) for cell in page.having(name, within="results")[1:]]
+    return [text_of(cell) for cell in page.having(name, within="results")[1:]]
 
 
 def test_the_worst_come_first_and_a_heading_sorts_both_ways(admin):
@@ -75,4 +75,4 @@ def test_a_limited_viewer_learns_of_no_other_namespace():
 def test_every_chosen_state_is_marked(admin, query, marked):
     store_two_clusters()
     chips = Page(admin.get(f"/sealedsecrets?{query}")).find("states")
-    assert [words(chip) for chip in chips.iterfind(".//a[@aria-current]")] == marked
+    assert [text_of(chip) for chip in chips.iterfind(".//a[@aria-current]")] == marked

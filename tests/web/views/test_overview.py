@@ -3,7 +3,7 @@ from tests.support.sealboard.principals import browser_client
 from tests.support.sealboard.stored import make_stale, recorded_objects, store_objects, store_recordings
 from tests.support.sealboard.two_clusters import DRIFTED, store_two_clusters
 from tests.web.copies import many
-from tests.web.reading import Page, detail_path, words
+from tests.web.reading import Page, detail_path, text_of
 
 
 def test_objects_with_one_cause_are_one_line_that_leads_to_all_of_them(admin):
@@ -12,7 +12,7 @@ def test_objects_with_one_cause_are_one_line_that_leads_to_all_of_them(admin):
 
     group, single = page.having("cause")
     assert page.text("headline").startswith("42 of 43 SealedSecrets need attention")
-    assert "41 objects in prod" in words(group)
+    assert "41 objects in prod" in text_of(group)
     assert single.find(".//a").get("href") == detail_path(DRIFTED)
     listed = Page(admin.get(group.find(".//a").get("href")))
     assert "1–41 of 41" in listed.text("results")  # noqa: RUF001
@@ -41,7 +41,7 @@ def test_a_fleet_with_a_cluster_that_was_never_read_is_not_called_quiet(admin):
 def test_clusters_that_fail_alike_share_a_line_that_gives_the_reason(admin):
     for cluster in store_two_clusters():
         make_stale(cluster, "the API server refused the credentials")
-    first = words(Page(admin.get("/")).having("cause")[0])
+    first = text_of(Page(admin.get("/")).having("cause")[0])
     assert "2 clusters prod, staging" in first
     assert "refused the credentials" in first
 
