@@ -46,44 +46,53 @@ def _without_secret(log: EditLog) -> EditLog:
 
 
 class _EditTracker:
+    """Brings the remembered log, `previous`, up to date. `edits`, `doubt`, `written_at` and `reverted` change."""
+
     def __init__(self, evidence: UnsealEvidence, secret: SecretSnapshot, now: datetime) -> None:
         self.evidence, self.secret, self.now = evidence, secret, now
         remembered = evidence.memory.edit_log
         self.is_new_secret = remembered.secret_uid != secret.uid
-        self.log = _without_secret(remembered) if self.is_new_secret else remembered
-        self.edits, self.doubt = list(self.log.edits), self.log.doubt
-        self.written_at, self.reverted = self.log.written_at, self.log.reverted
-        self.others = [entry for entry in evidence.secret_entries if entry not in evidence.controller_entries]
+        self.previous = _without_secret(remembered) if self.is_new_secret else remembered
+        self.edits, self.doubt = list(self.previous.edits), self.previous.doubt
+        self.written_at, self.reverted = self.previous.written_at, self.previous.reverted
+        self.other_entries = [entry for entry in evidence.secret_entries if not evidence.is_by_controller(entry)]
+        self.newest_entry_at = latest(entry.time for entry in evidence.secret_entries)
 
     def result(self) -> tuple[EditLog, Doubt | None]:
-        secret, log = self.secret, self.log
+        secret = self.secret
         history = secret.history or WatchHistory(since=secret.version, through=secret.version)
         is_ahead_of_watch = history.through != secret.version  # a direct read returned a version not yet watched
-        saw_every_write = self._replay_watch(history)
 
-        # Fall back on managedFields, unless the watch has just delivered the new writes and missed none.
-        if is_ahead_of_watch or not saw_every_write or history.through == log.version:
-            self._infer_edits(saw_every_write and not is_ahead_of_watch)
+        # 1. Record the writes that the watch delivered.
+        saw_every_write = self._replay_watch(history)
+        watch_is_complete = saw_every_write and not is_ahead_of_watch
+
+        # 2. Fall back on managedFields, unless the watch has just delivered the new writes and missed none.
+        if not watch_is_complete or history.through == self.previous.version:
+            self._infer_edits(watch_is_complete)
         if not self.edits and (self.is_new_secret or not saw_every_write) and self._was_recreated_by_other():
             self._add(Edit(keys=tuple(sorted(self.evidence.sealed.data_keys)), at=secret.created_at))
         if not saw_every_write:
             self.doubt = self._doubt_from_missed_writes() or self._inferred_doubt() or self.doubt
-        self._clear([edit for edit in self.edits if self._is_undone(edit)])
+
+        # 3. Forget whatever a later unseal has overwritten.
+        self._mark_undone([edit for edit in self.edits if self._is_undone(edit)])
         if self.doubt and self._was_unsealed_after(self.doubt.at, self.doubt.version):
             self.doubt = None
 
+        # 4. Two doubts are reported but not remembered, since each holds only for this version of the Secret.
         doubt = self.doubt
         if not secret.managed_fields:
             doubt = Doubt(cause=DoubtCause.UNTRACKED)
         elif is_ahead_of_watch and saw_every_write:
-            doubt = doubt or self._inferred_doubt()  # not remembered, since the watch is about to settle it
+            doubt = doubt or self._inferred_doubt()  # the watch is about to settle it
         remembered = EditLog(
             secret_uid=secret.uid,
             version=history.through,
             written_at=self.written_at if is_ahead_of_watch else latest((self.written_at, self.evidence.written_at)),
             edits=tuple(sorted(self.edits, key=lambda edit: (edit.at or NEVER, edit.manager))),
             doubt=self.doubt,
-            known_entries=tuple(sorted(_checksum(entry) for entry in self.others if entry.all_keys)),
+            known_entries=tuple(sorted(_checksum(entry) for entry in self.other_entries if entry.all_keys)),
             reverted=self.reverted,
         )
         return remembered, doubt
@@ -92,10 +101,11 @@ class _EditTracker:
 
     def _replay_watch(self, history: WatchHistory) -> bool:
         """Records the new writes in order. Returns whether none was missed since the last diagnosis or unseal."""
-        version = self.log.version
+        version = self.previous.version
         continues = not self.is_new_secret and version > 0 and history.since <= version <= history.through
         complete = continues or history.from_creation
         unread = [write for write in history.writes if not continues or write.version > version]
+        # One write can have several candidate entries. The controller's goes first, so that it cannot undo the others.
         for write in sorted(unread, key=lambda each: (each.version, not self._is_by_controller(each))):
             if not self._is_by_controller(write):
                 self._record_write(write)
@@ -103,7 +113,7 @@ class _EditTracker:
                 # The controller's write sets every sealed key, so it undoes all edits. It must have a new time, because
                 # applying an export can put an old entry of the controller's back.
                 self.written_at, self.doubt, complete = write.entry.time, None, True
-                self._clear([edit for edit in self.edits if edit.version <= history.through])
+                self._mark_undone([edit for edit in self.edits if edit.version <= history.through])
         return complete
 
     def _is_by_controller(self, write: WatchedWrite) -> bool:
@@ -123,7 +133,7 @@ class _EditTracker:
 
     def _doubt_from_missed_writes(self) -> Doubt | None:
         evidence = self.evidence
-        if not self.log.version or self.log.version == self.secret.version:
+        if not self.previous.version or self.previous.version == self.secret.version:
             return None
         # A successful status rules out an edit among the missed writes only if it was written after them.
         status_is_new = not (evidence.same_generation and evidence.memory.generation_unsealed)
@@ -133,35 +143,32 @@ class _EditTracker:
 
     # The writes that can be inferred from the current managedFields
 
-    def _infer_edits(self, is_current: bool) -> None:
-        known_entries = self.log.known_entries
-        if not is_current and self.written_at and (self.evidence.written_at or NEVER) > self.written_at:
-            self._clear(self.edits)  # the controller has written since
+    def _infer_edits(self, watch_is_complete: bool) -> None:
+        known_entries = self.previous.known_entries
+        if not watch_is_complete and self.written_at and (self.evidence.written_at or NEVER) > self.written_at:
+            self._mark_undone(self.edits)  # the controller has written since
             self.doubt, known_entries = None, ()
         # A manager has one entry for applies and one for updates. Oldest first, so that the edit gets the newer time.
-        for entry in sorted(self.others, key=lambda each: each.time or self.now):
+        for entry in sorted(self.other_entries, key=lambda each: each.time or self.now):
             keys = self._keys_taken_by(entry)
-            if keys and not entry.is_merged and _checksum(entry) not in known_entries and not self._is_ambiguous(entry):
-                known = next((edit for edit in self.edits if edit.manager == entry.manager), None)
-                if entry.time is None:
-                    self._add_untimed(entry, keys)
-                elif not (known and known.at == entry.time and keys <= set(known.keys)):
-                    self._add_inferred(_edit(entry, tuple(sorted(keys)), self.secret.version))
-
-    def _add_inferred(self, edit: Edit) -> None:
-        if self._is_undone(edit):
-            self._clear([edit])
-        else:
-            self._add(edit, supersedes=False)
-
-    def _add_untimed(self, entry: ManagedFieldsEntry, keys: set[str]) -> None:
-        """Adds only keys not yet known as edited: kubectl moves a client-side apply's fields to an untimed entry."""
-        if new := keys - {key for edit in self.edits for key in edit.keys}:
-            self._add(replace(_edit(entry, tuple(sorted(new)), self.secret.version), seen_at=self.now))
+            if not keys or entry.is_merged or _checksum(entry) in known_entries or self._is_ambiguous(entry):
+                continue
+            edit = _edit(entry, tuple(sorted(keys)), self.secret.version)
+            known = next((each for each in self.edits if each.manager == entry.manager), None)
+            if entry.time is None:
+                # kubectl moves a client-side apply's fields to an entry without a time, so only new keys are an edit.
+                if new := keys - {key for each in self.edits for key in each.keys}:
+                    self._add(replace(edit, keys=tuple(sorted(new)), seen_at=self.now))
+            elif known and known.at == entry.time and keys <= set(known.keys):
+                continue  # this edit is already recorded
+            elif self._is_undone(edit):
+                self._mark_undone([edit])
+            else:
+                self._add(edit, supersedes=False)
 
     def _inferred_doubt(self) -> Doubt | None:
         sealed_keys, doubts = self.evidence.sealed.data_keys, []
-        for entry in self.others:
+        for entry in self.other_entries:
             holds_key = bool(self._keys_taken_by(entry) & sealed_keys)
             if holds_key and entry.is_merged:
                 doubts.append(self._doubt(DoubtCause.MERGED, entry))
@@ -180,10 +187,8 @@ class _EditTracker:
 
     def _keys_taken_by(self, entry: ManagedFieldsEntry) -> set[str]:
         """Returns the keys that the entry's manager changed. Applying an equal value only shares a key's ownership."""
-        holders = [
-            *self.evidence.controller_entries,
-            *(other for other in self.others if other.is_merged and other != entry),
-        ]
+        merged = [other for other in self.other_entries if other.is_merged and other != entry]
+        holders = self.evidence.controller_entries + merged
         return {*entry.keys} - {key for holder in holders for key in holder.keys} | {*entry.string_keys}
 
     def _is_ambiguous(self, entry: ManagedFieldsEntry) -> bool:
@@ -191,7 +196,7 @@ class _EditTracker:
         evidence, secret = self.evidence, self.secret
         if entry.time is None:
             return self._secret_precedes_unseal()
-        is_newest = entry.time == latest(each.time for each in evidence.secret_entries)
+        is_newest = entry.time == self.newest_entry_at
         if entry.time != self._unseal_began_after() or (is_newest and self._secret_follows_status()):
             return False
         if not entry.keys:  # an entry for stringData stays even after a resync has undone its write
@@ -204,7 +209,7 @@ class _EditTracker:
         status = self.evidence.status_outcome
         if not self._secret_follows_status() or status is None or status.at is None or self._secret_precedes_event():
             return False
-        others_at = latest(entry.time for entry in self.others)
+        others_at = latest(entry.time for entry in self.other_entries)
         return (others_at or NEVER) < status.at and (self.evidence.written_at or NEVER) <= status.at
 
     def _was_recreated_by_other(self) -> bool:
@@ -239,11 +244,10 @@ class _EditTracker:
 
     def _secret_precedes_event(self) -> bool:
         # Events can be kept in an etcd of their own, with unrelated versions, so the times must agree too.
-        newest = latest(entry.time for entry in self.evidence.secret_entries)
         return any(
             event.reason == UNSEALED
             and 0 < self.secret.version < event.version
-            and (event.last_at or NEVER) >= (newest or NEVER)
+            and (event.last_at or NEVER) >= (self.newest_entry_at or NEVER)
             for event in self.evidence.events
         )
 
@@ -265,6 +269,7 @@ class _EditTracker:
         return self._was_unsealed_after(edit.at or edit.seen_at, edit.version)
 
     def _was_unsealed_after(self, at: datetime | None, version: int) -> bool:
+        """Whether a successful unseal is known to have followed the write with that time and resource version."""
         evidence = self.evidence
         if at is None:
             return False
@@ -275,14 +280,18 @@ class _EditTracker:
         reported, written = evidence.unsealed_at(), latest((self.written_at, evidence.written_at))
         if not self.secret.managed_fields and reported and reported > at and self._secret_precedes_event():
             return True  # the controller's write left no entry, so the Event must do; `edits` stays unchecked
+        # An unseal that finds nothing to change does not write the Secret, so only its status or Event shows it.
         if reported is None or (written and reported - written <= _REPORT_DELAY):
             return False
         return reported - at > _REPORT_ROUNDING
 
+    # Changing the list of edits
+
     def _add(self, edit: Edit, *, supersedes: bool = True) -> None:
         """Keeps one edit for each manager, and attributes each key to the manager that wrote it last.
 
-        An older edit never replaces a newer one, because the older time could make the edit look undone.
+        An older edit never replaces a newer one, because the older time could make the edit look undone. Without
+        `supersedes`, other managers keep their keys, because managedFields cannot prove that this write replaced them.
         """
         kept, keys, newest = [], set(edit.keys), edit
         for other in self.edits:
@@ -294,7 +303,7 @@ class _EditTracker:
                 kept.append(replace(other, keys=left))
         self.edits = [*kept, replace(newest, keys=tuple(sorted(keys)))]
 
-    def _clear(self, undone: list[Edit]) -> None:
+    def _mark_undone(self, undone: list[Edit]) -> None:
         sealed_keys = self.evidence.sealed.data_keys
         managers = [edit.manager for edit in undone if edit.manager and sealed_keys.intersection(edit.keys)]
         self.reverted = tuple(dict.fromkeys((*self.reverted, *managers)))[-_MAX_REVERTED:]

@@ -4,6 +4,9 @@ A container reads environment variables and subPath mounts only when it starts. 
 and the time of a managedFields entry also moves when only a label or a stamp changes. Sealboard never reads values
 either. So each key gets a *value id*, which changes whenever the value may have: a digest of the ciphertext or the
 template that the value comes from, or one of the markers below. A write counts only for keys whose id changed.
+
+There are three groups of keys: sealed keys that hold their sealed value, sealed keys that someone has edited or
+removed, and keys that are not sealed. A *repair* is an unseal that overwrote an edit.
 """
 
 from collections.abc import Iterable
@@ -15,7 +18,7 @@ from msgspec.structs import replace
 from dashboard.diagnosis.evidence.memory import Edit, Immutability, KeyChange
 from dashboard.diagnosis.evidence.unseal import NEVER, UnsealEvidence, latest
 from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, SealedSecretSnapshot, SecretSnapshot
-from dashboard.diagnosis.predict import with_immutability
+from dashboard.diagnosis.predict import names_every_key, with_immutability
 
 _EDITED = "edited"  # followed by the time of the edit
 _LACKING = f"{_EDITED} out"  # a sealed key that the Secret does not have
@@ -28,38 +31,13 @@ _STATUS_SKEW = timedelta(seconds=5)  # the controller writes the Secret before t
 
 def key_changes(evidence: UnsealEvidence, edits: Iterable[Edit], now: datetime) -> dict[str, KeyChange]:
     """Returns the last change of each key, by updating the remembered changes with what the Secret shows now."""
-    secret, known = evidence.secret, evidence.memory.changes
-    if secret is None:
+    known = evidence.memory.changes
+    if evidence.secret is None:
         return known
-    watched = _saw_every_write(evidence, secret)
-    edited = {}
-    for key in _lacking_keys(evidence.sealed, secret):
-        edited[key] = _edited(known.get(key), _LACKING, None, now if watched else None)
-    for edit in edits:
-        at = edit.at or edit.seen_at
-        edited |= {key: _edited(known.get(key), f"{_EDITED} {at}", at, at if watched else None) for key in edit.keys}
+    tracker = _KeyTracker(evidence, evidence.secret, now)
     if known and not evidence.ok:
-        return known | edited  # without a successful unseal, the Secret still has the earlier sealed values
-
-    written, value_ids = _write_times(evidence), _value_ids(evidence.sealed, evidence.written_at)
-    if known:
-        sealed = {key: change for key, change in known.items() if change.value_id != _NOT_SEALED}
-        changes = {
-            key: _change_since(evidence, sealed.get(key), *each, written.get(key)) for key, each in value_ids.items()
-        }
-        repaired_at = _unseen_repair_at(evidence, secret, watched)
-    else:
-        changes = {
-            key: _change_without_memory(evidence, key, *value_id, written.get(key))
-            for key, value_id in value_ids.items()
-        }
-        repaired_at = _marked_repair_at(evidence)
-    if repaired_at:  # an unseal overwrote an edit that was never seen, so any key may have changed then
-        changes = {
-            key: replace(change, at=repaired_at, certain=False) if (change.at or NEVER) < repaired_at else change
-            for key, change in changes.items()
-        }
-    return _keys_not_sealed(evidence, secret, watched, now) | changes | edited
+        return known | tracker.edited_keys(edits)  # without a successful unseal, it still has the earlier sealed values
+    return tracker.keys_not_sealed() | tracker.sealed_keys() | tracker.edited_keys(edits)
 
 
 def is_removed(change: KeyChange) -> bool:
@@ -71,6 +49,11 @@ def has_other_value(change: KeyChange, read_at: datetime) -> bool:
     if change.at is None or read_at >= change.at:
         return False
     return _is_edited(change) or not any(since <= read_at < until for since, until in change.unedited)
+
+
+def authored_at(sealed: SealedSecretSnapshot) -> datetime | None:
+    """Returns when the spec was last written by anyone but Sealboard's actions."""
+    return latest(w.time for w in sealed.managed_fields or () if "spec" in w.fields and w.manager != SEALBOARD_MANAGER)
 
 
 def immutability(evidence: UnsealEvidence) -> Immutability:
@@ -91,37 +74,170 @@ def immutability(evidence: UnsealEvidence) -> Immutability:
     )
 
 
-def _keys_not_sealed(
-    evidence: UnsealEvidence, secret: SecretSnapshot, watched: bool, now: datetime
-) -> dict[str, KeyChange]:
-    """Tracks the keys that are not sealed, or no longer. A Pod that used envFrom keeps a key after its removal."""
-    known, sealed_keys, written_at = evidence.memory.changes, evidence.sealed.data_keys, evidence.written_at
-    if not _names_every_key(secret):
-        return {}
-    added_at = _write_times(evidence) if watched else {}
-    # A write that only removes keys does not move its manager's time.
-    reported_at = min(evidence.outcome.at, now) if evidence.outcome and evidence.outcome.at else None
-    unsealed_at = latest((written_at, evidence.spec_at, reported_at))
-    held, removed = {}, {}
-    for key in set(secret.keys or ()) - sealed_keys:
-        if key in known and not is_removed(known[key]):
-            held[key] = known[key]
+class _KeyTracker:
+    def __init__(self, evidence: UnsealEvidence, secret: SecretSnapshot, now: datetime) -> None:
+        self.evidence, self.secret, self.now = evidence, secret, now
+        self.sealed = evidence.sealed
+        self.known = evidence.memory.changes
+        self.write_times = _write_times(evidence)
+        log, history = evidence.memory.edit_log, secret.history
+        continues = secret.version == log.version or (history is not None and history.since <= log.version)
+        self.saw_every_write = secret.uid == log.secret_uid and continues and log.doubt is None
+
+    # Sealed keys that hold their sealed value
+
+    def sealed_keys(self) -> dict[str, KeyChange]:
+        changes = {}
+        repaired_at = self._unseen_repair_at() if self.known else self._marked_repair_at()
+        for key, (value_id, length) in self._value_ids().items():
+            seen = KeyChange(value_id=value_id, length=length, at=self.write_times.get(key))
+            change = self._change_with_memory(key, seen) if self.known else self._change_without_memory(key, seen)
+            if repaired_at and (change.at or NEVER) < repaired_at:
+                change = replace(change, at=repaired_at, certain=False)  # the unseen edit may have been to any key
+            changes[key] = change
+        return changes
+
+    def _value_ids(self) -> dict[str, tuple[str, int | None]]:
+        """Returns each sealed key's value id, and the length of its value if the ciphertext shows that."""
+        sealed = self.sealed
+        value_ids = {item.key: (item.digest[-12:], item.value_length) for item in sealed.items}
+        for entry in sealed.template.data:
+            text = entry.digest or authored_at(sealed)
+            parts = (text, [item.digest for item in sealed.items], self.evidence.written_at if entry.random else None)
+            value_ids[entry.key] = (f"{crc32(str(parts).encode()):x}", None)
+        return value_ids
+
+    def _change_with_memory(self, key: str, seen: KeyChange) -> KeyChange:
+        """`seen` has the key's current value id and the time of its last write, which may have changed nothing."""
+        known, generation = self.known.get(key), self.sealed.generation
+        if known is None or known.value_id == _NOT_SEALED:
+            return replace(seen, pending_generation=None if seen.at else generation)
+        if _is_edited(known):
+            return self._reverted(known, seen)
+        if known.value_id == seen.value_id and known.pending_generation != generation:
+            return known
+        if seen.at is None or seen.at < (self.evidence.spec_at or NEVER):
+            # Either the same value was sealed again, or the update of the Secret has not arrived yet.
+            return replace(known, value_id=seen.value_id, pending_generation=generation)
+        return replace(seen, certain=None not in (known.length, seen.length) and known.length != seen.length)
+
+    def _reverted(self, known: KeyChange, seen: KeyChange) -> KeyChange:
+        at, outcome = self.evidence.written_at, self.evidence.outcome
+        if outcome and (at or NEVER) <= (known.at or NEVER):
+            at = latest((outcome.at, known.at))  # the status has arrived before the Secret's update
+        return replace(seen, at=at, unedited=known.unedited if known.sealed_value_id == seen.value_id else ())
+
+    def _change_without_memory(self, key: str, seen: KeyChange) -> KeyChange:
+        if not self.evidence.ok:
+            return KeyChange(at=seen.at)  # it is not known which sealed value the Secret holds
+        if seen.at is not None and seen.at == self.evidence.written_at:
+            return replace(seen, at=self._first_written(key, seen.at))
+        return seen
+
+    def _first_written(self, key: str, at: datetime) -> datetime:
+        """Moves `at` back if the controller's last write had another reason than a new value for this key."""
+        sealed, status = self.sealed, self.evidence.status_outcome
+        template = next((each for each in sealed.template.data if each.key == key), None)
+        if template and template.random:
+            return at
+        if status and status.ok and status.at and status.at < at <= (self.secret.created_at or NEVER):
+            at = status.at  # the controller only recreated a deleted Secret
+        entries = [entry for entry in self.evidence.sealed_entries if "spec" in entry.fields]
+        sealed_at = latest(entry.time for entry in entries if key in entry.keys or (template and entry.keys))
+        if sealed_at and any(sealed_at < (entry.time or NEVER) <= at for entry in entries):
+            # Another manager has since changed another part of the spec, as a resync does. The value dates from when it
+            # was sealed, unless that change ended a failure, which the condition's transition time shows.
+            at = min(at, max(sealed_at, (sealed.status and sealed.status.transitioned_at) or NEVER))
+        return at
+
+    def _unseen_repair_at(self) -> datetime | None:
+        """Returns when the controller overwrote an edit that Sealboard never saw, if it did."""
+        evidence = self.evidence
+        before, written_at, status = evidence.memory.edit_log.written_at, evidence.written_at, evidence.status_outcome
+        if self.saw_every_write or before is None or written_at is None or written_at <= before:
+            return None
+        # With no new spec, the controller changes an existing Secret only to undo what someone else did.
+        is_update = written_at > (self.secret.created_at or NEVER) and not evidence.drifted_stamps
+        if is_update and status and status.at and written_at - status.at > _STATUS_SKEW:
+            return written_at
+        marked_at = self._marked_repair_at()
+        return marked_at if marked_at and marked_at > before else None
+
+    def _marked_repair_at(self) -> datetime | None:
+        """Returns when a resync last overwrote an edit, according to the template's `sealboard/repaired` annotation."""
+        evidence = self.evidence
+        mark, written_at, status = self.sealed.template.repaired, evidence.written_at, evidence.status_outcome
+        if not mark or written_at is None:
+            return None
+        if mark.isdecimal():  # a generation; the next action turns it into a time
+            asked_at = latest(entry.time for entry in evidence.sealed_entries if entry.manager == SEALBOARD_MANAGER)
         else:
-            held[key] = KeyChange(value_id=_NOT_SEALED, unedited=((NEVER, added_at[key]),) if key in added_at else ())
-    for key in known.keys() - held.keys() - sealed_keys:
-        change = known[key]
-        if is_removed(change):
-            removed[key] = change
-        elif change.value_id == _NOT_SEALED:
-            seen_at = latest(until for _, until in change.unedited) or evidence.memory.edit_log.written_at
-            if unsealed_at and seen_at and unsealed_at > seen_at:
-                removed[key] = replace(change, value_id=_REMOVED, at=unsealed_at, certain=True)
-            elif watched:  # it was removed by hand, or by a restart of the controller
-                removed[key] = replace(change, value_id=_REMOVED, at=now)
-        elif change.at:  # without a time, the Secret never had the key
-            removed[key] = KeyChange(value_id=_REMOVED, at=unsealed_at, certain=not _is_edited(change))
-    newest = sorted(removed, key=lambda key: (removed[key].at or NEVER, key))[-_MAX_REMOVED:]
-    return dict(sorted(held.items())) | {key: removed[key] for key in newest}
+            asked_at = _time_in(mark)
+        if asked_at and asked_at > written_at:
+            return None  # the controller has not acted on it
+        if mark == str(evidence.generation) and evidence.ok:
+            # The controller may have got to it much later. It writes the status straight after the Secret.
+            return latest((asked_at, min(written_at, (status and status.at) or written_at)))
+        return asked_at
+
+    # Sealed keys that someone has edited or removed
+
+    def edited_keys(self, edits: Iterable[Edit]) -> dict[str, KeyChange]:
+        changes = {}
+        if names_every_key(self.secret):
+            for key in sorted(self.sealed.data_keys.difference(self.secret.keys or ())):
+                changes[key] = self._edited(key, _LACKING, at=None, began_at=self.now)
+        for edit in edits:
+            at = edit.at or edit.seen_at
+            changes |= {key: self._edited(key, f"{_EDITED} {at}", at=at, began_at=at) for key in edit.keys}
+        return changes
+
+    def _edited(self, key: str, value_id: str, at: datetime | None, began_at: datetime | None) -> KeyChange:
+        known = self.known.get(key)
+        if known is None:
+            return KeyChange(value_id=value_id, at=at)
+        if _is_edited(known):
+            return replace(known, value_id=value_id, at=latest((at, known.at)))
+        periods = known.unedited[-_MAX_PERIODS:]
+        if known.at and began_at and self.saw_every_write:  # otherwise an earlier edit may have been missed
+            periods = (*periods, (known.at, began_at))[-_MAX_PERIODS:]
+        return KeyChange(value_id=value_id, at=at or known.at, sealed_value_id=known.value_id, unedited=periods)
+
+    # Keys that are not sealed, or no longer
+
+    def keys_not_sealed(self) -> dict[str, KeyChange]:
+        """Includes the keys that were removed last, because a Pod that used envFrom keeps a key after its removal."""
+        if not names_every_key(self.secret):
+            return {}
+        sealed_keys = self.sealed.data_keys
+        held = {key: self._held(key) for key in sorted(set(self.secret.keys or ()) - sealed_keys)}
+        gone = self.known.keys() - held.keys() - sealed_keys
+        removed = {key: change for key in gone if (change := self._removed(self.known[key]))}
+        newest = sorted(removed, key=lambda key: (removed[key].at or NEVER, key))[-_MAX_REMOVED:]
+        return held | {key: removed[key] for key in newest}
+
+    def _held(self, key: str) -> KeyChange:
+        if key in self.known and not is_removed(self.known[key]):
+            return self.known[key]
+        # A Pod that started before the key was added never had it, so a later removal leaves that Pod current.
+        added_at = self.write_times.get(key) if self.saw_every_write else None
+        return KeyChange(value_id=_NOT_SEALED, unedited=((NEVER, added_at),) if added_at else ())
+
+    def _removed(self, known: KeyChange) -> KeyChange | None:
+        """Dates the removal of a key. Returns None if the Secret never had it, or if nothing shows when it went."""
+        if is_removed(known):
+            return known
+        evidence = self.evidence
+        # A write that only removes keys does not move its manager's time.
+        reported_at = min(evidence.outcome.at, self.now) if evidence.outcome and evidence.outcome.at else None
+        unsealed_at = latest((evidence.written_at, evidence.spec_at, reported_at))
+        if known.value_id != _NOT_SEALED:
+            return KeyChange(value_id=_REMOVED, at=unsealed_at, certain=not _is_edited(known)) if known.at else None
+        seen_at = latest(until for _, until in known.unedited) or evidence.memory.edit_log.written_at
+        if unsealed_at and seen_at and unsealed_at > seen_at:
+            return replace(known, value_id=_REMOVED, at=unsealed_at, certain=True)
+        # It was removed by hand, or by a restart of the controller.
+        return replace(known, value_id=_REMOVED, at=self.now) if self.saw_every_write else None
 
 
 def _write_times(evidence: UnsealEvidence) -> dict[str, datetime]:
@@ -135,129 +251,8 @@ def _write_times(evidence: UnsealEvidence) -> dict[str, datetime]:
     return written
 
 
-def _value_ids(sealed: SealedSecretSnapshot, written_at: datetime | None) -> dict[str, tuple[str, int | None]]:
-    value_ids = {item.key: (item.digest[-12:], item.value_length) for item in sealed.items}
-    for entry in sealed.template.data:
-        text = entry.digest or authored_at(sealed)
-        parts = (text, [item.digest for item in sealed.items], written_at if entry.random else None)
-        value_ids[entry.key] = (f"{crc32(str(parts).encode()):x}", None)
-    return value_ids
-
-
-def authored_at(sealed: SealedSecretSnapshot) -> datetime | None:
-    """Returns when the spec was last written by anyone but Sealboard's actions."""
-    return latest(w.time for w in sealed.managed_fields or () if "spec" in w.fields and w.manager != SEALBOARD_MANAGER)
-
-
-def _change_without_memory(
-    evidence: UnsealEvidence, key: str, value_id: str, length: int | None, at: datetime | None
-) -> KeyChange:
-    if at is not None and at == evidence.written_at:
-        at = _first_written(evidence, key, at)
-    return KeyChange(value_id=value_id, length=length, at=at) if evidence.ok else KeyChange(at=at)
-
-
-def _first_written(evidence: UnsealEvidence, key: str, at: datetime) -> datetime:
-    """Moves `at` back if the controller's last write had another reason than a new value for this key."""
-    sealed, secret, status = evidence.sealed, evidence.secret, evidence.status_outcome
-    template = next((each for each in sealed.template.data if each.key == key), None)
-    if not secret or not evidence.ok or (template and template.random):
-        return at
-    if status and status.ok and status.at and status.at < at <= (secret.created_at or NEVER):
-        at = status.at  # the controller only recreated a deleted Secret
-    entries = [entry for entry in evidence.sealed_entries if "spec" in entry.fields]
-    sealed_at = latest(entry.time for entry in entries if key in entry.keys or (template and entry.keys))
-    if sealed_at and any(sealed_at < (entry.time or NEVER) <= at for entry in entries):
-        # Another manager has since changed another part of the spec, as a resync does. The value dates from when it was
-        # sealed, unless that change ended a failure, which the condition's transition time shows.
-        at = min(at, max(sealed_at, (sealed.status and sealed.status.transitioned_at) or NEVER))
-    return at
-
-
-def _change_since(
-    evidence: UnsealEvidence, known: KeyChange | None, value_id: str, length: int | None, at: datetime | None
-) -> KeyChange:
-    generation = evidence.sealed.generation
-    if known is None:
-        return KeyChange(value_id=value_id, length=length, at=at, pending_generation=None if at else generation)
-    if _is_edited(known):
-        return _reverted(evidence, known, value_id, length)
-    if known.value_id == value_id and known.pending_generation != generation:
-        return known
-    if at is None or at < (evidence.spec_at or NEVER):
-        # Either the same value was sealed again, or the update of the Secret has not arrived yet.
-        return replace(known, value_id=value_id, pending_generation=generation)
-    certain = None not in (known.length, length) and known.length != length
-    return KeyChange(value_id=value_id, length=length, at=at, certain=certain)
-
-
 def _is_edited(change: KeyChange) -> bool:
     return change.value_id.startswith(_EDITED)
-
-
-def _saw_every_write(evidence: UnsealEvidence, secret: SecretSnapshot) -> bool:
-    log, history = evidence.memory.edit_log, secret.history
-    continues = secret.version == log.version or (history is not None and history.since <= log.version)
-    return secret.uid == log.secret_uid and continues and log.doubt is None
-
-
-def _names_every_key(secret: SecretSnapshot) -> bool:
-    return secret.keys is not None and (secret.key_count or 0) <= len(secret.keys)
-
-
-def _lacking_keys(sealed: SealedSecretSnapshot, secret: SecretSnapshot) -> list[str]:
-    return sorted(sealed.data_keys.difference(secret.keys or ())) if _names_every_key(secret) else []
-
-
-def _edited(known: KeyChange | None, value_id: str, at: datetime | None, began_at: datetime | None) -> KeyChange:
-    """Marks a key as edited. `began_at`, the edit's start, is given only if no earlier edit can have been missed."""
-    if known is None:
-        return KeyChange(value_id=value_id, at=at)
-    if _is_edited(known):
-        return replace(known, value_id=value_id, at=latest((at, known.at)))
-    periods = (*known.unedited, (known.at, began_at)) if known.at and began_at else known.unedited
-    return KeyChange(
-        value_id=value_id, at=at or known.at, sealed_value_id=known.value_id, unedited=periods[-_MAX_PERIODS:]
-    )
-
-
-def _reverted(evidence: UnsealEvidence, known: KeyChange, value_id: str, length: int | None) -> KeyChange:
-    at = evidence.written_at
-    if evidence.outcome and (at or NEVER) <= (known.at or NEVER):
-        at = latest((evidence.outcome.at, known.at))  # the status has arrived before the Secret's update
-    unedited = known.unedited if known.sealed_value_id == value_id else ()
-    return KeyChange(value_id=value_id, length=length, at=at, unedited=unedited)
-
-
-def _unseen_repair_at(evidence: UnsealEvidence, secret: SecretSnapshot, watched: bool) -> datetime | None:
-    """Returns when the controller overwrote an edit that Sealboard never saw, if it did."""
-    before, written_at, status = evidence.memory.edit_log.written_at, evidence.written_at, evidence.status_outcome
-    if watched or before is None or written_at is None or written_at <= before:
-        return None
-    # With no new spec, the controller changes an existing Secret only to undo what someone else did.
-    is_update = written_at > (secret.created_at or NEVER) and not evidence.drifted_stamps
-    if is_update and status and status.at and written_at - status.at > _STATUS_SKEW:
-        return written_at
-    marked_at = _marked_repair_at(evidence)
-    return marked_at if marked_at and marked_at > before else None
-
-
-def _marked_repair_at(evidence: UnsealEvidence) -> datetime | None:
-    """Returns when a resync last overwrote an edit, according to the template's `sealboard/repaired` annotation."""
-    sealed, written_at, status = evidence.sealed, evidence.written_at, evidence.status_outcome
-    mark = sealed.template.repaired
-    if not mark or written_at is None:
-        return None
-    if mark.isdecimal():
-        asked_at = latest(entry.time for entry in sealed.managed_fields or () if entry.manager == SEALBOARD_MANAGER)
-    else:
-        asked_at = _time_in(mark)
-    if asked_at and asked_at > written_at:
-        return None  # the controller has not acted on it
-    if mark == str(evidence.generation) and evidence.ok:
-        # The controller may have got to it much later. It writes the status straight after the Secret.
-        return latest((asked_at, min(written_at, (status and status.at) or written_at)))
-    return asked_at
 
 
 def _time_in(text: str) -> datetime | None:
