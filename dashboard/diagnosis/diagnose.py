@@ -26,7 +26,6 @@ from dashboard.diagnosis.verdict import ClusterVerdict, Verdict
 log = logging.getLogger(__name__)
 
 MAX_EVENTS = 20
-_DETECTORS = [rule.detect for rule in OBJECT_RULES]
 
 
 def diagnose(cache: ClusterCache, key: NamespacedName, fleet: Fleet, memory: Memory | None, now: datetime) -> Verdict:
@@ -35,15 +34,13 @@ def diagnose(cache: ClusterCache, key: NamespacedName, fleet: Fleet, memory: Mem
     if sealed is None:
         raise KeyError(key)
     if sealed.unreadable:
-        return _undiagnosed(sealed, memory, Unchecked(check="object", reason=sealed.unreadable))
+        return _undiagnosed(sealed, memory, check="object", reason=sealed.unreadable)
     try:
         return _verdict(ObjectFacts(cache, sealed, fleet, memory, now))
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         # A bug that one unusual object triggers must not stop the diagnosis of the others.
         log.exception("Could not diagnose %r on %s", str(key), cache.info.name)
-        return _undiagnosed(
-            sealed, memory, Unchecked(check="diagnosis", reason="an internal error stopped it; see the log")
-        )
+        return _undiagnosed(sealed, memory, check="diagnosis", reason="an internal error stopped it; see the log")
 
 
 def diagnose_cluster(cache: ClusterCache, previous: ClusterVerdict | None, now: datetime) -> ClusterVerdict:
@@ -91,11 +88,10 @@ def _verdict(facts: ObjectFacts) -> Verdict:
 
 
 def _findings(facts: ObjectFacts) -> tuple[AnyObjectFinding, ...]:
-    found = [finding for detect in _DETECTORS for finding in detect(facts)]
+    found = [finding for rule in OBJECT_RULES for finding in rule.detect(facts)]
     # For a pending object, the finding that says what it waits for comes first, whatever its severity.
-    found.sort(
-        key=lambda f: -1 if facts.pending and isinstance(f, NotWatched | GenerationNotObserved) else RANK[f.severity]
-    )
+    first = (NotWatched, GenerationNotObserved) if facts.pending else ()
+    found.sort(key=lambda finding: -1 if isinstance(finding, first) else RANK[finding.severity])
     return cast("tuple[AnyObjectFinding, ...]", tuple(found))
 
 
@@ -117,7 +113,8 @@ def _served_since(facts: ObjectFacts) -> datetime | None:
     return latest(change.at for change in facts.changes.values()) or written
 
 
-def _undiagnosed(sealed: SealedSecretSnapshot, memory: Memory | None, why: Unchecked) -> Verdict:
+def _undiagnosed(sealed: SealedSecretSnapshot, memory: Memory | None, check: str, reason: str) -> Verdict:
+    why = Unchecked(check=check, reason=reason)
     node = Node(id="n0", kind=SEALED_SECRET, namespace=sealed.namespace, name=sealed.name)
     return Verdict(
         state=State.UNKNOWN, unchecked=(why,), memory=memory or Memory(), sealed=sealed, graph=Graph(nodes=(node,))

@@ -14,7 +14,7 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.consumers import top_workload
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.evidence.unseal import UnsealEvidence
-from dashboard.diagnosis.findings.sealed_secret.forecast import EditWillBeLost
+from dashboard.diagnosis.findings.sealed_secret.drift import EditWillBeLost
 from dashboard.diagnosis.objects.bindings import own_binding
 from dashboard.diagnosis.objects.kinds import POD, STATEFUL_SET
 from dashboard.diagnosis.objects.snapshot import (
@@ -176,16 +176,12 @@ def _as_written(
     prediction: Prediction, evidence: UnsealEvidence, sealed: SealedSecretSnapshot, at: datetime
 ) -> SecretSnapshot:
     secret = prediction.written
-    own_keys = sealed.data_keys.union(*(write.keys for write in evidence.controller_entries)).intersection(
-        secret.keys or ()
-    )
+    keys = set(secret.keys or ())
+    own_keys = keys & sealed.data_keys.union(*(entry.keys for entry in evidence.controller_entries))
     write = ManagedFieldsEntry(manager=min(evidence.managers), time=at, keys=tuple(sorted(own_keys)), made_data=True)
-    others = ManagedFieldsEntry(
-        manager="others", time=secret.created_at, keys=tuple(sorted(set(secret.keys or ()) - own_keys))
-    )
-    return replace(
-        secret, created_at=secret.created_at or at, managed_fields=(write, others) if others.keys else (write,)
-    )
+    others = ManagedFieldsEntry(manager="others", time=secret.created_at, keys=tuple(sorted(keys - own_keys)))
+    entries = (write, others) if others.keys else (write,)
+    return replace(secret, created_at=secret.created_at or at, managed_fields=entries)
 
 
 def _lost_edits(
@@ -199,7 +195,7 @@ def _lost_edits(
     # A key that someone added does not count as an edit, but it is lost too.
     added = set(secret.keys or ()) - current.data_keys - keys_added_by_kubernetes(secret)
     for write in foreign_data_writes(secret, current):
-        by_others.setdefault(write.manager, set()).update(added.intersection(write.keys + write.string_keys))
+        by_others.setdefault(write.manager, set()).update(added.intersection(write.all_keys))
     if lost := {manager: keys & affected for manager, keys in by_others.items() if keys & affected}:
         keys = set[str]().union(*lost.values())
         yield EditWillBeLost(

@@ -24,6 +24,7 @@ from dashboard.diagnosis.objects.snapshot import (
     OwnerRef,
     SealedSecretSnapshot,
     SecretSnapshot,
+    Template,
 )
 
 _TOKEN_TYPE = "kubernetes.io/service-account-token"
@@ -39,7 +40,8 @@ _REQUIRED_KEYS = {  # a Secret of that type needs at least one key of each group
 }
 # The API server also checks the values of these types, which no prediction can do.
 TYPES_WITH_CHECKED_VALUES = ("kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg")
-# A prediction tells whether these failures will happen again. For other failures, only the controller can tell.
+# These failures come from the existing Secret, so a prediction tells whether they will happen again. For other
+# failures, only the controller can tell.
 PREDICTED_CAUSES = (Cause.NOT_MANAGED, Cause.IMMUTABLE, Cause.TYPE)
 _FLAG_FEATURES = {PATCH: Feature.PATCH, SKIP_OWNER: Feature.SKIP_OWNER}
 
@@ -98,6 +100,7 @@ def is_owned(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> bool:
 
 
 def may_update(sealed: SealedSecretSnapshot, secret: SecretSnapshot, controller: ControllerSummary | None) -> bool:
+    """The controller updates only a Secret that it owns, or that is annotated `managed` or `patch`."""
     return is_owned(secret, sealed) or any(has_effect(flag, secret.flags, controller) for flag in (MANAGED, PATCH))
 
 
@@ -112,7 +115,7 @@ def is_recreated(sealed: SealedSecretSnapshot, secret: SecretSnapshot, controlle
     return _supports(controller, Feature.RECREATE) and (is_owned(secret, sealed) or secret.flags.get(MANAGED, False))
 
 
-def keys_added_by_kubernetes(secret: SecretSnapshot) -> frozenset[str]:
+def keys_added_by_kubernetes(secret: SecretSnapshot | Template) -> frozenset[str]:
     """The token controller puts these back whenever they are dropped."""
     return _TOKEN_KEYS if secret.type == _TOKEN_TYPE else frozenset()
 
@@ -124,11 +127,7 @@ def names_every_key(secret: SecretSnapshot) -> bool:
 def foreign_data_writes(secret: SecretSnapshot, sealed: SealedSecretSnapshot) -> list[ManagedFieldsEntry]:
     """Data writes by anyone but the controller, which is recognised as the manager that writes the status."""
     controller = status_managers(sealed) or [USUAL_MANAGER]
-    return [
-        write
-        for write in secret.managed_fields or ()
-        if (write.keys or write.string_keys) and write.manager not in controller
-    ]
+    return [write for write in secret.managed_fields or () if write.all_keys and write.manager not in controller]
 
 
 def with_immutability(

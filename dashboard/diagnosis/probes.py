@@ -62,9 +62,7 @@ def _likely_namespaces(cache: ClusterCache, sealed: SealedSecretSnapshot) -> lis
     """Returns the namespaces that have a SealedSecret of this name, and then those with the most similar names."""
     others = {*cache.namespaces(SEALED_SECRET), *(namespace.name for namespace in cache.objects(NAMESPACE))}
     others.discard(sealed.namespace)
-    with_this_name = {
-        namespace for namespace in others if cache.get(SEALED_SECRET, NamespacedName(namespace, sealed.name))
-    }
+    with_this_name = {namespace for namespace in others if cache.sealed(NamespacedName(namespace, sealed.name))}
     rest = {namespace for namespace in others - with_this_name if not namespace.startswith("kube-")}
     closest = [
         namespace

@@ -108,9 +108,8 @@ class Commands:
         sealed, secret = self._sealed, self._verdict.secret
         expected = []
         if sealed.uid:
-            expected.append(
-                ("sealedsecret", "{.metadata.uid}/{.metadata.generation}", f"{sealed.uid}/{sealed.generation}")
-            )
+            path = "{.metadata.uid}/{.metadata.generation}"
+            expected.append(("sealedsecret", path, f"{sealed.uid}/{sealed.generation}"))
         if secret and secret.resource_version:
             expected.append(("secret", "{.metadata.resourceVersion}", secret.resource_version))
         elif self._verdict.secret_presence == "absent":
@@ -201,14 +200,15 @@ class Kubeseal:
         if self._controller is None:
             return "Whoever runs the controller can give it to you."
         url = f"http://localhost:{_FORWARDED_PORT}/v1/cert.pem"
-        return f"You can save it from {url} while this runs: {self._port_forward()}"
+        return f"You can save it from {url} while this runs: {self._port_forward(self._controller)}"
 
     def validate(self, print_manifest: str) -> str:
         through_proxy = f"{print_manifest} | {self._through_proxy('--validate')}"
         if self._proxy == "usable":
             return through_proxy
         url = f'"${{CONTROLLER_URL:-http://localhost:{_FORWARDED_PORT}}}/v1/verify"'
-        forward = f", or run this in another terminal: {self._port_forward()}" if self._controller else "."
+        controller = self._controller
+        forward = f", or run this in another terminal: {self._port_forward(controller)}" if controller else "."
         advice = (
             "The controller did not confirm that it can unseal this. "
             f"If it could not be reached, set CONTROLLER_URL to its address{forward}"
@@ -219,10 +219,7 @@ class Kubeseal:
             f"{{ echo {shlex.quote(advice)} >&2; false; }}",
         )
 
-    def _port_forward(self) -> str:
-        controller = self._controller
-        if controller is None:
-            return ""
+    def _port_forward(self, controller: ControllerSummary) -> str:
         service = f"service/{controller.service or controller.name}"
         return kubectl(self._info, controller.namespace, "port-forward", service, f"{_FORWARDED_PORT}:8080")
 

@@ -99,11 +99,8 @@ class _Costs:
         if self.action.may_hide_edits:
             yield _risk("keys-unknown", "Who wrote the Secret's keys cannot be told: any hand edit is lost for good.")
         if not self.action.same_values and (replaced := present & wanted):
-            writers = [
-                write.manager
-                for write in foreign_data_writes(secret, self.sealed)
-                if wanted.intersection(write.keys + write.string_keys)
-            ]
+            foreign = foreign_data_writes(secret, self.sealed)
+            writers = [write.manager for write in foreign if wanted.intersection(write.all_keys)]
             lost = f" What {_names(writers)} wrote there will be lost." if writers else ""
             yield _risk("values-overwritten", f"The sealed values overwrite {_names(replaced)} for good.{lost}")
         if dropped := self.action.dropped_keys:

@@ -4,9 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
-from dashboard.diagnosis.evidence.consumers import is_being_replaced, live_consumers, summarize_consumers, top_workload
-from dashboard.diagnosis.objects.kinds import NAMESPACE, POD, SERVICE_ACCOUNT
-from dashboard.diagnosis.objects.operators import OperatorObject
+from dashboard.diagnosis.evidence.consumers import (
+    is_being_replaced,
+    live_consumers,
+    operator_refs,
+    summarize_consumers,
+    top_workload,
+)
+from dashboard.diagnosis.objects.kinds import POD, SERVICE_ACCOUNT
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET, EventSnapshot, Frozen, NamespacedName
 from dashboard.diagnosis.objects.workloads import Consumer, PodSnapshot, Requirer, SecretUse
 
@@ -27,36 +32,29 @@ def find_absences(
     cache: ClusterCache, remembered: Mapping[str, Absence], reached: Callable[[datetime, timedelta], bool]
 ) -> Iterator[tuple[NamespacedName, Absence, tuple[Requirer, ...]]]:
     """Yields each Secret that is proven absent, with the objects that require it."""
-    for key in sorted(
-        key for key in cache.dangling if _would_be_listed(cache, key) and not _is_terminating(cache, key)
-    ):
+    absent = [key for key in cache.dangling if _would_be_listed(cache, key) and not cache.is_terminating(key.namespace)]
+    for key in sorted(absent):
         before = remembered.get(str(key), Absence())
         deleted_at = cache.deleted.get(key) or before.deleted_at
         requirers = _requirers(cache, key)
         if not requirers or _is_about_to_be_made(cache, key, reached):
             continue
-        was_sealed = bool(before.was_sealed or deleted_at) or any(
-            isinstance(e, EventSnapshot) for e in cache.mentions(key)
-        )
+        has_events = any(isinstance(each, EventSnapshot) for each in cache.mentions(key))
+        was_sealed = before.was_sealed or deleted_at is not None or has_events
         if not was_sealed:
             # An Ingress or an operator often names a Secret that something else is about to make.
             # And many charts name a pull secret that public images do not need.
             requirers = tuple(each for each in requirers if each.stuck_pods or each.needs_it_to_start)
         # An export may hold only some of a namespace's Secrets, so it takes a stuck Pod to prove one absent.
-        if (
-            cache.info.is_partial
-            and cache.coverage.gap(SECRET, None)
-            and not any(each.stuck_pods for each in requirers)
-        ):
-            continue
-        if requirers:
+        is_unproven = cache.info.is_partial and cache.coverage.gap(SECRET, None)
+        if requirers and (not is_unproven or any(each.stuck_pods for each in requirers)):
             kinds = tuple(sorted({each.kind for each in requirers}))
             yield key, Absence(was_sealed=was_sealed, deleted_at=deleted_at, kinds=kinds), requirers
 
 
 def is_resolved(cache: ClusterCache, key: NamespacedName, absence: Absence) -> bool:
     """Whether the Secret is proven to be back, or to be required by nothing."""
-    if cache.get(SECRET, key) or _is_terminating(cache, key):
+    if cache.get(SECRET, key) or cache.is_terminating(key.namespace):
         return True
     if cache.info.namespaces and key.namespace not in cache.info.namespaces:
         return False
@@ -90,21 +88,9 @@ def _is_about_to_be_made(
     """Whether another operator is to create the Secret, and has not been failing to for long."""
     return any(
         maker.ready is not False or not (maker.created_at and reached(maker.created_at, _OPERATOR_DELAY))
-        for maker in _linked(cache, key, "creates")
+        for maker, ref in operator_refs(cache.mentions(key), key)
+        if ref.relation == "creates"
     )
-
-
-def _linked(cache: ClusterCache, key: NamespacedName, relation: str) -> Iterator[OperatorObject]:
-    for found in cache.mentions(key):
-        if isinstance(found, OperatorObject) and not found.deleted_at:
-            links = (link for link in found.links if link.relation == relation)
-            if any((link.namespace or found.namespace, link.secret) == key for link in links):
-                yield found
-
-
-def _is_terminating(cache: ClusterCache, key: NamespacedName) -> bool:
-    namespace = cache.get(NAMESPACE, NamespacedName("", key.namespace))
-    return namespace is not None and namespace.deleted_at is not None
 
 
 def _requirers(cache: ClusterCache, key: NamespacedName) -> tuple[Requirer, ...]:
@@ -136,9 +122,11 @@ def _find_requirers(cache: ClusterCache, key: NamespacedName) -> tuple[Requirer,
         for each in summarize_consumers(cache, key, consumers)
         if each.kind != SERVICE_ACCOUNT  # the workloads that pull through it are listed
     ]
-    readers = [
-        Requirer(kind=each.kind, namespace=each.namespace, name=each.name) for each in _linked(cache, key, "reads")
-    ]
+    readers = dict.fromkeys(
+        Requirer(kind=each.kind, namespace=each.namespace, name=each.name)
+        for each, ref in operator_refs(cache.mentions(key), key)
+        if ref.relation == "reads"
+    )
     return (*sorted(users, key=lambda each: not each.stuck_pods), *readers)
 
 

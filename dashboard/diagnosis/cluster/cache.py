@@ -173,6 +173,10 @@ class ClusterCache:
         found = self._objects.get(CRD, "", CRD_NAME)
         return found if isinstance(found, CrdSnapshot) else None
 
+    def is_terminating(self, namespace: str) -> bool:
+        found = self._objects.get(NAMESPACE, "", namespace)
+        return found is not None and found.deleted_at is not None
+
     def controllers(self) -> tuple[Controller, ...]:
         return self._controllers
 

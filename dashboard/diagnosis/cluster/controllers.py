@@ -73,7 +73,7 @@ class SealingKey(Frozen, kw_only=True):
 
     @classmethod
     def of(cls, secret: SecretSnapshot) -> Self:
-        writers = (entry.manager for entry in secret.managed_fields or () if entry.keys or entry.string_keys)
+        writers = (entry.manager for entry in secret.managed_fields or () if entry.all_keys)
         return cls(name=secret.name, created_at=secret.created_at, made_by=next(writers, ""))
 
 

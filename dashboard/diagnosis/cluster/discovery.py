@@ -36,9 +36,8 @@ def discover(
 
 def _workload_of(pod: PodSnapshot, workloads: Mapping[NamespacedName, Workload]) -> NamespacedName:
     if owner := pod.controlled_by:
-        return NamespacedName(
-            pod.namespace, owner.name.rpartition("-")[0] if owner.kind == "ReplicaSet" else owner.name
-        )
+        name = owner.name.rpartition("-")[0] if owner.kind == "ReplicaSet" else owner.name
+        return NamespacedName(pod.namespace, name)
     labels = pod.controller.pod_labels if pod.controller else {}
     for key, workload in workloads.items():
         if key.namespace == pod.namespace and workload.controller and _within(workload.controller.pod_labels, labels):

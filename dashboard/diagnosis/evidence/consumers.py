@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.objects.kinds import REPLICA_SET, SERVICE_ACCOUNT, WORKLOADS
+from dashboard.diagnosis.objects.operators import OperatorObject, OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import Frozen, NamespacedName, Snapshot
 from dashboard.diagnosis.objects.workloads import Consumer, PodSnapshot, SecretUse, Workload
 
@@ -43,6 +44,16 @@ def live_consumers(mentions: Iterable[Snapshot]) -> list[Consumer]:
         if isinstance(found, Consumer)
         and not found.deleted_at
         and not (isinstance(found, PodSnapshot | Workload) and found.finished)
+    ]
+
+
+def operator_refs(mentions: Iterable[Snapshot], key: NamespacedName) -> list[tuple[OperatorObject, OperatorSecretRef]]:
+    return [
+        (found, ref)
+        for found in mentions
+        if isinstance(found, OperatorObject) and not found.deleted_at
+        for ref in found.links
+        if (ref.namespace or found.namespace, ref.secret) == key
     ]
 
 

@@ -6,7 +6,6 @@ Every finding's `detect` method receives it.
 """
 
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -14,14 +13,13 @@ from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.controllers import Feature
 from dashboard.diagnosis.cluster.fleet import Fleet
 from dashboard.diagnosis.evidence.action_flags import action_flags, ownership_flags
-from dashboard.diagnosis.evidence.consumers import live_consumers
+from dashboard.diagnosis.evidence.consumers import live_consumers, operator_refs
 from dashboard.diagnosis.evidence.edits import track_edits
 from dashboard.diagnosis.evidence.key_changes import immutability, key_changes
 from dashboard.diagnosis.evidence.memory import Edit, Memory
 from dashboard.diagnosis.evidence.unseal import NEVER, UnsealEvidence
 from dashboard.diagnosis.objects.bindings import Binding, own_binding, template_binding
 from dashboard.diagnosis.objects.kinds import DEPLOYMENT
-from dashboard.diagnosis.objects.operators import OperatorObject, OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import (
     EVENT,
     MANAGED,
@@ -32,11 +30,9 @@ from dashboard.diagnosis.objects.snapshot import (
     SealingScope,
     scope_of,
 )
+from dashboard.diagnosis.predict import PREDICTED_CAUSES, has_effect, keys_added_by_kubernetes
 
 EVENT_LIFE = timedelta(hours=1)  # the API server's default --event-ttl
-TOKEN_TYPE = "kubernetes.io/service-account-token"
-_TOKEN_KEYS = frozenset({"token", "namespace", "ca.crt"})  # Kubernetes adds these to a Secret of that type
-_ABOUT_AN_EXISTING_SECRET = {Cause.NOT_MANAGED, Cause.IMMUTABLE, Cause.TYPE}
 
 
 class ObjectFacts(UnsealEvidence):
@@ -49,11 +45,11 @@ class ObjectFacts(UnsealEvidence):
         self.recheck_at: datetime | None = None
         self.failed = self.outcome is not None and not self.outcome.ok
         self.absent = not self.secret and not self.secret_gap  # known not to exist, and not merely unreadable
-        if self.absent and cache.secret_filter.hides_types and self.causes & _ABOUT_AN_EXISTING_SECRET:
+        if self.absent and cache.secret_filter.hides_types and self.causes.intersection(PREDICTED_CAUSES):
             # The controller's error shows that the Secret exists, so the field selector must be hiding it.
             self.absent, self.secret_gap = False, cache.secret_filter.gap
         self.data_keys = sealed.data_keys
-        self.added_keys = _TOKEN_KEYS if sealed.template.type == TOKEN_TYPE else frozenset()
+        self.added_keys = keys_added_by_kubernetes(sealed.template)
         self.last_unsealed = self.unsealed_at()
         self.ever_unsealed = self.ok or self.last_unsealed is not None
         unsealed_before = self.same_generation and self.memory.generation_unsealed
@@ -67,13 +63,7 @@ class ObjectFacts(UnsealEvidence):
         self.immutability = immutability(self)
         self.action_flags, self.undone_in = action_flags(self)
         self.consumers = live_consumers(self.mentions)
-        self.operator_refs: list[tuple[OperatorObject, OperatorSecretRef]] = [
-            (found, ref)
-            for found in self.mentions
-            if isinstance(found, OperatorObject) and not found.deleted_at
-            for ref in found.links
-            if (ref.namespace or found.namespace, ref.secret) == sealed.key
-        ]
+        self.operator_refs = operator_refs(self.mentions, sealed.key)
 
         uncovered = not self.controller and bool(cache.controllers())  # none of the known controllers covers it
         self.has_no_controller = uncovered and not cache.coverage.gap(DEPLOYMENT, None)
@@ -120,13 +110,13 @@ class ObjectFacts(UnsealEvidence):
     def keys_for(self, cause: Cause) -> tuple[str, ...]:
         return tuple(sorted({key for failure in self.failures if failure.cause is cause for key in failure.keys}))
 
-    @cached_property
+    @property
     def skips_owner_alone(self) -> bool:
         """Whether the template skips the owner reference without `managed` or `patch`, which blocks every update."""
         flags = self.sealed.template.flags
-        if not flags.get(SKIP_OWNER) or not self.supports(Feature.SKIP_OWNER) or flags.get(MANAGED):
+        if not has_effect(SKIP_OWNER, flags, self.controller):
             return False
-        return not self.patching and not (flags.get(PATCH) and self.supports(Feature.PATCH))
+        return not (self.patching or flags.get(MANAGED) or has_effect(PATCH, flags, self.controller))
 
     @property
     def has_other_writers(self) -> bool:

@@ -15,7 +15,6 @@ from dashboard.diagnosis.cluster.controllers import USUAL_MANAGER, Feature, is_p
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.evidence.memory import Activity, Memory, UnsealOutcome
 from dashboard.diagnosis.objects.snapshot import (
-    MANAGED,
     PATCH,
     Cause,
     EventSnapshot,
@@ -24,6 +23,7 @@ from dashboard.diagnosis.objects.snapshot import (
     SealedSecretSnapshot,
     SecretSnapshot,
 )
+from dashboard.diagnosis.predict import has_effect, is_owned, may_update
 
 NEVER = datetime.min.replace(tzinfo=UTC)  # stands in for an unknown time, and sorts before every real one
 UNSEALED = "Unsealed"  # the reason in the controller's Event after a success
@@ -54,11 +54,9 @@ class UnsealEvidence:
         found = cache.secret_of(sealed)
         self.secret = secret = found if isinstance(found, SecretSnapshot) else None
         self.secret_gap = found if isinstance(found, Gap) else None  # why the Secret could not be read
-        owner = secret.controlled_by if secret else None
-        self.owned = owner is not None and owner.uid == sealed.uid
-        self.patching = secret is not None and secret.flags.get(PATCH, False) and self.supports(Feature.PATCH)
-        # The controller updates only a Secret that it owns, or that is annotated `patch` or `managed`.
-        self.writable = self.owned or self.patching or (secret is not None and secret.flags.get(MANAGED, False))
+        self.owned = secret is not None and is_owned(secret, sealed)
+        self.patching = secret is not None and has_effect(PATCH, secret.flags, self.controller)
+        self.writable = secret is not None and may_update(sealed, secret, self.controller)
         self.secret_entries = (secret and secret.managed_fields) or ()
         self.sealed_entries = sealed.managed_fields or ()
 
@@ -192,12 +190,8 @@ class UnsealEvidence:
             current = generation == 1 or (self.spec_at is not None and (status.updated_at or NEVER) > self.spec_at)
         else:
             current = generation <= status.observed_generation <= self.sealed.generation
-        if not current:
-            return None
-        failures = () if status.synced else status.failures
-        return UnsealOutcome(
-            source="status", ok=status.synced, at=status.updated_at or status.transitioned_at, failures=failures
-        )
+        at, failures = status.updated_at or status.transitioned_at, () if status.synced else status.failures
+        return UnsealOutcome(source="status", ok=status.synced, at=at, failures=failures) if current else None
 
     def _trusted_status_outcome(self) -> UnsealOutcome | None:
         status = self.status_outcome
@@ -267,8 +261,6 @@ class UnsealEvidence:
     def _has_current_stamp(self) -> bool:
         sealed, status = self.sealed, self.sealed.status
         stamps = sealed.template.stamps
-        if not stamps:
-            return False
         if not self.written_at and any(e.stamps and e.manager not in self.managers for e in self.secret_entries):
             return False  # someone other than the controller put the stamp on the Secret
         if DIGEST_STAMP in stamps and sealed.digest_is_current:

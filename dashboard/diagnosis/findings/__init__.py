@@ -11,7 +11,6 @@ from dashboard.diagnosis.findings.sealed_secret import (
     consumers,
     decryption,
     drift,
-    forecast,
     items,
     manifest,
     ownership,
@@ -49,7 +48,7 @@ AnyObjectFinding = (
     | drift.StampDrift
     | drift.SecretEdited
     | drift.SecretKeysDiffer
-    | forecast.EditWillBeLost
+    | drift.EditWillBeLost
     | items.ValueExposed
     | manifest.TemplateInputMissing
     | manifest.TemplateChangeUndone

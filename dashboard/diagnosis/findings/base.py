@@ -6,7 +6,7 @@ shell. Any name from another namespace must go through the viewer `v`, which hid
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
 
 from dashboard.diagnosis.objects.snapshot import Frozen, NamespacedName
 from dashboard.diagnosis.states import Confidence, Severity
@@ -14,10 +14,11 @@ from dashboard.diagnosis.states import Confidence, Severity
 if TYPE_CHECKING:
     from dashboard.diagnosis.cluster.facts import ClusterFacts
     from dashboard.diagnosis.evidence.facts import ObjectFacts
-    from dashboard.diagnosis.reports.viewer import ObjectViewer, Viewer
+    from dashboard.diagnosis.reports.viewer import ObjectViewer, Viewer  # noqa: F401  (ruff misses the quoted base class)
 
 ERROR, WARNING, INFO = Severity.ERROR, Severity.WARNING, Severity.INFO
 CERTAIN, LIKELY = Confidence.CERTAIN, Confidence.LIKELY
+V = TypeVar("V", bound="Viewer")  # the kind of viewer that a finding writes its text for
 
 
 def certain_if(proven: object) -> Confidence:
@@ -28,7 +29,7 @@ def error_if(harmful: object) -> Severity:
     return ERROR if harmful else WARNING
 
 
-class Finding(Frozen, kw_only=True, tag_field="code"):
+class Finding(Frozen, Generic[V], kw_only=True, tag_field="code"):
     """The docstring of each subclass is its entry in docs/findings.md."""
 
     title: ClassVar[str]  # a few words, without names
@@ -40,14 +41,27 @@ class Finding(Frozen, kw_only=True, tag_field="code"):
     def code(self) -> str:
         return str(self.__struct_config__.tag)
 
+    def heading(self, v: V) -> str:
+        return self.title
 
-class ObjectFinding(Finding, kw_only=True):
+    def summary(self, v: V) -> str:
+        raise NotImplementedError
+
+    def evidence(self, v: V) -> Iterable[str]:
+        raise NotImplementedError
+
+    def remedy(self, v: V) -> Iterable[str]:
+        raise NotImplementedError
+
+
+class ObjectFinding(Finding["ObjectViewer"], kw_only=True):
     action: ClassVar[str | None] = None  # the action that usually fixes it
     drift: ClassVar[bool] = False  # it shows that the Secret is not what was sealed, which makes the state `drifted`
 
     @classmethod
     def detect(cls, facts: "ObjectFacts") -> Iterable[Self]:
-        raise NotImplementedError
+        """Findings that only a forecast can notice keep this default, and are created there."""
+        return ()
 
     def cause_key(self) -> str:
         """Objects are grouped under one root cause if they have the same code and the same value here."""
@@ -56,23 +70,11 @@ class ObjectFinding(Finding, kw_only=True):
     def faulty_keys(self) -> Iterable[str]:
         return ()
 
-    def heading(self, v: "ObjectViewer") -> str:
-        return self.title
-
     def suggested_action(self) -> str | None:
         return self.action
 
-    def summary(self, v: "ObjectViewer") -> str:
-        raise NotImplementedError
 
-    def evidence(self, v: "ObjectViewer") -> Iterable[str]:
-        raise NotImplementedError
-
-    def remedy(self, v: "ObjectViewer") -> Iterable[str]:
-        raise NotImplementedError
-
-
-class ClusterFinding(Finding, kw_only=True):
+class ClusterFinding(Finding["Viewer"], kw_only=True):
     @classmethod
     def detect(cls, facts: "ClusterFacts") -> Iterable[Self]:
         """Findings that only the poller can notice keep this default, and are created there."""
@@ -88,12 +90,3 @@ class ClusterFinding(Finding, kw_only=True):
     def subject(self) -> NamespacedName | None:
         """Returns the Secret that it is about, or None if it is about the cluster itself."""
         return None
-
-    def summary(self, v: "Viewer") -> str:
-        raise NotImplementedError
-
-    def evidence(self, v: "Viewer") -> Iterable[str]:
-        raise NotImplementedError
-
-    def remedy(self, v: "Viewer") -> Iterable[str]:
-        raise NotImplementedError

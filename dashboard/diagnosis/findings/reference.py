@@ -1,7 +1,7 @@
 """Writes docs/findings.md from the rules: python -m dashboard.diagnosis.findings.reference > docs/findings.md"""
 
 from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES
-from dashboard.diagnosis.findings.base import Finding
+from dashboard.diagnosis.findings.base import ClusterFinding, ObjectFinding
 
 _PAGE = """\
 # Findings
@@ -40,7 +40,7 @@ To add one, see [Contributing](../CONTRIBUTING.md#add-a-finding).
 """
 
 
-def _row(rule: type[Finding], *more: str) -> str:
+def _row(rule: type[ObjectFinding | ClusterFinding], *more: str) -> str:
     return f"| {' | '.join([f'`{rule.__struct_config__.tag}`', ' '.join(str(rule.__doc__).split()), *more])} |"
 
 

@@ -51,7 +51,7 @@ class FluxKustomization(GitOpsObject, kw_only=True):
 
 
 class FluxSource(Snapshot, kw_only=True):
-    repository: str = ""  # as in Origin; a Bucket's endpoint and name
+    repository: str = ""  # without credentials; for a Bucket, its endpoint and name
 
 
 TOOL_KINDS = {
@@ -101,6 +101,5 @@ class DeliveredBy(Frozen, kw_only=True):
         """Lists every source that could hold the manifest, because Argo CD does not record which one does."""
         places = [(origin.holds, f"{origin.repository} {origin.path}".strip()) for origin in self.origins]
         editable = [place for holds, place in places if place and holds != "chart"]
-        return list(
-            dict.fromkeys(editable or (f"the values or source of the chart {place}" for _, place in places if place))
-        )
+        charts = [f"the values or source of the chart {place}" for _, place in places if place]
+        return list(dict.fromkeys(editable or charts))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 
 _TERM = re.compile(r"(?:\([^()]*\)|[^,])+")
 _REQUIREMENT = re.compile(r"(!?)\s*([\w./-]+)(?:\s*(==|=|!=|<|>)\s*([\w.-]*)|\s+(in|notin)\s*\(([^()]*)\))?")
@@ -10,23 +9,15 @@ _REQUIREMENT = re.compile(r"(!?)\s*([\w./-]+)(?:\s*(==|=|!=|<|>)\s*([\w.-]*)|\s+
 
 def selects(selector: str, labels: Mapping[str, str]) -> bool | None:
     """Whether the labels match the selector. Returns None if the selector cannot be parsed."""
-    requirements = _parse(selector)
-    if requirements is None:
-        return None
-    return all(_meets(labels.get(name), operator, values) for name, operator, values in requirements)
-
-
-@lru_cache(maxsize=64)
-def _parse(selector: str) -> tuple[tuple[str, str, tuple[str, ...]], ...] | None:
-    requirements = []
+    matches = True
     for term in _TERM.findall(selector.strip()):
         found = _REQUIREMENT.fullmatch(term.strip())
         if found is None:
             return None
         negated, name, operator, value, set_operator, values = found.groups("")
         wanted = tuple(part.strip() for part in (value or values).split(","))
-        requirements.append((name, operator or set_operator or negated, wanted))
-    return tuple(requirements)
+        matches &= _meets(labels.get(name), operator or set_operator or negated, wanted)
+    return matches
 
 
 def _meets(value: str | None, operator: str, wanted: tuple[str, ...]) -> bool:

@@ -4,8 +4,6 @@ managedFields hold only the latest state, so a later write can hide an earlier o
 with the one before it shows who wrote, and which keys may have changed. evidence/edits.py reads the result.
 """
 
-from datetime import datetime
-
 from msgspec.structs import replace
 
 from dashboard.diagnosis.objects.snapshot import (
@@ -66,7 +64,7 @@ def _writes_between(previous: SecretSnapshot | None, current: SecretSnapshot) ->
     earlier = {(entry.manager, entry.applied): entry for entry in (previous.managed_fields or () if previous else ())}
     newest = max((entry.time for entry in earlier.values() if entry.time), default=None)
     # The API server gives the current time to whoever changes a value, so an older entry is not this write's.
-    recent = [entry for entry in current.managed_fields if _is_as_new(entry, newest)]
+    recent = [entry for entry in current.managed_fields if entry.time and (newest is None or entry.time >= newest)]
     restamped = previous is not None and previous.stamps != current.stamps
     changed = [
         entry
@@ -80,10 +78,6 @@ def _writes_between(previous: SecretSnapshot | None, current: SecretSnapshot) ->
         WatchedWrite(version=current.version, entry=entry, keys=_keys_held_alone(entry, current), guessed=not changed)
         for entry in changed or recent
     ]
-
-
-def _is_as_new(entry: ManagedFieldsEntry, newest: datetime | None) -> bool:
-    return entry.time is not None and (newest is None or entry.time >= newest)
 
 
 def _has_grown(before: ManagedFieldsEntry | None, entry: ManagedFieldsEntry) -> bool:

@@ -154,15 +154,9 @@ def detail_report(
 def _stamps(verdict: Verdict) -> list[StampReport]:
     template, secret = verdict.sealed.template.stamps, verdict.secret
     found = secret.stamps if secret else {}
-    return [
-        StampReport(
-            name,
-            template.get(name),
-            found.get(name),
-            drifted=secret is not None and name in template and template[name] != found.get(name),
-        )
-        for name in sorted({*template, *found})
-    ]
+    drifted = {name for name in template if secret and template[name] != found.get(name)}
+    names = sorted({*template, *found})
+    return [StampReport(name, template.get(name), found.get(name), name in drifted) for name in names]
 
 
 def _keys(verdict: Verdict) -> list[KeyReport]:

@@ -46,15 +46,15 @@ class _GraphBuilder:
                 continue  # the "unseals" edge already shows this
             target = self.node(child.kind, child.namespace, child.name)
             foreign = child is self.facts.secret and ref.controller and not self.facts.writable
+            fault = "foreign" if foreign else ""
             if isinstance(owner, Snapshot):
                 source = self.node(owner.kind, owner.namespace, owner.name)
-                fault = "cycle" if self._reaches(target, source) else "foreign" if foreign else ""
+                fault = "cycle" if self._reaches(target, source) else fault
             elif owner is None:
                 source = self.node(ref.full_kind, child.namespace, ref.name, presence="absent", deleted_uid=ref.uid)
                 fault = "dangling"
             else:
                 source = self.node(ref.full_kind, child.namespace, ref.name, presence="unseen")
-                fault = "foreign" if foreign else ""
             note = "controls" if ref.controller else ""
             self.link(Edge(source=source, target=target, relation="owns", note=note, fault=fault))
 
@@ -127,8 +127,7 @@ def build_graph(
         for each in finding.affected
     }
     builder.consumers(consumers, secret, faults)
-    if facts.operator_refs:
-        builder.operators(secret, faults, {finding.code for finding in findings})
+    builder.operators(secret, faults, {finding.code for finding in findings})
     accounts = [consumer for consumer in facts.consumers if consumer.kind == SERVICE_ACCOUNT]
     for start in (sealed, facts.secret, *accounts):
         if start and start.owners and not (start is facts.secret and facts.owned and len(start.owners) == 1):

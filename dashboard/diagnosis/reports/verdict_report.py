@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES, AnyFinding
-from dashboard.diagnosis.findings.base import ClusterFinding, ObjectFinding
+from dashboard.diagnosis.findings.base import ClusterFinding, Finding, V
+from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.reports.graph import Graph, Node
 from dashboard.diagnosis.reports.text import printable, when
 from dashboard.diagnosis.reports.viewer import HIDDEN, CanSee, ObjectViewer, Viewer, see_all
@@ -84,7 +85,7 @@ def item_report(
 ) -> ItemReport:
     sealed = verdict.sealed
     v = ObjectViewer(info, can_see, verdict, is_forecast)
-    findings = [_object_finding(finding, v) for finding in verdict.findings]
+    findings = [_finding_report(finding, v, v.action_for(finding.suggested_action())) for finding in verdict.findings]
     if findings and verdict.served_since:
         findings[0].evidence.append(
             f"The Secret still holds the data that was written at {when(verdict.served_since)}."
@@ -131,36 +132,23 @@ def cluster_findings(
 ) -> list[FindingReport]:
     v = Viewer(info, can_see)
     return [
-        _finding_report(finding, finding.title, finding.summary(v), finding.evidence(v), finding.remedy(v), None)
+        _finding_report(finding, v, subject=finding.subject())
         for finding in findings
         if isinstance(finding, ClusterFinding) and finding.is_visible_to(v)
     ]
 
 
-def _object_finding(finding: ObjectFinding, v: ObjectViewer) -> FindingReport:
-    action = v.action_for(finding.suggested_action())
-    return _finding_report(
-        finding, finding.heading(v), finding.summary(v), finding.evidence(v), finding.remedy(v), action
-    )
-
-
 def _finding_report(
-    finding: ObjectFinding | ClusterFinding,
-    title: str,
-    summary: str,
-    evidence: Iterable[str],
-    remedy: Iterable[str],
-    action: str | None,
+    finding: Finding[V], v: V, action: str | None = None, subject: NamespacedName | None = None
 ) -> FindingReport:
-    subject = finding.subject() if isinstance(finding, ClusterFinding) else None
     return FindingReport(
         code=finding.code,
         severity=finding.severity,
         confidence=finding.confidence,
-        title=printable(title),
-        summary=printable(summary),
-        evidence=[printable(line) for line in evidence],
-        remedy="\n".join(map(printable, remedy)),
+        title=printable(finding.heading(v)),
+        summary=printable(finding.summary(v)),
+        evidence=[printable(line) for line in finding.evidence(v)],
+        remedy="\n".join(map(printable, finding.remedy(v))),
         action=action,
         secret=printable(str(subject)) if subject else None,
     )
@@ -180,7 +168,6 @@ def _text(v: ObjectViewer, verdict: Verdict, findings: list[FindingReport], stal
         reasons = {each.check: each.reason for each in verdict.unchecked}
         return f"{head}: {reasons.get('generation', verdict.unchecked[0].reason)}."
     if findings and verdict.cause:
-        return (
-            f"{head}{' (likely cause)' if findings[0].confidence is Confidence.LIKELY else ''}: {findings[0].summary}"
-        )
+        caveat = " (likely cause)" if findings[0].confidence is Confidence.LIKELY else ""
+        return f"{head}{caveat}: {findings[0].summary}"
     return f"{head}."

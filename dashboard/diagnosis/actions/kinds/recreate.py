@@ -39,16 +39,13 @@ class Recreate(ActionKind):
     def _refusals(self) -> Iterator[Refusal]:
         yield from super()._refusals()
         yield from self._needs_secret()
-        yield from self._needs_running_controller()
-        if self.secret:
-            yield from self._would_lose_the_secret(self.secret)
-
-    def _needs_running_controller(self) -> Iterator[Refusal]:
         controller = self.verdict.controller
         if controller is None:
             yield Refusal("no controller is known to handle it, so nothing might make the Secret again")
         elif controller.ready is False:
             yield Refusal("the controller is not up, so nothing would make the Secret again")
+        if self.secret:
+            yield from self._would_lose_the_secret(self.secret)
 
     def _would_lose_the_secret(self, secret: SecretSnapshot) -> Iterator[Refusal]:
         if others := tuple(failure for failure in self.verdict.failures if failure.cause not in PREDICTED_CAUSES):

@@ -47,9 +47,8 @@ class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
 
     @classmethod
     def detect(cls, facts: ClusterFacts) -> Iterator[Self]:
-        return (
-            cls(namespace=name) for name in facts.cache.info.namespaces if namespace_exists(facts.cache, name) is False
-        )
+        cache = facts.cache
+        return (cls(namespace=name) for name in cache.info.namespaces if namespace_exists(cache, name) is False)
 
     def affects(self, key: NamespacedName) -> bool:
         return key.namespace == self.namespace
@@ -72,8 +71,7 @@ class NamespaceAbsent(ClusterFinding, kw_only=True, tag="namespace-absent"):
 def namespace_exists(cache: ClusterCache, name: str) -> bool | None:
     """Returns None if that is unknown, because no object was seen in it and Namespaces could not be read."""
     # A file made with kubectl can hold objects of a namespace and leave the Namespace itself out.
-    if cache.get(NAMESPACE, NamespacedName("", name)) or any(
-        next(iter(cache.objects(kind, name)), None) for kind in cache.kinds()
-    ):
+    has_objects = any(obj for kind in cache.kinds() for obj in cache.objects(kind, name))
+    if has_objects or cache.get(NAMESPACE, NamespacedName("", name)):
         return True
     return None if cache.coverage.gap(NAMESPACE, name) else False

@@ -41,18 +41,20 @@ def names_of(affected: tuple[AffectedObject, ...], v: ObjectViewer) -> str:
     return listed(each.named(v) for each in affected)
 
 
-def _rename(v: ObjectViewer) -> list[str]:
-    return [
-        note("Use another name. Outside patch mode, every sync removes the other owner and its keys."),
-        *v.in_git("rename the SealedSecret, seal its values for the new name, and point its consumers there."),
-    ]
+class NameClashFinding(ObjectFinding, kw_only=True):
+    affected: tuple[AffectedObject, ...] = field(name="parties")
+
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return [
+            note("Use another name. Outside patch mode, every sync removes the other owner and its keys."),
+            *v.in_git("rename the SealedSecret, seal its values for the new name, and point its consumers there."),
+        ]
 
 
-class OwnerConflict(ObjectFinding, kw_only=True, tag="owner-conflict"):
+class OwnerConflict(NameClashFinding, kw_only=True, tag="owner-conflict"):
     """Another operator reports that it cannot own the Secret."""
 
     title = "another operator cannot own the Secret"
-    affected: tuple[AffectedObject, ...] = field(name="parties")
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
@@ -67,16 +69,12 @@ class OwnerConflict(ObjectFinding, kw_only=True, tag="owner-conflict"):
     def evidence(self, v: ObjectViewer) -> list[str]:
         return [f"A condition of {each.named(v)} says that the Secret is already owned." for each in self.affected]
 
-    def remedy(self, v: ObjectViewer) -> list[str]:
-        return _rename(v)
 
-
-class NameReserved(ObjectFinding, kw_only=True, tag="name-reserved"):
+class NameReserved(NameClashFinding, kw_only=True, tag="name-reserved"):
     """Another operator's object creates a Secret of this name."""
 
     title = "name is taken by another operator"
     severity: Severity = WARNING
-    affected: tuple[AffectedObject, ...] = field(name="parties")
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
@@ -94,9 +92,6 @@ class NameReserved(ObjectFinding, kw_only=True, tag="name-reserved"):
             for each in self.affected
         ]
 
-    def remedy(self, v: ObjectViewer) -> list[str]:
-        return _rename(v)
-
 
 class LabelMissing(ObjectFinding, kw_only=True, tag="label-missing"):
     """A consumer needs a label that the Secret lacks, or that sits on the SealedSecret instead of its template."""
@@ -110,8 +105,6 @@ class LabelMissing(ObjectFinding, kw_only=True, tag="label-missing"):
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         sealed, secret = facts.sealed, facts.secret
-        if not facts.operator_refs and not sealed.labels:
-            return
         # Outside patch mode the next sync replaces the Secret's labels with the template's.
         kept = secret.label_names if secret and facts.patching else ()
         labels = {

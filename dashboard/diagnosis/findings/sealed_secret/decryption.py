@@ -11,7 +11,7 @@ from dashboard.diagnosis.cluster.fleet import ItemUse, unsealing_in
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.evidence.unseal import NEVER
 from dashboard.diagnosis.findings.base import LIKELY, ObjectFinding, certain_if, error_if
-from dashboard.diagnosis.objects.bindings import Binding
+from dashboard.diagnosis.objects.bindings import Binding, own_binding
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, Cause, NamespacedName, SealingScope
 from dashboard.diagnosis.reports.text import listed, note, when
 from dashboard.diagnosis.reports.viewer import ObjectViewer
@@ -34,9 +34,9 @@ def foreign_keys(facts: ObjectFacts) -> list[SealingKey]:
 
 def _unexplained(facts: ObjectFacts) -> set[str]:
     """Returns the digests of the failing items that no probe could decrypt under any binding."""
-    keys = [key for key in facts.undecrypted if not facts.probe_results.get(key)]
     if facts.probe_results and all(facts.probe_results.values()):
-        keys = []
+        return set()
+    keys = [key for key in facts.undecrypted if not facts.probe_results.get(key)]
     return {item.digest for item in facts.sealed.items if item.key in keys}
 
 
@@ -64,13 +64,12 @@ class ScopeMismatch(ObjectFinding, kw_only=True, tag="scope-mismatch"):
         for binding, keys in facts.sealed_for.items() if facts.items_to_probe else ():
             if binding.scope is not facts.sealed.scope:
                 failing = bool(facts.undecrypted)
-                confidence = certain_if(facts.probe_results)
                 yield cls(
                     sealed_with=binding.scope,
                     keys=keys if failing else tuple(item.key for item in facts.sealed.items),
                     failing=failing,
                     severity=error_if(failing),
-                    confidence=confidence,
+                    confidence=certain_if(facts.probe_results),
                 )
                 return
 
@@ -177,12 +176,8 @@ class ItemCopied(ObjectFinding, kw_only=True, tag="item-copied"):
 
 
 def _has_same_binding(facts: ObjectFacts, use: ItemUse) -> bool:
-    other, sealed = facts.cache.sealed(NamespacedName(use.namespace, use.name)), facts.sealed
-    if other is None or other.scope is not sealed.scope:
-        return False
-    return sealed.scope is SealingScope.CLUSTER_WIDE or (
-        sealed.scope is SealingScope.NAMESPACE_WIDE and other.namespace == sealed.namespace
-    )
+    other = facts.cache.sealed(NamespacedName(use.namespace, use.name))
+    return other is not None and own_binding(other) == own_binding(facts.sealed)
 
 
 class KeyNotLoaded(ObjectFinding, kw_only=True, tag="key-not-loaded"):

@@ -1,4 +1,4 @@
-"""Signs that the Secret is not what was sealed."""
+"""Signs that the Secret is not what was sealed, and hand edits that applying a manifest would overwrite."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -117,6 +117,7 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
     title = "Secret was edited"
     action: ClassVar[str | None] = "resync"
     drift = True
+    written_back: ClassVar[bool] = False  # whether it reports the edits that `_is_written_back` picks, or the others
     confidence: Confidence = LIKELY
     edits: tuple[Edit, ...]
     unsealed_at: datetime | None = None
@@ -126,7 +127,7 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        if edits := tuple(edit for edit in facts.edits if cls._is_about(facts, edit)):
+        if edits := tuple(edit for edit in facts.edits if _is_written_back(facts, edit) == cls.written_back):
             secret = facts.secret and with_immutability(facts.secret, facts.sealed, facts.failures)
             yield cls(
                 edits=edits,
@@ -136,10 +137,6 @@ class SecretEdited(ObjectFinding, kw_only=True, tag="secret-edited"):
                 immutable=bool(secret and secret.immutable),
                 severity=error_if(facts.ok),
             )
-
-    @classmethod
-    def _is_about(cls, facts: ObjectFacts, edit: Edit) -> bool:
-        return not _is_written_back(facts, edit)
 
     def _writers(self) -> list[str]:
         return list(dict.fromkeys(edit.manager or "someone else" for edit in self.edits))
@@ -187,10 +184,7 @@ class SecretContested(SecretEdited, kw_only=True, tag="secret-contested"):
 
     title = "another writer undoes each unseal"
     action = None
-
-    @classmethod
-    def _is_about(cls, facts: ObjectFacts, edit: Edit) -> bool:
-        return _is_written_back(facts, edit)
+    written_back = True
 
     def heading(self, v: ObjectViewer) -> str:
         return f"Secret contested by {listed(self._writers())}"
@@ -283,3 +277,34 @@ class KeyLeftBehind(ObjectFinding, kw_only=True, tag="key-left-behind"):
     def remedy(self, v: ObjectViewer) -> list[str]:
         patch = json.dumps({"data": dict.fromkeys(self.keys)})
         return v.after_backup(v.on_secret("patch", "--type=merge", "-p", patch, "-o", "name"))
+
+
+class EditWillBeLost(ObjectFinding, kw_only=True, tag="edit-will-be-lost"):
+    """Only in `check -f`: applying the manifest overwrites or drops what someone wrote into the Secret by hand."""
+
+    title = "a hand edit will be lost"
+    severity: Severity = WARNING
+    confidence: Confidence = LIKELY
+    writers: tuple[str, ...] = ()
+    overwritten: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+
+    def faulty_keys(self) -> Iterable[str]:
+        return sorted((*self.overwritten, *self.dropped))
+
+    def summary(self, v: ObjectViewer) -> str:
+        who = listed(self.writers) or "someone"
+        return f"If this is applied, what {who} wrote to {listed(self.faulty_keys())} in {v.secret} will be lost."
+
+    def evidence(self, v: ObjectViewer) -> Iterator[str]:
+        yield "Any change of the spec makes the controller write the Secret again."
+        if self.overwritten:
+            yield f"The sealed values replace {listed(self.overwritten)}. Sealboard cannot tell whether they are equal."
+        if self.dropped:
+            yield f"The manifest does not seal {listed(self.dropped)}, and keys that are not sealed are dropped."
+
+    def remedy(self, v: ObjectViewer) -> list[str]:
+        return [
+            note("If the manifest already holds the edited values, apply it. Otherwise seal them into it first."),
+            *v.reseal(self.faulty_keys()),
+        ]

@@ -76,9 +76,8 @@ class ValueExposed(ObjectFinding, kw_only=True, tag="value-exposed"):
         return f"A value of {v.key} may be visible to people who are not allowed to read its Secret."
 
     def evidence(self, v: ObjectViewer) -> Iterator[str]:
-        yield from (
-            f"{key} in spec.encryptedData was never sealed, so it may be the value itself." for key in self.items
-        )
+        for key in self.items:
+            yield f"{key} in spec.encryptedData was never sealed, so it may be the value itself."
         yield from (f"{field} holds a copy of a Secret." for field in self.fields)
         if self.messages:
             yield f"A template error in its {listed(self.messages)}, and in the controller's log, may quote a value."

@@ -6,7 +6,7 @@ from typing import Self
 
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.findings.base import LIKELY, WARNING, ObjectFinding, certain_if, error_if
-from dashboard.diagnosis.objects.snapshot import MANAGED, SEALED_SECRET, Cause, SecretSnapshot
+from dashboard.diagnosis.objects.snapshot import MANAGED, SEALED_SECRET, Cause
 from dashboard.diagnosis.reports.text import listed, note, when
 from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Severity
@@ -14,10 +14,6 @@ from dashboard.diagnosis.states import Severity
 
 def _refused(facts: ObjectFacts) -> bool:
     return Cause.NOT_MANAGED in facts.causes
-
-
-def _writers(secret: SecretSnapshot) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(entry.manager for entry in secret.managed_fields or () if entry.all_keys))
 
 
 class SkipOwnerNeedsManaged(ObjectFinding, kw_only=True, tag="skip-owner-needs-managed"):
@@ -28,7 +24,7 @@ class SkipOwnerNeedsManaged(ObjectFinding, kw_only=True, tag="skip-owner-needs-m
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        if facts.sealed.template.flags and facts.skips_owner_alone:
+        if facts.skips_owner_alone:
             seen = not facts.secret_gap or _refused(facts)
             yield cls(severity=error_if(_refused(facts)), confidence=certain_if(seen))
 
@@ -106,18 +102,17 @@ class SecretPreexisting(ObjectFinding, kw_only=True, tag="secret-preexisting"):
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         secret = facts.secret
-        if secret is None:
-            if facts.secret_gap and _refused(facts) and not facts.skips_owner_alone:
-                yield cls(seen=False, confidence=LIKELY)
-        elif not secret.controlled_by and not facts.skips_owner_alone:
-            in_the_way = _refused(facts) or not facts.ever_unsealed
-            if facts.blocked and in_the_way:
-                yield cls(
-                    writers=_writers(secret),
-                    created_at=secret.created_at,
-                    unsealed_keys=tuple(key for key in secret.keys or () if key not in facts.data_keys),
-                    severity=error_if(_refused(facts)),
-                )
+        if facts.skips_owner_alone or (secret and secret.controlled_by):
+            return  # `skip-owner-needs-managed` and `secret-owned-by-other` report these
+        if facts.secret_gap and _refused(facts):
+            yield cls(seen=False, confidence=LIKELY)
+        elif secret and facts.blocked and (_refused(facts) or not facts.ever_unsealed):
+            yield cls(
+                writers=tuple(dict.fromkeys(entry.manager for entry in facts.secret_entries if entry.all_keys)),
+                created_at=secret.created_at,
+                unsealed_keys=tuple(key for key in secret.keys or () if key not in facts.data_keys),
+                severity=error_if(_refused(facts)),
+            )
 
     def summary(self, v: ObjectViewer) -> str:
         by = f", written by {listed(self.writers)}," if self.writers else ""

@@ -6,8 +6,7 @@ from typing import Self
 from dashboard.diagnosis.cluster.controllers import Feature
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.findings.base import WARNING, ObjectFinding, error_if
-from dashboard.diagnosis.objects.kinds import NAMESPACE
-from dashboard.diagnosis.objects.snapshot import Cause, Failure, NamespacedName
+from dashboard.diagnosis.objects.snapshot import Cause, Failure
 from dashboard.diagnosis.predict import with_immutability
 from dashboard.diagnosis.reports.text import listed, note
 from dashboard.diagnosis.reports.viewer import ObjectViewer
@@ -38,8 +37,7 @@ class Terminating(ObjectFinding, kw_only=True, tag="terminating"):
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         refused = Cause.TERMINATING in facts.causes
-        namespace = facts.cache.get(NAMESPACE, NamespacedName("", facts.sealed.namespace))
-        if refused or (namespace and namespace.deleted_at):
+        if refused or facts.cache.is_terminating(facts.sealed.namespace):
             yield cls(what="namespace", severity=error_if(refused))
         elif facts.sealed.deleted_at:
             yield cls(what="sealedsecret", severity=WARNING)

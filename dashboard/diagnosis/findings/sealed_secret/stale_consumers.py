@@ -18,7 +18,6 @@ from dashboard.diagnosis.reports.text import counted, listed, note, when
 from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Severity
 
-_READ_ONCE = ("env", "envFrom", "subPath")
 _ONE_DEPLOY = timedelta(minutes=15)
 
 
@@ -102,7 +101,7 @@ def _missed(facts: ObjectFacts, pod: PodSnapshot) -> dict[str, KeyChange]:
 
 def _read_at(facts: ObjectFacts, pod: PodSnapshot, use: SecretUse) -> datetime | None:
     """Returns when the Pod read the value. None if the kubelet keeps it current, or the container is not running."""
-    if use.via in (*_READ_ONCE, "volume") and _has_replaced_secret(facts, pod):
+    if use.via in ("env", "envFrom", "subPath", "volume") and _has_replaced_secret(facts, pod):
         return pod.mounted_at  # a container that restarts gets the kubelet's copy again
     if use.container:
         return next((each.started_at for each in pod.containers if each.name == use.container), None)

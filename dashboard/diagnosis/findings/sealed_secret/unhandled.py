@@ -109,9 +109,8 @@ class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
 
 def _status_lags(facts: ObjectFacts, outcome: UnsealOutcome) -> bool:
     status = facts.status_outcome
-    return not facts.statusless and (
-        status is None or status.ok != outcome.ok or bool(_causes(outcome) - _causes(status))
-    )
+    differs = status is None or status.ok != outcome.ok or bool(_causes(outcome) - _causes(status))
+    return differs and not facts.statusless
 
 
 def _status_is_overdue(facts: ObjectFacts, outcome: UnsealOutcome) -> bool:
@@ -200,21 +199,16 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
                 "server-side apply, `kubectl replace` or Helm's --take-ownership."
             )
 
-    def remedy(self, v: ObjectViewer) -> list[str]:
+    def remedy(self, v: ObjectViewer) -> Iterator[str]:
         if self.handled:
-            return v.resync()
-        check_controller = [
-            note("See whether the controller is running. After a restart it needs minutes to process many objects."),
-            v.on_controller(v.controller, "logs", "--tail=50"),
-        ]
+            yield from v.resync()
+            return
         if self.may_be_ignored:
-            return [
-                note("Make the controller unseal it again."),
-                *v.resync(),
-                note("If that changes nothing:"),
-                *check_controller,
-            ]
-        return check_controller
+            yield note("Make the controller unseal it again.")
+            yield from v.resync()
+            yield note("If that changes nothing:")
+        yield note("See whether the controller is running. After a restart it needs minutes to process many objects.")
+        yield v.on_controller(v.controller, "logs", "--tail=50")
 
 
 class StatusAbsent(ObjectFinding, kw_only=True, tag="status-absent"):
