@@ -12,7 +12,7 @@ from dashboard.diagnosis.cluster.absences import unchecked_absences
 from dashboard.diagnosis.cluster.sealing_keys import unchecked_keys
 from dashboard.diagnosis.diagnose import diagnose_cluster
 from dashboard.diagnosis.findings.base import ClusterFinding
-from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent
+from dashboard.diagnosis.findings.cluster.installation import NamespaceAbsent
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName
 from dashboard.diagnosis.reports.details import detail_report
 from dashboard.diagnosis.reports.verdict_report import (

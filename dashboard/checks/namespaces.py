@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from dashboard.checks.survey import SurveyedCluster, at_once, connect, manifests_for
 from dashboard.diagnosis.findings.base import error_if
-from dashboard.diagnosis.findings.cluster.sources import NamespaceAbsent, namespace_exists
+from dashboard.diagnosis.findings.cluster.installation import NamespaceAbsent, namespace_exists
 from dashboard.files.manifests import ManifestSet
 from dashboard.kube.client.errors import KubeError
 

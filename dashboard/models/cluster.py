@@ -8,8 +8,7 @@ from django.utils import timezone
 
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.findings import AnyFinding
-from dashboard.diagnosis.findings.cluster.installation import ClusterIdentityChanged, ClusterUnreachable
-from dashboard.diagnosis.findings.cluster.sources import ClusterLeftOut
+from dashboard.diagnosis.findings.cluster.installation import ClusterIdentityChanged, ClusterLeftOut, ClusterUnreachable
 from dashboard.diagnosis.verdict import ClusterVerdict
 
 POLLER_STOPPED = "Sealboard's poller has stopped reporting on this cluster"

@@ -12,7 +12,6 @@ from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose, diagnose_cluster
 from dashboard.diagnosis.objects.bindings import Probe
 from dashboard.diagnosis.objects.kinds import DEPLOYMENT, POD, REPLICA_SET, WATCHED_KINDS
-from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import (
     EVENT,
     SEALED_SECRET,
@@ -33,6 +32,7 @@ from dashboard.diagnosis.objects.snapshot import (
 from dashboard.diagnosis.objects.workloads import (
     Container,
     ControllerSpec,
+    OperatorObject,
     PodSnapshot,
     SecretUse,
     Workload,

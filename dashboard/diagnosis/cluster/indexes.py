@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
-from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import (
     SEALED_SECRET,
     EventSnapshot,
@@ -12,7 +11,7 @@ from dashboard.diagnosis.objects.snapshot import (
     SecretSnapshot,
     Snapshot,
 )
-from dashboard.diagnosis.objects.workloads import Consumer, PodSnapshot, Workload
+from dashboard.diagnosis.objects.workloads import Consumer, OperatorObject, PodSnapshot, Workload
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)

@@ -4,9 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.objects.kinds import REPLICA_SET, SERVICE_ACCOUNT, WORKLOADS
-from dashboard.diagnosis.objects.operators import OperatorObject, OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import Frozen, NamespacedName, Snapshot
-from dashboard.diagnosis.objects.workloads import Consumer, PodSnapshot, SecretUse, Workload
+from dashboard.diagnosis.objects.workloads import (
+    Consumer,
+    OperatorObject,
+    OperatorSecretRef,
+    PodSnapshot,
+    SecretUse,
+    Workload,
+)
 
 _POD_MAKERS = (*WORKLOADS, REPLICA_SET)
 

@@ -6,7 +6,7 @@ Each is a class (see base.py) in sealed_secret/ or cluster/. To add one, write t
 from typing import get_args
 
 from dashboard.diagnosis.findings.base import ClusterFinding, ObjectFinding
-from dashboard.diagnosis.findings.cluster import absent_secrets, controller, installation, sealing_keys, sources
+from dashboard.diagnosis.findings.cluster import absent_secrets, controller, installation, sealing_keys
 from dashboard.diagnosis.findings.sealed_secret import (
     consumers,
     decryption,
@@ -65,11 +65,11 @@ AnyObjectFinding = (
 )
 AnyClusterFinding = (
     installation.ClusterUnreachable
-    | sources.ClusterLeftOut
+    | installation.ClusterLeftOut
     | installation.ClusterIdentityChanged
     | installation.CrdMissing
     | installation.AccessDenied
-    | sources.NamespaceAbsent
+    | installation.NamespaceAbsent
     | controller.ControllerMissing
     | controller.ControllerDown
     | sealing_keys.SealingKeyLost

@@ -18,7 +18,6 @@ from dashboard.diagnosis.objects.delivery import (
     FluxKustomization,
     FluxSource,
 )
-from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import (
     EVENT,
     SEALED_SECRET,
@@ -28,7 +27,15 @@ from dashboard.diagnosis.objects.snapshot import (
     SecretSnapshot,
     Snapshot,
 )
-from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, PodSnapshot, ServiceSnapshot, Via, Workload
+from dashboard.diagnosis.objects.workloads import (
+    Consumer,
+    CrdSnapshot,
+    OperatorObject,
+    PodSnapshot,
+    ServiceSnapshot,
+    Via,
+    Workload,
+)
 
 # A kind needs a constant only if other code names it.
 POD = "Pod"

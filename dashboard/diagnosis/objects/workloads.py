@@ -1,4 +1,4 @@
-"""The redacted objects that use a Secret, and those that make up the controller's installation."""
+"""The redacted objects that use or create a Secret, and those that make up the controller's installation."""
 
 from datetime import datetime
 from typing import Literal
@@ -109,3 +109,21 @@ class CrdSnapshot(Snapshot, kw_only=True):
 
     has_status: bool = True  # the status subresource
     pruned: tuple[str, ...] = ()  # the template's fields, of "data" and "immutable", that the CRD's schema drops
+
+
+class OperatorSecretRef(Frozen, kw_only=True):
+    """What an operator's object does with one Secret."""
+
+    secret: str
+    namespace: str = ""  # empty for the object's own
+    relation: Literal["reads", "creates", "conflict"]  # conflict: it reports that it cannot own the Secret
+    field: str = ""  # the path of the field that names the Secret; empty if the name is derived from the object's
+    labels: dict[str, str] = {}  # that the Secret needs
+    shared: bool = False  # creates: it writes beside other writers, and takes no ownership
+
+
+class OperatorObject(Snapshot, kw_only=True):
+    """An object of another operator, which matters only for the Secrets that it reads or creates."""
+
+    links: tuple[OperatorSecretRef, ...] = ()
+    ready: bool | None = None

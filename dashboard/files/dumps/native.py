@@ -8,8 +8,8 @@ from msgspec import structs
 
 from dashboard.config.selectors import parse_field_selector
 from dashboard.diagnosis.objects.kinds import BY_KIND
-from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import Snapshot
+from dashboard.diagnosis.objects.workloads import OperatorObject
 from dashboard.errors import UsageError
 from dashboard.files.dumps.contents import Contents
 from dashboard.kube.redact.fields import Raw

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dashboard.config.operators import Creates, Operator, Reads
-from dashboard.diagnosis.objects.operators import OperatorObject, OperatorSecretRef
+from dashboard.diagnosis.objects.workloads import OperatorObject, OperatorSecretRef
 from dashboard.kube.redact.fields import Raw, values_at
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")

@@ -10,9 +10,8 @@ from dashboard.diagnosis.cluster.fleet import NO_FLEET
 from dashboard.diagnosis.diagnose import diagnose
 from dashboard.diagnosis.objects.delivery import APPLICATION, ArgoApplication
 from dashboard.diagnosis.objects.kinds import CRD, CRD_NAME, NAMESPACE, POD, SERVICE_ACCOUNT
-from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import EVENT, SEALED_SECRET, SECRET, NamespacedName, TrackingMetadata
-from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, SecretUse
+from dashboard.diagnosis.objects.workloads import Consumer, CrdSnapshot, OperatorSecretRef, SecretUse
 from tests.diagnosis.builders import (
     DB,
     DECRYPT,

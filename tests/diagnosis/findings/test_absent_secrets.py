@@ -6,9 +6,8 @@ from msgspec.structs import replace
 from dashboard.diagnosis.cluster.absences import unchecked_absences
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.kinds import CRON_JOB, DEPLOYMENT, INGRESS, JOB, POD
-from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, SECRET
-from dashboard.diagnosis.objects.workloads import Consumer
+from dashboard.diagnosis.objects.workloads import Consumer, OperatorSecretRef
 from dashboard.diagnosis.reports.verdict_report import cluster_findings
 from tests.diagnosis.builders import (
     DB,

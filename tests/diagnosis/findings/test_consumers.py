@@ -3,8 +3,8 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.objects.kinds import CRON_JOB, JOB
-from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import SECRET, TemplateEntry
+from dashboard.diagnosis.objects.workloads import OperatorSecretRef
 from tests.diagnosis.builders import (
     KEYS,
     Scene,

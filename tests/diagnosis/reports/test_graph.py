@@ -13,9 +13,8 @@ from dashboard.diagnosis.objects.delivery import (
     SourceLocation,
 )
 from dashboard.diagnosis.objects.kinds import CRON_JOB, GIT_REPOSITORY, INGRESS, JOB, SERVICE_ACCOUNT
-from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import TrackingMetadata
-from dashboard.diagnosis.objects.workloads import Consumer, SecretUse
+from dashboard.diagnosis.objects.workloads import Consumer, OperatorSecretRef, SecretUse
 from dashboard.diagnosis.reports.graph import chain_tree
 from tests.diagnosis.builders import (
     DB,

@@ -11,8 +11,8 @@ from dashboard.diagnosis.cluster.coverage import Gap
 from dashboard.diagnosis.cluster.fleet import fleet_of
 from dashboard.diagnosis.objects.bindings import Binding
 from dashboard.diagnosis.objects.delivery import APPLICATION, ArgoApplication, SourceLocation
-from dashboard.diagnosis.objects.operators import OperatorSecretRef
 from dashboard.diagnosis.objects.snapshot import SECRET, Cause, Failure, SealingScope, TrackingMetadata
+from dashboard.diagnosis.objects.workloads import OperatorSecretRef
 from dashboard.diagnosis.reports.details import detail_report
 from dashboard.diagnosis.reports.verdict_report import cluster_findings, graph_report
 from tests.diagnosis.builders import (

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from dashboard.config import Config
 from dashboard.diagnosis.objects.kinds import watched_kinds
-from dashboard.diagnosis.objects.operators import OperatorSecretRef
+from dashboard.diagnosis.objects.workloads import OperatorSecretRef
 from dashboard.diagnosis.reports.details import detail_report
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.operators import operator_links

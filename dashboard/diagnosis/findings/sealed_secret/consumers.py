@@ -9,9 +9,8 @@ from dashboard.diagnosis.evidence.consumers import is_being_replaced, top_worklo
 from dashboard.diagnosis.evidence.facts import ObjectFacts
 from dashboard.diagnosis.findings.base import INFO, LIKELY, WARNING, ObjectFinding
 from dashboard.diagnosis.objects.kinds import POD, WORKLOADS, operator_name
-from dashboard.diagnosis.objects.operators import OperatorObject
 from dashboard.diagnosis.objects.snapshot import Frozen, NamespacedName, Snapshot
-from dashboard.diagnosis.objects.workloads import Consumer, PodSnapshot
+from dashboard.diagnosis.objects.workloads import Consumer, OperatorObject, PodSnapshot
 from dashboard.diagnosis.reports.text import listed, note
 from dashboard.diagnosis.reports.viewer import ObjectViewer
 from dashboard.diagnosis.states import Severity
