@@ -26,6 +26,7 @@ from dashboard.diagnosis.verdict import ClusterVerdict, Verdict
 log = logging.getLogger(__name__)
 
 MAX_EVENTS = 20
+_DETECTORS = [rule.detect for rule in OBJECT_RULES]
 
 
 def diagnose(cache: ClusterCache, key: NamespacedName, fleet: Fleet, memory: Memory | None, now: datetime) -> Verdict:
@@ -88,7 +89,7 @@ def _verdict(facts: ObjectFacts) -> Verdict:
 
 
 def _findings(facts: ObjectFacts) -> tuple[AnyObjectFinding, ...]:
-    found = [finding for rule in OBJECT_RULES for finding in rule.detect(facts)]
+    found = [finding for detect in _DETECTORS for finding in detect(facts)]
     # For a pending object, the finding that says what it waits for comes first, whatever its severity.
     first = (NotWatched, GenerationNotObserved) if facts.pending else ()
     found.sort(key=lambda finding: -1 if isinstance(finding, first) else RANK[finding.severity])

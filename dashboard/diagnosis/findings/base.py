@@ -3,6 +3,8 @@
 A finding's `tag` is its code, its fields are stored with the verdict, and `detect` is its rule. The text is made later,
 for each viewer: `summary` is one sentence, `evidence` lists what was seen, and `remedy` gives lines to paste into a
 shell. Any name from another namespace must go through the viewer `v`, which hides it if need be.
+
+Every rule runs for every object, so `detect` should return early for an object that it is not about.
 """
 
 from collections.abc import Iterable

@@ -127,7 +127,8 @@ def build_graph(
         for each in finding.affected
     }
     builder.consumers(consumers, secret, faults)
-    builder.operators(secret, faults, {finding.code for finding in findings})
+    if facts.operator_refs:
+        builder.operators(secret, faults, {finding.code for finding in findings})
     accounts = [consumer for consumer in facts.consumers if consumer.kind == SERVICE_ACCOUNT]
     for start in (sealed, facts.secret, *accounts):
         if start and start.owners and not (start is facts.secret and facts.owned and len(start.owners) == 1):

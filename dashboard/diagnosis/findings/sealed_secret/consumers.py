@@ -104,6 +104,8 @@ class LabelMissing(ObjectFinding, kw_only=True, tag="label-missing"):
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         sealed, secret = facts.sealed, facts.secret
+        if not facts.operator_refs and not sealed.labels:
+            return
         # Outside patch mode the next sync replaces the Secret's labels with the template's.
         kept = secret.label_names if secret and facts.patching else ()
         labels = {

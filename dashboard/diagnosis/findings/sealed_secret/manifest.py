@@ -112,6 +112,8 @@ class AnnotationMisplaced(ObjectFinding, kw_only=True, tag="annotation-misplaced
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if not (facts.sealed.flags or facts.sealed.template.flags or (facts.secret and facts.secret.flags)):
+            return
         if mistakes := tuple(_misplacements(facts)):
             flags = {mistake.flag for mistake in mistakes}
             needless = not facts.blocked and not facts.failed and flags == {MANAGED}
@@ -177,6 +179,8 @@ class FeatureUnsupported(ObjectFinding, kw_only=True, tag="feature-unsupported")
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
+        if facts.supports(Feature.SPRIG):  # a controller with the newest feature has all the others
+            return
         template, secret = facts.sealed.template, facts.secret
         used = {
             Feature.TEMPLATE_DATA: template.data,

@@ -24,7 +24,7 @@ class SkipOwnerNeedsManaged(ObjectFinding, kw_only=True, tag="skip-owner-needs-m
 
     @classmethod
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
-        if facts.skips_owner_alone:
+        if facts.sealed.template.flags and facts.skips_owner_alone:
             seen = not facts.secret_gap or _refused(facts)
             yield cls(severity=error_if(_refused(facts)), confidence=certain_if(seen))
 
