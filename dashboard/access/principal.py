@@ -74,7 +74,7 @@ class Principal:
         if kind == "token":
             token = Token.objects.usable().filter(pk=pk).first()
             return cls.for_token(token) if token else None
-        grants = settings.SEALBOARD.chat_grants(key) if kind == "chat" else ()
+        grants = settings.SEALBOARD.chat.grants_of(key) if kind == "chat" else ()
         return cls.configured(key, via, grants, key) if grants else None
 
     @property

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from dashboard.access.principal import Principal
-from dashboard.config.addresses import origin_of
 from dashboard.config.chat import ChatService
+from dashboard.config.section import origin_of
 from dashboard.notify.messages.markup import DOT
 
 
@@ -45,7 +45,7 @@ class SlashCommand:
     def principal(self) -> Principal:
         key = f"chat:{self.vendor}:{self.user}"
         name = "".join(filter(str.isprintable, f"{self.form.get('user_name', '')} ({self.vendor} {self.user})"))
-        grants = settings.SEALBOARD.chat_grants(key) if self.service.serves(self.team) else ()
+        grants = settings.SEALBOARD.chat.grants_of(key) if self.service.serves(self.team) else ()
         return Principal.configured(name.strip(), "chat", grants, key)
 
     @property

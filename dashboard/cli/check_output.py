@@ -56,9 +56,9 @@ def _cluster(out: Console, cluster: ClusterResult) -> None:
     for finding in relevant:
         _finding(out, finding, brief=finding.severity is Severity.INFO)
     for each in cluster.unchecked:
-        _paragraph(out, f"Not checked: {each.check}: {each.reason}", "  ", "    ")
+        _paragraph(out, f"Not checked: {each.check}: {each.reason}")
     if others:
-        _paragraph(out, f"About other objects, and so not counted: {', '.join(others)}.", "  ", "    ")
+        _paragraph(out, f"About other objects, and so not counted: {', '.join(others)}.")
     out.line()
 
 
@@ -76,8 +76,7 @@ def print_item(out: Console, item: ItemReport) -> None:
         _finding(out, replace(finding, remedy="") if repeated else finding)
     if isinstance(item, ExplainedItem):
         _details(out, item)
-    if item.unchecked:
-        _section(out, "Not checked", [[each.check, each.reason] for each in item.unchecked])
+    _section(out, "Not checked", [[each.check, each.reason] for each in item.unchecked])
 
 
 def _style(item: ItemReport) -> str:
@@ -143,7 +142,7 @@ def _section(out: Console, title: str, rows: Sequence[Sequence[Part]]) -> None:
         _table(out, rows, margin="    ")
 
 
-def _paragraph(out: Console, text: str, first: str, rest: str) -> None:
+def _paragraph(out: Console, text: str, first: str = "  ", rest: str = "    ") -> None:
     width = min(out.width, 120) - len(first) if is_screen(out) else 0
     lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False) if width > 20 else [text]
     for number, line in enumerate(lines):
@@ -170,24 +169,16 @@ def _details(out: Console, item: ExplainedItem) -> None:
         print_line(out, "  ", ("Ownership", "bold"))
         _branch(out, root, "    ", "    ")
         _paragraph(out, f"If the SealedSecret is deleted: {item.if_deleted.text}", "    ", "    ")
-    keys = [
-        [
-            key.key,
-            "templated" if key.templated else "sealed" if key.sealed else "not sealed",
-            {True: "in the Secret", False: "not in the Secret", None: "not checked"}[key.present],
-            f"written by {key.writer} at {when(key.written_at)}" if key.writer else "",
-        ]
-        for key in item.keys
-    ]
+    keys, stamps = [], []
+    for key in item.keys:
+        origin = "templated" if key.templated else "sealed" if key.sealed else "not sealed"
+        presence = {True: "in the Secret", False: "not in the Secret", None: "not checked"}[key.present]
+        written = f"written by {key.writer} at {when(key.written_at)}" if key.writer else ""
+        keys.append([key.key, origin, presence, written])
     _section(out, "Keys", keys)
-    stamps: list[list[Part]] = [
-        [
-            stamp.name,
-            f"template {stamp.template or '-'}",
-            (f"Secret {stamp.secret or '-'}", "red" if stamp.drifted else ""),
-        ]
-        for stamp in item.stamps
-    ]
+    for stamp in item.stamps:
+        on_secret = f"Secret {stamp.secret or '-'}", "red" if stamp.drifted else ""
+        stamps.append((stamp.name, f"template {stamp.template or '-'}", on_secret))
     _section(out, "Stamps", stamps)
     events = [[when(event.last_at), f"x{event.count}", event.text] for event in item.events[:MAX_EVENTS]]
     _section(out, "Events", events)
@@ -217,7 +208,7 @@ def _unchecked(out: Console, items: Sequence[ItemReport]) -> None:
     if counts:
         print_line(out, ("Not checked", "bold"))
         for (check, reason), number in counts.most_common():
-            _paragraph(out, f"{check}, for {counted(number, 'SealedSecret')}: {reason}", "  ", "    ")
+            _paragraph(out, f"{check}, for {counted(number, 'SealedSecret')}: {reason}")
         out.line()
 
 
@@ -227,7 +218,7 @@ def _differences(out: Console, found: Sequence[Difference]) -> None:
     print_line(out, ("Across clusters", "bold"))
     shown = found[: max(MAX_DIFFERENCES, sum(not is_mere_absence(difference) for difference in found))]
     for difference in shown:
-        _paragraph(out, difference.text, "  ", "    ")
+        _paragraph(out, difference.text)
     if more := len(found) - len(shown):
         print_line(out, f"  {more} more are absent from some cluster; -o json lists them.")
     out.line()

@@ -25,10 +25,7 @@ def listen_for_probes(address: str | None) -> socket.socket | None:
     host, _, port = address.rpartition(":")
     if not host or not port.isdecimal():
         raise UsageError("--probes takes HOST:PORT, such as 127.0.0.1:8001")
-    try:
-        return listen(address)
-    except UsageError as error:
-        raise UsageError(str(error).replace("--bind", "--probes")) from None
+    return listen(address, "--probes")
 
 
 def prepare(config: Config) -> None:
@@ -39,17 +36,14 @@ def prepare(config: Config) -> None:
             f"separate processes need {', '.join(missing)}: set {variables}. For one process, use `sealboard serve`"
         )
     for name, schemes in _SCHEMES.items():
-        if not getattr(config, name).get_secret_value().startswith(schemes):
+        url = getattr(config, name).get_secret_value()
+        if not url.startswith(schemes):
             raise UsageError(f"{name} must start with {' or '.join(schemes)}")
-        _check_address(name, getattr(config, name).get_secret_value())
+        try:
+            _ = urlsplit(url).port
+        except ValueError:  # its message quotes what it took for the port, which is usually a password
+            raise UsageError(f"{name} is not a valid URL. Percent-encode any of / ? # [ ] in its password") from None
     if not all(map(find_spec, _LIBRARIES)):
         raise UsageError("separate processes need an extra: pip install 'sealboard[production]'")
     start_django(config)
     logs.capture_everything()
-
-
-def _check_address(name: str, url: str) -> None:
-    try:
-        _ = urlsplit(url).port
-    except ValueError:  # its message quotes what it took for the port, which is usually a password
-        raise UsageError(f"{name} is not a valid URL. Percent-encode any of / ? # [ ] in its password") from None

@@ -37,14 +37,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _run(list(sys.argv[1:] if argv is None else argv))
         finally:
             sys.stdout.flush()  # at exit, a failure could no longer be reported
-    except UsageError as error:
+    except (UsageError, OutputError) as error:
         print(f"sealboard: {error}", file=sys.stderr)
-        return 2
+        return 141 if isinstance(error, OutputError) and error.reader_has_left else 2
     except KeyboardInterrupt:
         return 130
-    except OutputError as error:
-        print(f"sealboard: {error}", file=sys.stderr)
-        return 141 if error.reader_has_left else 2
 
 
 def _run(argv: list[str]) -> int:

@@ -8,11 +8,11 @@ from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_v
 from pydantic_settings import NoDecode
 
 from dashboard.config.access import Patterns
-from dashboard.config.addresses import origin_of
-from dashboard.config.section import Seconds, Section
+from dashboard.config.section import Seconds, Section, origin_of
 
 MIN_KEY_BYTES = 24
 _ENCODED = "whsec_"  # how Standard Webhooks marks a key in base64
+RouteName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,62}$")]
 
 
 def _split_spaces(value: Any) -> Any:
@@ -57,9 +57,7 @@ class RouteConfig(Section):
 
 
 class AlertsConfig(Section):
-    routes: dict[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,62}$")], RouteConfig] = Field(
-        default_factory=dict
-    )
+    routes: dict[RouteName, RouteConfig] = Field(default_factory=dict)
     pending_after: Seconds = 300
     group_wait: Seconds = 30  # a message waits until no similar alert has come for this long
     group_limit: Seconds = 300  # but no longer than this

@@ -5,8 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from dashboard.config.access import GrantConfig
-from dashboard.config.addresses import origin_of
-from dashboard.config.section import Names, Section
+from dashboard.config.section import Names, Section, origin_of
 
 
 def _web_address(url: str) -> str:
@@ -70,8 +69,8 @@ class ChatConfig(Section):
     def service(self, vendor: str) -> ChatService | None:
         return {"slack": self.slack, "mattermost": self.mattermost}.get(vendor)
 
-    def grants_of(self, account: str) -> tuple[GrantConfig, ...]:
-        """An account is the vendor and the user's id, as in slack:U012AB3CD."""
-        vendor, _, user = account.partition(":")
+    def grants_of(self, key: str) -> tuple[GrantConfig, ...]:
+        """Takes a principal's key, which holds the vendor and the user's id, as in chat:slack:U012AB3CD."""
+        vendor, _, user = key.removeprefix("chat:").partition(":")
         service = self.service(vendor)
         return tuple(grant for grant in service.grants if user in grant.users) if service else ()

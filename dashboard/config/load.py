@@ -61,11 +61,9 @@ def load(flags: Mapping[str, Any] | None = None, file: Path | None = None) -> Co
         ) from None
     except ValidationError as error:
         raise UsageError("; ".join(map(_describe, error.errors()))) from None
-    by_name = not (config.all_contexts or config.example) and (
-        config.contexts or (config.clusters and not config.dumps)
-    )
+    are_named = config.contexts or (config.clusters and not config.dumps)
     in_file = "contexts" not in variables() | given and (toml().get("contexts") or toml().get("clusters"))
-    config._file_lists_clusters = bool(by_name and in_file)
+    config._file_lists_clusters = bool(are_named and in_file and not (config.all_contexts or config.example))
     # A flag also wins over what a cluster's own table says.
     overridden = dict.fromkeys(given.keys() & set(INHERITED))
     clusters = {name: cluster.model_copy(update=overridden) for name, cluster in config.clusters.items()}

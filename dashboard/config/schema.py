@@ -7,8 +7,7 @@ from typing import Annotated, Literal, Self
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, field_validator, model_validator
 
-from dashboard.config.access import GrantConfig, GroupGrantConfig, OidcConfig
-from dashboard.config.actions import ACTION_NAMES, ACTIONS_IN_ALL
+from dashboard.config.access import GroupGrantConfig, OidcConfig
 from dashboard.config.alerts import AlertsConfig
 from dashboard.config.chat import ChatConfig
 from dashboard.config.operators import Operator
@@ -16,6 +15,11 @@ from dashboard.config.section import Names, Seconds, Section
 from dashboard.config.selectors import parse_field_selector
 
 DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
+
+# What `allow_actions = "all"` stands for. Never add to it, or an upgrade would allow writes that nobody asked for.
+ACTIONS_IN_ALL = ("refresh", "resync", "adopt", "release", "recreate")
+ACTION_NAMES = (*ACTIONS_IN_ALL,)  # add a new action here; each name is a module in diagnosis/actions/kinds/
 
 
 def _valid_selector(expression: str) -> str:
@@ -142,9 +146,6 @@ class Config(Section):
     def file_lists_clusters(self) -> bool:
         """True if only the settings file names the clusters. A cluster that it lacks was then dropped on purpose."""
         return self._file_lists_clusters
-
-    def chat_grants(self, key: str) -> tuple[GrantConfig, ...]:
-        return self.chat.grants_of(key.removeprefix("chat:"))
 
     @field_validator("allow_actions")
     @classmethod

@@ -52,8 +52,7 @@ def read_files(path: str) -> Iterator[File]:
     room = MAX_BYTES
     try:
         for name in files_under(path) if path != STDIN and Path(path).is_dir() else [path]:
-            content = _read(name, room)
-            if content is None:
+            if (content := _read(name, room)) is None:
                 raise UsageError(f"{label_of(path)}: larger than the limit of {MAX_BYTES // 2**20} MiB")
             room -= len(content)
             yield File(name, content)

@@ -1,22 +1,19 @@
 """SealedSecrets as they are in Git, before any cluster has them."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dashboard.config.schema import DNS_LABEL
+from dashboard.config.schema import DNS_LABEL, OBJECT_NAME
 from dashboard.diagnosis.objects.kinds import NAMESPACE, WORKLOADS
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName, SealedSecretSnapshot
 from dashboard.diagnosis.objects.workloads import Workload
 from dashboard.errors import UsageError
-from dashboard.files.documents import File, Found, label_of, objects_in, read_files
+from dashboard.files.documents import Found, label_of, objects_in, read_files
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.fields import Raw, at
 from dashboard.kube.redact.sealed_secret.spec import canonical_spec
-
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
 
 class Manifest(NamedTuple):
@@ -32,11 +29,7 @@ class ManifestSet(NamedTuple):
 
 
 def is_valid(key: NamespacedName) -> bool:
-    return bool(_NAME.fullmatch(key.name)) and (not key.namespace or bool(DNS_LABEL.fullmatch(key.namespace)))
-
-
-def read_manifests(paths: Iterable[str], redactor: Redactor) -> list[Manifest]:
-    return read_manifest_set(paths, redactor).manifests
+    return bool(OBJECT_NAME.fullmatch(key.name)) and (not key.namespace or bool(DNS_LABEL.fullmatch(key.namespace)))
 
 
 def read_manifest_set(paths: Iterable[str], redactor: Redactor) -> ManifestSet:
@@ -45,7 +38,7 @@ def read_manifest_set(paths: Iterable[str], redactor: Redactor) -> ManifestSet:
         before = len(read.manifests)
         for file in read_files(path):
             objects = list(objects_in(file))
-            read.manifests.extend(_manifests_among(objects, redactor))
+            read.manifests.extend(manifests_among(objects, redactor))
             created = (at(each.raw, "metadata").get("name") for each in objects if each.kind == NAMESPACE and each.raw)
             read.namespaces.update(map(str, created))
             read.workloads.extend(_workloads_among(objects, redactor))
@@ -67,10 +60,6 @@ def placed(manifests: Iterable[Manifest], default_namespace: str) -> dict[Namesp
     return by_key
 
 
-def manifests_in(file: File, redactor: Redactor) -> list[Manifest]:
-    return _manifests_among(objects_in(file), redactor)
-
-
 def _workloads_among(objects: Iterable[Found], redactor: Redactor) -> Iterator[Workload]:
     for found in objects:
         if found.kind in WORKLOADS and found.raw:
@@ -79,7 +68,7 @@ def _workloads_among(objects: Iterable[Found], redactor: Redactor) -> Iterator[W
                 yield workload
 
 
-def _manifests_among(objects: Iterable[Found], redactor: Redactor) -> list[Manifest]:
+def manifests_among(objects: Iterable[Found], redactor: Redactor) -> list[Manifest]:
     manifests = []
     for found in objects:
         if found.kind != SEALED_SECRET or found.raw is None:

@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.celery import app
-from dashboard.config.actions import ACTION_NAMES
+from dashboard.config.schema import ACTION_NAMES
 from tests.actions.helpers import configure
 
 

@@ -10,9 +10,7 @@ from dashboard.cli import options
 from dashboard.cli.streams import print_json
 from dashboard.config import Config
 from dashboard.diagnosis.reports.text import printable
-from dashboard.diagnosis.reports.verdict_report import (
-    FINDING_TITLES,
-)
+from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.diagnosis.states import Severity
 from dashboard.errors import UsageError
 from dashboard.files.documents import STDIN
@@ -62,8 +60,6 @@ def _finding_codes(text: str) -> list[str]:
     codes = [code.strip() for code in text.split(",")]
     for code in codes:
         if code not in FINDING_TITLES:
-            near = get_close_matches(code, FINDING_TITLES, n=1)
-            raise ArgumentTypeError(
-                f"{code!r} is not a finding's code" + (f"; did you mean {near[0]}?" if near else "")
-            )
+            guess = "".join(f"; did you mean {near}?" for near in get_close_matches(code, FINDING_TITLES, n=1))
+            raise ArgumentTypeError(f"{code!r} is not a finding's code{guess}")
     return codes

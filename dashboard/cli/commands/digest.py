@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from dashboard.config import Config
 from dashboard.diagnosis.reports.text import printable
-from dashboard.files.manifests import read_manifests
+from dashboard.files.manifests import read_manifest_set
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.sealed_secret.spec import spec_digest
 
@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, config: Config) -> int:
     """For one SealedSecret, prints the digest alone, to suit `$(...)`. For several, each line adds the name."""
-    manifests = read_manifests(args.paths, Redactor(config))
+    manifests = read_manifest_set(args.paths, Redactor(config)).manifests
     for manifest in manifests:
         name = f"  {manifest.sealed.key}" if len(manifests) > 1 else ""
         print(printable(f"{spec_digest(manifest.raw)}{name}"))

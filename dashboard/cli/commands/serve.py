@@ -10,7 +10,7 @@ from typing import IO
 from dashboard.cli import options
 from dashboard.cli.django_setup import open_database
 from dashboard.config import Config
-from dashboard.config.actions import ACTION_NAMES
+from dashboard.config.schema import ACTION_NAMES
 from dashboard.errors import UsageError
 from dashboard.kube.sources import NoClusterError, resolve_sources
 from dashboard.system import data_dir, open_files
@@ -33,7 +33,7 @@ def run(args: Namespace, config: Config) -> int:
         return embedded.serve(config, listener)
 
 
-def listen(bind: str) -> socket.socket:
+def listen(bind: str, flag: str = "--bind") -> socket.socket:
     host, _, port = bind.rpartition(":")
     try:
         family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
@@ -41,7 +41,7 @@ def listen(bind: str) -> socket.socket:
     except (OSError, OverflowError) as error:
         code = getattr(error, "errno", None) or 0  # negative when the name does not resolve
         reason = os.strerror(code) if code > 0 else "not an address of this machine"
-        raise UsageError(f"cannot listen on {bind}: {reason}. Choose another with --bind") from None
+        raise UsageError(f"cannot listen on {bind}: {reason}. Choose another with {flag}") from None
 
 
 def _with_sources(config: Config, *, fall_back: bool) -> Config:

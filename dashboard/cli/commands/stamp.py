@@ -10,8 +10,8 @@ from pathlib import Path
 from dashboard.config import Config
 from dashboard.diagnosis.reports.text import printable
 from dashboard.errors import UsageError
-from dashboard.files.documents import STDIN, File, read_files
-from dashboard.files.manifests import Manifest, manifests_in
+from dashboard.files.documents import STDIN, File, objects_in, read_files
+from dashboard.files.manifests import Manifest, manifests_among
 from dashboard.files.stamping import is_stamped, stamped
 from dashboard.kube.redact import Redactor
 from dashboard.kube.redact.sealed_secret.spec import DIGEST_STAMP
@@ -27,14 +27,13 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, config: Config) -> int:
     redactor = Redactor(config)
     files = {file.path: file for path in dict.fromkeys(args.paths) for file in read_files(path)}.values()
-    found = [(file, manifests_in(file, redactor)) for file in files]
-    manifests = [manifest for _, held in found for manifest in held]
+    manifests = [manifest for file in files for manifest in manifests_among(objects_in(file), redactor)]
     if args.check:
         return _check(manifests)
     if not manifests:
         raise UsageError(f"found no SealedSecret in {', '.join(args.paths)}")
     # Every file is stamped in memory first, so that a bad one leaves all of them alone.
-    for file, content in [(file, stamped(file)) for file, _ in found]:
+    for file, content in [(file, stamped(file)) for file in files]:
         if file.path == STDIN:
             sys.stdout.buffer.write(content)
         elif content != file.content:

@@ -24,7 +24,7 @@ from dashboard.diagnosis.reports.text import listed, printable
 from dashboard.diagnosis.reports.verdict_report import item_report
 from dashboard.diagnosis.waiting import WaitOutcome, answer
 from dashboard.errors import UsageError
-from dashboard.files.manifests import read_manifests
+from dashboard.files.manifests import read_manifest_set
 from dashboard.identity import fleet_id, object_id
 from dashboard.kube.client.kubeconfig import Kubeconfig, kubeconfig_paths
 from dashboard.kube.redact import Redactor
@@ -64,7 +64,7 @@ def run(args: Namespace, config: Config) -> int:
         raise UsageError("give either NS/NAME or -f MANIFEST; each manifest needs its own -f")
     started = time.monotonic()
     names = [options.parse_name(text) for text in args.names]
-    manifests = read_manifests(args.manifests, Redactor(config))
+    manifests = read_manifest_set(args.manifests, Redactor(config)).manifests
     updates: SimpleQueue[WaitStatus | Future[None]] = SimpleQueue()
     waiters = [Waiter(source, config, names, manifests, updates.put) for source in _sources(config)]
     statuses = _gather(waiters, updates, started + args.timeout, config.intervals.action_grace)

@@ -51,8 +51,9 @@ class Contents(Frozen, kw_only=True):
 
 
 def contents_of(cache: ClusterCache) -> Contents:
-    info, kinds = cache.info, cache.kinds()
-    owners = dict(sorted(_fetched_owners(cache).items()))
+    info = cache.info
+    refs = (each for key in cache.sealed_keys() for each in cache.unanswered_owners(key, ()))
+    owners = dict(sorted({ref.uid: cache.owner(namespace, ref) for namespace, ref in refs}.items()))
     return Contents(
         identity=info.identity,
         context=info.context,
@@ -83,7 +84,7 @@ def contents_of(cache: ClusterCache) -> Contents:
         missing_owners={uid: owner for uid, owner in owners.items() if not isinstance(owner, Snapshot)},
         objects=tuple(
             each
-            for kind in kinds
+            for kind in cache.kinds()
             for each in sorted(cache.objects(kind), key=lambda each: each.key)
             if not _is_unrelated_secret(cache, each)
         ),
@@ -96,14 +97,6 @@ def _is_unrelated_secret(cache: ClusterCache, each: Snapshot) -> bool:
     if was_asked_for or not isinstance(each, SecretSnapshot) or each.sealing_key:
         return False
     return not any(controller.loads_unlabelled(each.key) for controller in cache.controllers())
-
-
-def _fetched_owners(cache: ClusterCache) -> dict[str, Snapshot | Gap | None]:
-    return {
-        ref.uid: cache.owner(namespace, ref)
-        for key in cache.sealed_keys()
-        for namespace, ref in cache.unanswered_owners(key, ())
-    }
 
 
 def cache_of(contents: Contents, name: str, config: Config) -> ClusterCache:

@@ -28,11 +28,8 @@ def encode_dump(contents: Contents) -> bytes:
         return msgspec.json.encode(value)
 
     fields = {"apiVersion": API_VERSION, "kind": "Dump", **structs.asdict(contents)}
-    return (
-        b"{\n"
-        + b",\n".join(b'"%b": %b' % (key.encode(), lines(value)) for key, value in fields.items() if value)
-        + b"\n}\n"
-    )
+    entries = (b'"%b": %b' % (key.encode(), lines(value)) for key, value in fields.items() if value)
+    return b"{\n" + b",\n".join(entries) + b"\n}\n"
 
 
 def decode_dump(raw: Raw, place: str) -> Contents:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dashboard.config.operators import Creates, Operator, Reads
+from dashboard.config.schema import OBJECT_NAME
 from dashboard.diagnosis.objects.workloads import OperatorObject, OperatorSecretRef
 from dashboard.kube.redact.fields import Raw, values_at
 
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 # controller-runtime's wording, which most operators pass on.
 _ALREADY_OWNED = re.compile(r"Object ([-a-z0-9]{1,63})/([-a-z0-9.]{1,253}) is already owned by another SealedSecret\b")
 
@@ -83,4 +83,4 @@ def _as_written(value: object) -> object:
 
 def _names(raw: Raw, path: str | None) -> Iterator[str]:
     values = values_at(raw, path) if path else []
-    return (value for value in values if isinstance(value, str) and _NAME.fullmatch(value))
+    return (value for value in values if isinstance(value, str) and OBJECT_NAME.fullmatch(value))

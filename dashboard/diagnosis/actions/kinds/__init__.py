@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from dashboard.config.actions import ACTION_NAMES
+from dashboard.config.schema import ACTION_NAMES
 from dashboard.diagnosis.actions.kinds.base import ActionKind
 
 # The names are listed in `config`, which validates `allow_actions` and may not import the diagnosis.
