@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -43,12 +44,10 @@ class Source(Struct, frozen=True, kw_only=True):
 
 def resolve_sources(config: Config) -> list[Source]:
     if config.example:
-        return [_dump_source(str(path), config, example=True) for path in example_dumps()]
+        return [_dump_source(str(path), config) for path in example_dumps()]
     wants_live = config.contexts or config.all_contexts or not config.dumps
-    sources = (_live_sources(config) if wants_live else []) + [
-        _dump_source(path, config) for path in dict.fromkeys(config.dumps)
-    ]
-    return _with_distinct_names(sources)
+    live = _live_sources(config) if wants_live else []
+    return _with_distinct_names(live + [_dump_source(path, config) for path in dict.fromkeys(config.dumps)])
 
 
 def example_dumps() -> list[Path]:
@@ -60,12 +59,11 @@ def slug(name: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", name.lower())[-MAX_SLUG:].strip("-") or "cluster"
 
 
-def _dump_source(path: str, config: Config, *, example: bool = False) -> Source:
+def _dump_source(path: str, config: Config) -> Source:
     file = Path(path).absolute()
     name = slug("stdin" if path == "-" else file.resolve().name if file.is_dir() else file.stem)
-    if example and not name.startswith("example-"):
-        name = f"example-{name}"
-    return _source(name, config, ClusterConfig(read_only=True, probe=False), dump=path, example=example)
+    table = ClusterConfig(read_only=True, probe=False)
+    return _source(f"example-{name}" if config.example else name, config, table, dump=path, example=config.example)
 
 
 def _live_sources(config: Config) -> list[Source]:
@@ -99,21 +97,13 @@ def _table_source(name: str, table: ClusterConfig, config: Config) -> Source:
     context = table.context or (kubeconfig.current_context if own_file else name)
     if context not in kubeconfig.contexts:
         raise UsageError(f"{kubeconfig.label} has no context {context!r}; it has {_choices(kubeconfig.contexts)}")
-    return structs.replace(_source(slug(name), config, table), context=context, kubeconfig=path)
+    return _source(slug(name), config, table, context=context, kubeconfig=path)
 
 
-def _source(name: str, config: Config, table: ClusterConfig, *, dump: str = "", example: bool = False) -> Source:
+def _source(name: str, config: Config, table: ClusterConfig, **where: Any) -> Source:
+    own = {field: getattr(table, field) for field in ("in_cluster", "identity", "read_only", "controllers")}
     inherited = {field: getattr(config if getattr(table, field) is None else table, field) for field in INHERITED}
-    return Source(
-        name=name,
-        dump=dump,
-        example=example,
-        in_cluster=table.in_cluster,
-        identity=table.identity,
-        read_only=table.read_only,
-        controllers=table.controllers,
-        **inherited,
-    )
+    return Source(name=name, **where, **own, **inherited)
 
 
 def _with_distinct_names(sources: list[Source]) -> list[Source]:

@@ -89,10 +89,7 @@ class Connection:
         return self.source.identity or self._kube_system_uid() or self.server
 
     def other_identity(self, pinned: str, pinned_server: str) -> str:
-        """Returns the cluster's identity if it is not the pinned one.
-
-        Losing or gaining access to kube-system is no change.
-        """
+        """The cluster's identity, if it is not the pinned one. Losing or gaining access to kube-system is no change."""
         seen = self.identity()
         by_address = not self.source.identity and self.server in (seen, pinned) and self.server == pinned_server
         return "" if seen == pinned or by_address else seen
@@ -158,7 +155,8 @@ class Connection:
             try:
                 self._note_clock(response)
                 if not 200 <= response.status < 300:
-                    raise refusal(response.status, _message(self._read(response)), response.headers.get("Retry-After"))
+                    self._read(response)  # frees the connection for reuse; the text is dropped, as it can quote a value
+                    raise refusal(response.status, response.headers.get("Retry-After"))
                 yield response
             except BaseException:
                 response.close()
@@ -289,10 +287,3 @@ def _decode(content: bytes) -> dict[str, Any]:
         return msgspec.json.decode(content, type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         raise KubeError("the answer was cut short, or did not come from a Kubernetes API server") from None
-
-
-def _message(content: bytes) -> str:
-    try:
-        return str(_decode(content).get("message", ""))
-    except KubeError:
-        return ""

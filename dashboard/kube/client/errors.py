@@ -2,12 +2,9 @@
 
 
 class KubeError(Exception):
-    def __init__(
-        self, reason: str, status: int | None = None, *, server_message: str = "", retry_after: float | None = None
-    ) -> None:
+    def __init__(self, reason: str, status: int | None = None, *, retry_after: float | None = None) -> None:
         super().__init__(reason)
         self.status = status  # None when no answer came
-        self.server_message = server_message  # may quote what was sent, so it is never part of str()
         self.retry_after = retry_after
 
 
@@ -23,10 +20,10 @@ _STATUS_REASONS = {
 }
 
 
-def refusal(status: int, server_message: str = "", retry_after: str | None = None) -> KubeError:
+def refusal(status: int, retry_after: str | None = None) -> KubeError:
     fallback = "the API server failed" if status >= 500 else "the API server gave an unexpected answer"
     reason = f"{_STATUS_REASONS.get(status, fallback)} (HTTP {status})"
-    return KubeError(reason, status, server_message=server_message, retry_after=retry_seconds(retry_after))
+    return KubeError(reason, status, retry_after=retry_seconds(retry_after))
 
 
 def retry_seconds(header: str | None) -> float | None:

@@ -10,6 +10,7 @@ from dashboard.kube.client.connection import METADATA_LIST, METADATA_ONLY, Conne
 from dashboard.kube.client.errors import KubeError
 from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.redact import Redactor
+from dashboard.kube.redact.fields import at
 from dashboard.kube.watch.lister import find_raw
 from dashboard.kube.watch.resources import SEALED_SECRETS, SECRETS, Resource
 
@@ -78,16 +79,15 @@ class ObjectWriter:
         return ""
 
     def _placeholder_secret(self) -> dict[str, Any]:
-        spec = self._manifest().get("spec") or {}
-        template = spec.get("template") or {}
-        metadata = template.get("metadata") or {}
+        spec = at(self._manifest(), "spec")
+        template, metadata = at(spec, "template"), at(spec, "template", "metadata")
         return {
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": {"name": self._key.name, **{name: metadata.get(name) for name in ("labels", "annotations")}},
             "type": template.get("type"),
             "immutable": template.get("immutable"),
-            "data": dict.fromkeys([*(spec.get("encryptedData") or ()), *(template.get("data") or ())], PLACEHOLDER),
+            "data": dict.fromkeys([*at(spec, "encryptedData"), *at(template, "data")], PLACEHOLDER),
         }
 
     def _manifest(self) -> dict[str, Any]:

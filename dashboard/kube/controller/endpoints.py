@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,9 +14,9 @@ from cryptography.hazmat.primitives import hashes
 
 from dashboard.config.schema import Intervals
 from dashboard.diagnosis.cluster.controllers import Certificate, Controller
-from dashboard.diagnosis.objects.bindings import Binding
+from dashboard.diagnosis.objects.bindings import Binding, Probe
 from dashboard.diagnosis.objects.kinds import BY_KIND, SERVICE
-from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, SealingScope
+from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, SealedItem, SealingScope
 from dashboard.kube.client.connection import Connection
 from dashboard.kube.client.errors import KubeError, refusal
 from dashboard.kube.client.transport import network_fault
@@ -72,6 +72,12 @@ class ControllerApi:
             else:
                 return True
         raise KubeError("the controller is turning questions away as too many (HTTP 429)", 429)
+
+    def probe(self, item: SealedItem, ciphertext: str, candidates: Iterable[Binding]) -> Probe:
+        """Finds the first of these names and scopes under which the item unseals."""
+        found = next((each for each in candidates if self.verify(manifest_to_verify(each, {"item": ciphertext}))), None)
+        fingerprint = self._controller.fingerprint
+        return Probe(item=item.key, digest=item.digest, controller_fingerprint=fingerprint, sealed_for=found)
 
     def certificate(self) -> Certificate:
         try:

@@ -6,24 +6,21 @@ from collections.abc import Iterable, Sequence
 from dashboard.config import Config
 from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.cluster.coverage import Gap
-from dashboard.diagnosis.objects.bindings import Binding, Probe
+from dashboard.diagnosis.objects.bindings import Probe
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET, NamespacedName, SealedSecretSnapshot
 from dashboard.diagnosis.probes import ProbeRequest, wanted_probes
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.kube.client.connection import Connection
 from dashboard.kube.client.errors import KubeError
-from dashboard.kube.controller.endpoints import ControllerApi, manifest_to_verify
+from dashboard.kube.controller.endpoints import ControllerApi
 from dashboard.kube.redact import Redactor
+from dashboard.kube.redact.fields import at
 from dashboard.kube.sources import Source
 from dashboard.kube.watch.lister import find_raw
 from dashboard.kube.watch.resources import SEALED_SECRETS
 
 SWITCHED_OFF = Gap(reason="not-asked", detail="probing is turned off")
 OUT_OF_TIME = Gap(reason="not-asked", detail="there was no time left to probe it; check it by name")
-
-
-def probe_item(api: ControllerApi, ciphertext: str, candidates: Iterable[Binding]) -> Binding | None:
-    return next((each for each in candidates if api.verify(manifest_to_verify(each, {"item": ciphertext}))), None)
 
 
 def probe_object(
@@ -45,14 +42,7 @@ def probe_object(
         found = [probe.sealed_for for probe in probes]
         candidates = sorted(request.candidates, key=lambda binding: binding not in found)
         api = ControllerApi(connection, request.controller, config.intervals)
-        probes.append(
-            Probe(
-                item=request.item.key,
-                digest=request.item.digest,
-                controller_fingerprint=request.controller.fingerprint,
-                sealed_for=probe_item(api, ciphertexts[request.item.digest], candidates),
-            )
-        )
+        probes.append(api.probe(request.item, ciphertexts[request.item.digest], candidates))
     return probes
 
 
@@ -69,9 +59,8 @@ def probe_cluster(
             with Connection(source, cache.config.intervals.request) as connection:
                 for key, requests in wanted.items():
                     if time.monotonic() < deadline:
-                        answers[key] = (
-                            tuple(probe_object(connection, cache.config, key, requests, deadline)) or OUT_OF_TIME
-                        )
+                        probes = probe_object(connection, cache.config, key, requests, deadline)
+                        answers[key] = tuple(probes) or OUT_OF_TIME
     except KubeError as error:
         unanswered = Gap(reason="error", detail=str(error))
     for key in wanted:
@@ -84,8 +73,5 @@ def _ciphertexts_by_digest(connection: Connection, config: Config, key: Namespac
     raw = find_raw(connection, SEALED_SECRETS, key)
     if raw is None or not isinstance(sealed := Redactor(config).redact(SEALED_SECRET, raw), SealedSecretSnapshot):
         return {}
-    return {
-        item.digest: raw["spec"]["encryptedData"][item.key]
-        for item in sealed.items
-        if item.digest and item.key in raw["spec"]["encryptedData"]
-    }
+    encrypted = at(raw, "spec", "encryptedData")
+    return {item.digest: encrypted[item.key] for item in sealed.items if item.digest and item.key in encrypted}

@@ -10,7 +10,6 @@ from dashboard.diagnosis.objects.snapshot import Cause, Failure, SealedSecretSna
 from dashboard.diagnosis.probes import candidates
 from dashboard.kube.client.connection import Connection
 from dashboard.kube.controller.endpoints import ControllerApi, manifest_to_verify
-from dashboard.kube.controller.probing import probe_item
 from dashboard.kube.redact.fields import Raw, at
 
 
@@ -26,15 +25,12 @@ class ManifestVerifier:
         raw: Raw,
     ) -> None:
         self._api = ControllerApi(connection, controller, cache.config.intervals)
-        self._cache, self._controller, self._sealed = cache, controller, sealed
+        self._cache, self._sealed = cache, sealed
         self._items = {key: text for key, text in at(raw, "spec", "encryptedData").items() if text}
         self._entries = {key: text for key, text in at(raw, "spec", "template", "data").items() if text}
 
     def run(self, deadline: float) -> tuple[tuple[Failure, ...], tuple[Probe, ...]]:
-        """One request shows whether it unseals.
-
-        Finding the failing keys and why takes more, made until the deadline.
-        """
+        """One request shows whether it unseals. If not, more are made until the deadline, to find the keys and why."""
         items, entries = self._items, self._entries
         if self._unseals(items, entries):
             return (), ()
@@ -51,22 +47,17 @@ class ManifestVerifier:
             if item.key in keys and time.monotonic() < deadline:
                 known = [probe.sealed_for for probe in probes[:1] if probe.sealed_for]
                 others = known or candidates(self._cache, self._sealed, item)[1:]
-                found = probe_item(self._api, self._items[item.key], others)
-                if found or not probes:
-                    fingerprint = self._controller.fingerprint
-                    probes.append(
-                        Probe(item=item.key, digest=item.digest, controller_fingerprint=fingerprint, sealed_for=found)
-                    )
-                if not found:
+                probe = self._api.probe(item, self._items[item.key], others)
+                if probe.sealed_for or not probes:
+                    probes.append(probe)
+                if not probe.sealed_for:
                     break
         return tuple(probes)
 
     def _unseals(self, items: Iterable[str], entries: Iterable[str] = ()) -> bool:
         binding = Binding(scope=self._sealed.scope, namespace=self._sealed.namespace, name=self._sealed.name)
-        encrypted, template_data = (
-            {key: self._items[key] for key in items},
-            {key: self._entries[key] for key in entries},
-        )
+        encrypted = {key: self._items[key] for key in items}
+        template_data = {key: self._entries[key] for key in entries}
         return self._api.verify(manifest_to_verify(binding, encrypted, template_data))
 
 

@@ -71,11 +71,8 @@ class Redactor:
             return self._redactors.get(kind, _metadata_only)(common, raw)
         except Exception as error:  # one odd object must not stop a cluster, and the message may quote it
             log.warning("Could not read %s %s/%s: %s", kind, common["namespace"], common["name"], type(error).__name__)
-        if kind in (SEALED_SECRET, SECRET):
-            return (SecretSnapshot if kind == SECRET else SealedSecretSnapshot)(
-                **common, unreadable="it has an unexpected shape"
-            )
-        return None
+        snapshot_type = {SEALED_SECRET: SealedSecretSnapshot, SECRET: SecretSnapshot}.get(kind)
+        return snapshot_type(**common, unreadable="it has an unexpected shape") if snapshot_type else None
 
     def redact_metadata(self, kind: str, raw: Raw) -> Snapshot:
         """Keeps only the metadata, which is all that is needed of an owner."""

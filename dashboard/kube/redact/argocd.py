@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from dashboard.diagnosis.objects.delivery import ArgoApplication, IgnoreRule, Pause, SourceLocation
@@ -85,17 +86,14 @@ def _origins(spec: Raw, status: Raw) -> Iterator[SourceLocation]:
     for index, source in enumerate(sources):
         repository = without_credentials(source.get("repoURL"))
         revision = name(revisions.get(index) or source.get("targetRevision"))
+        location = partial(SourceLocation, repository=repository, revision=revision)
         path, ref = name(source.get("path") or source.get("chart")), name(source.get("ref"))
         if path or not ref:
             is_chart = source.get("chart") or repository.startswith("oci://") or _value_files_elsewhere(source)
-            yield SourceLocation(
-                repository=repository, path=path, revision=revision, holds="chart" if is_chart else "manifests"
-            )
+            yield location(path=path, holds="chart" if is_chart else "manifests")
         for file in value_files:
             if file.startswith(f"${ref}/"):
-                yield SourceLocation(
-                    repository=repository, path=file.partition("/")[2], revision=revision, holds="values"
-                )
+                yield location(path=file.partition("/")[2], holds="values")
 
 
 def _value_files_elsewhere(source: Raw) -> list[str]:

@@ -66,10 +66,8 @@ class Lister:
 
     def watch(self, listing: Listing, version: str, seconds: int) -> Iterator[Changed]:
         resource = listing.resource
-        query = _query(listing) | {"resourceVersion": version}
-        for event in self.connection.watch(
-            resource.path(listing.namespace), query, _ACCEPT_WATCH[resource.form], seconds
-        ):
+        path, query = resource.path(listing.namespace), _query(listing) | {"resourceVersion": version}
+        for event in self.connection.watch(path, query, _ACCEPT_WATCH[resource.form], seconds):
             change, raw = event.get("type"), event.get("object") or {}
             if change == "ERROR":
                 raise refusal(int(raw.get("code") or 500))
@@ -132,10 +130,7 @@ class Lister:
 def find_raw(
     connection: Connection, resource: Resource, key: NamespacedName, accept: str = JSON
 ) -> dict[str, Any] | None:
-    """Returns one object, not redacted.
-
-    It lists by name, because pollers may list but are not always allowed to get.
-    """
+    """Returns one object, not redacted. It lists by name, because pollers are not always allowed to get."""
     selector = Listing(resource).narrowed(key.namespace, "metadata.name", key.name).field_selector
     raw = connection.request("GET", resource.path(key.namespace), query={"fieldSelector": selector}, accept=accept)
     return next(iter(entries_of(raw, resource)), None)

@@ -50,7 +50,7 @@ class Reader:
         return self.updater.reread(self.direct_read(key)())
 
     def direct_read(self, key: NamespacedName) -> Callable[[], Reread]:
-        """Returns a call that any thread may make. It lists by name, which needs no `get` and dates an absence too."""
+        """Returns a call for any thread. It lists by name, which needs no `get` and gives an absence a version."""
         sealed = self.updater.listing_for(SEALED_SECRET, key.namespace) or Listing(SEALED_SECRETS, key.namespace)
         others = (self.updater.listing_for(kind, key.namespace) for kind in (SECRET, EVENT))
         return partial(self._fetch_directly, key, [sealed, *filter(None, others)])
@@ -106,10 +106,7 @@ class Reader:
         return versions
 
     def _changed_between_lists(self, versions: dict[str, int]) -> list[NamespacedName]:
-        """Objects written between the lists of SealedSecrets and of Secrets.
-
-        Unless read again, they look like drift.
-        """
+        """Objects written between the lists of SealedSecrets and of Secrets. Until read again, they look like drift."""
         if len(versions) < 2:
             return []
         oldest = min(versions.values())

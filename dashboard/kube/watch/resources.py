@@ -3,7 +3,7 @@
 from typing import Self
 from urllib.parse import quote
 
-from msgspec import Struct, structs
+from msgspec import Struct, convert, structs
 
 from dashboard.config import Config
 from dashboard.diagnosis.objects.kinds import BY_KIND, Form, WatchedKind, watched_kinds
@@ -22,9 +22,7 @@ class Resource(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, entry: WatchedKind) -> Self:
-        return cls(
-            kind=entry.kind, plural=entry.plural, version=entry.version, namespaced=entry.namespaced, form=entry.form
-        )
+        return convert(entry, cls, from_attributes=True)
 
     @property
     def group(self) -> str:

@@ -40,7 +40,7 @@ Update = Listed | Changed | Proven | Failed
 
 
 class _Position(Struct):
-    # the last one delivered. Later lists ask for nothing older, as another API server may lag
+    # The last version delivered. Later lists ask for nothing older, because another API server may lag.
     version: str = ANY_VERSION
     list_seconds: float = 0
     watch_denied: bool = False

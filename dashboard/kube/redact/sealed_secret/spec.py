@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, MANAGED, PATCH, SEALBOARD_MANAGER, SKIP_OWNER
-from dashboard.kube.redact.fields import at, mapping, mappings, name
+from dashboard.kube.redact.fields import Raw, at, mapping, mappings, name
 
 OWN_PREFIX = "sealboard/"
 DIGEST_STAMP = "sealboard/digest"
@@ -15,7 +14,7 @@ _ANNOTATIONS = "template.metadata.annotations"
 _OWNERSHIP_ANNOTATIONS = {ANNOTATION_PREFIX + flag for flag in (MANAGED, PATCH, SKIP_OWNER)}
 
 
-def canonical_spec(raw: Mapping[str, Any]) -> dict[str, Any]:
+def canonical_spec(raw: Raw) -> dict[str, Any]:
     """Each field that the controller reads, by path, without Sealboard's annotations. The result is not redacted.
 
     Absent, null and empty count as equal, because the API server and Go's encoder turn one into another.
@@ -40,12 +39,12 @@ def canonical_spec(raw: Mapping[str, Any]) -> dict[str, Any]:
     return {path: value for path, value in parts.items() if value}
 
 
-def spec_digest(raw: Mapping[str, Any]) -> str:
+def spec_digest(raw: Raw) -> str:
     """The value of the `sealboard/digest` stamp. Users commit it, so the way it is computed must never change."""
     return _digest(canonical_spec(raw))
 
 
-def spec_digests(held: Mapping[str, Any]) -> tuple[str, ...]:
+def spec_digests(held: Raw) -> tuple[str, ...]:
     """The digest of every manifest that the cluster's object could come from: Git may lack what actions added."""
     spec = canonical_spec(held)
     annotations = mapping(spec.get(_ANNOTATIONS))
@@ -57,7 +56,7 @@ def spec_digests(held: Mapping[str, Any]) -> tuple[str, ...]:
     )
 
 
-def spec_checksum(raw: Mapping[str, Any], digest: str) -> str:
+def spec_checksum(raw: Raw, digest: str) -> str:
     """Unlike the digest, it changes with Sealboard's own annotations, which make the controller unseal again."""
     annotations = at(raw, "spec", "template", "metadata", "annotations")
     own = {key: value for key, value in annotations.items() if key.startswith(OWN_PREFIX)}
@@ -69,7 +68,7 @@ def _digest(spec: dict[str, Any]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def spec_differences(wanted: Mapping[str, Any], held: Mapping[str, Any]) -> list[str]:
+def spec_differences(wanted: Raw, held: Raw) -> list[str]:
     """Names the fields and keys in which the cluster's object differs from the manifest, without their values."""
     ours, theirs = canonical_spec(wanted), canonical_spec(held)
     asked_for = mapping(ours.get(_ANNOTATIONS))
@@ -86,7 +85,7 @@ def spec_differences(wanted: Mapping[str, Any], held: Mapping[str, Any]) -> list
     return found
 
 
-def _set_by_actions(held: Mapping[str, Any]) -> set[str]:
+def _set_by_actions(held: Raw) -> set[str]:
     """The template annotations that actions wrote, such as `managed`. Applying a manifest does not remove them."""
     return {
         key.removeprefix("f:")
