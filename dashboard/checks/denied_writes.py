@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from dashboard.checks.survey import SurveyedCluster, connect
-from dashboard.diagnosis.cluster.cache import ClusterCache
 from dashboard.diagnosis.evidence.unchecked import Unchecked
 from dashboard.diagnosis.evidence.unseal import UnsealEvidence
 from dashboard.diagnosis.objects.snapshot import Cause, Failure, NamespacedName, SealedSecretSnapshot
@@ -31,17 +30,12 @@ def forecast_denials(
         if denier := next((_DENIERS[each.cause] for each in now.failures if each.cause in _DENIERS), ""):
             reason = f"{denier} denied the controller's last write, and may deny this one too"
             denials[manifest.key] = Denial(unchecked=(Unchecked(check="write", reason=reason),))
-        if _creates_secret(cache, now, manifest):
+        is_absent = not (now.secret or now.secret_gap)
+        if is_absent and predict(manifest, None, cache.controller_for(manifest), same_values=None).created:
             new_secrets[manifest.namespace].append(manifest.key)
     for key, by_quota in _by_quotas(cluster, new_secrets).items():
         denials[key] = by_quota._replace(unchecked=denials.get(key, Denial()).unchecked + by_quota.unchecked)
     return denials
-
-
-def _creates_secret(cache: ClusterCache, now: UnsealEvidence, manifest: SealedSecretSnapshot) -> bool:
-    if now.secret or now.secret_gap:
-        return False
-    return predict(manifest, None, cache.controller_for(manifest), same_values=None).created
 
 
 def _by_quotas(cluster: SurveyedCluster, new_secrets: dict[str, list[NamespacedName]]) -> dict[NamespacedName, Denial]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from dataclasses import replace as with_fields
 from datetime import timedelta
@@ -70,52 +71,60 @@ class _Unsealing(NamedTuple):
 
 def forecast(clusters: Sequence[SurveyedCluster], given: ManifestSet) -> list[Forecast]:
     """Changes each cluster's cache to what applying the manifests would leave, and diagnoses that."""
-    targets = [(cluster, manifests_for(cluster.source, given.manifests)) for cluster in clusters]
-    changes = [{key: change_in(c.cache, manifest.sealed) for key, manifest in wanted.items()} for c, wanted in targets]
-    unsealings = at_once(lambda target: _UnsealForecaster(target[0]).ask(target[1]), targets)
-    for (cluster, wanted), by_key in zip(targets, unsealings, strict=True):
-        denials = forecast_denials(cluster, [wanted[key].sealed for key, each in by_key.items() if each.failures == ()])
-        for key, denial in denials.items():
-            by_key[key] = by_key[key]._replace(failures=denial.failures, unchecked=denial.unchecked)
-        for key, unsealing in by_key.items():
-            by_key[key] = unsealing._replace(extra=_apply(cluster, wanted[key].sealed, unsealing))
-        namespace = default_namespace(cluster.source, (workload.key for workload in given.workloads))
-        for workload in given.workloads:
-            apply_workload(cluster.cache, replace(workload, namespace=workload.namespace or namespace), wanted)
+    forecasters = [_Forecaster(cluster, given) for cluster in clusters]
+    at_once(_Forecaster.ask_controllers, forecasters)
+    for each in forecasters:
+        each.apply()
     # Only clusters where unsealing was proven can show that a ciphertext works somewhere else.
-    proven = [
-        c.cache for c, by_key in zip(clusters, unsealings, strict=True) if not any(u.doubt for u in by_key.values())
-    ]
-    return [
-        _report(cluster, fleet_of(proven, cluster.cache), manifest, change[key], by_key.get(key))
-        for (cluster, wanted), change, by_key in zip(targets, changes, unsealings, strict=True)
-        for key, manifest in wanted.items()
-    ]
+    proven = [each.cache for each in forecasters if not any(u.doubt for u in each.unsealings.values())]
+    return [each.report(key, fleet_of(proven, each.cache)) for each in forecasters for key in each.manifests]
 
 
-def _apply(cluster: SurveyedCluster, manifest: SealedSecretSnapshot, unsealing: _Unsealing) -> ForecastFindings:
-    cache, key = cluster.cache, manifest.key
-    before = diagnose(cache, key, NO_FLEET, None, cluster.now) if cache.sealed(key) else None
-    extra = apply_manifest(cache, manifest, before, unsealing.failures, cluster.now + timedelta(seconds=1))
-    cache.set_probes(key, unsealing.probes)
-    return extra
+class _Forecaster:
+    """The forecast for one cluster. `unsealings` has an entry for each manifest that changes something."""
 
-
-class _UnsealForecaster:
-    def __init__(self, cluster: SurveyedCluster) -> None:
-        self._source, self._cache = cluster.source, cluster.cache
-        self._deadline = time.monotonic() + PROBE_BUDGET
+    def __init__(self, cluster: SurveyedCluster, given: ManifestSet) -> None:
+        self.cluster, self.cache, self.workloads = cluster, cluster.cache, given.workloads
+        self.manifests = manifests_for(cluster.source, given.manifests)
+        self.changes = {key: change_in(self.cache, manifest.sealed) for key, manifest in self.manifests.items()}
+        self.unsealings: dict[NamespacedName, _Unsealing] = {}
         self._unreachable: dict[NamespacedName, str] = {}
 
-    def ask(self, manifests: dict[NamespacedName, Manifest]) -> dict[NamespacedName, _Unsealing]:
-        changed = {key: each for key, each in manifests.items() if change_in(self._cache, each.sealed) != "none"}
-        if self._source.dump or not self._source.probe:
-            return {key: self._unsealing(None, manifest) for key, manifest in changed.items()}
-        with connect(self._source, self._cache.config) as connection:
-            return {key: self._unsealing(connection, manifest) for key, manifest in changed.items()}
+    def ask_controllers(self) -> None:
+        source, deadline = self.cluster.source, time.monotonic() + PROBE_BUDGET
+        with connect(source, self.cache.config) if source.probe and not source.dump else nullcontext() as connection:
+            for key, manifest in self.manifests.items():
+                if self.changes[key] != "none":
+                    self.unsealings[key] = self._unsealing(connection, manifest, deadline)
 
-    def _unsealing(self, connection: "Connection | None", manifest: Manifest) -> _Unsealing:
-        cache, sealed = self._cache, manifest.sealed
+    def apply(self) -> None:
+        cluster, cache = self.cluster, self.cache
+        would_unseal = [self.manifests[key].sealed for key, each in self.unsealings.items() if each.failures == ()]
+        for key, denial in forecast_denials(cluster, would_unseal).items():
+            self.unsealings[key] = self.unsealings[key]._replace(failures=denial.failures, unchecked=denial.unchecked)
+        for key, unsealing in self.unsealings.items():
+            before = diagnose(cache, key, NO_FLEET, None, cluster.now) if cache.sealed(key) else None
+            applied_at = cluster.now + timedelta(seconds=1)
+            extra = apply_manifest(cache, self.manifests[key].sealed, before, unsealing.failures, applied_at)
+            cache.set_probes(key, unsealing.probes)
+            self.unsealings[key] = unsealing._replace(extra=extra)
+        namespace = default_namespace(cluster.source, (workload.key for workload in self.workloads))
+        for workload in self.workloads:
+            apply_workload(cache, replace(workload, namespace=workload.namespace or namespace), self.manifests)
+
+    def report(self, key: NamespacedName, fleet: Fleet) -> Forecast:
+        verdict = diagnose(self.cache, key, fleet, None, self.cluster.now)
+        if unsealing := self.unsealings.get(key):
+            verdict = _as_forecast(verdict, unsealing)
+        self.cluster.verdicts[key] = verdict
+        item = item_report(self.cache.info, verdict, seen_at=self.cluster.now, is_forecast=True)
+        if unsealing:
+            item = _worded_as_forecast(item, verdict)
+        shared = {field.name: getattr(item, field.name) for field in fields(item)}
+        return Forecast(**shared, change=self.changes[key], manifest=self.manifests[key].place)
+
+    def _unsealing(self, connection: "Connection | None", manifest: Manifest, deadline: float) -> _Unsealing:
+        cache, sealed = self.cache, manifest.sealed
         controller = cache.controller_for(sealed)
         none_covers = not cache.coverage.gap(DEPLOYMENT, None) and (cache.controllers() or not cache.info.is_partial)
         if controller.ready is False if controller else none_covers:
@@ -133,7 +142,7 @@ class _UnsealForecaster:
         if controller.key not in self._unreachable:
             try:
                 verifier = ManifestVerifier(connection, cache, controller, sealed, manifest.raw)
-                return _Unsealing(*verifier.run(self._deadline))
+                return _Unsealing(*verifier.run(deadline))
             except KubeError as error:
                 self._unreachable[controller.key] = f"the controller could not be asked: {error}"
         return _without_asking(cache, sealed, self._unreachable[controller.key])
@@ -154,28 +163,15 @@ def _without_asking(cache: ClusterCache, sealed: SealedSecretSnapshot, why: str)
     return _Unsealing(doubt="" if proven and same_template else why)
 
 
-def _report(
-    cluster: SurveyedCluster, fleet: Fleet, manifest: Manifest, change: ManifestChange, unsealing: _Unsealing | None
-) -> Forecast:
-    key = manifest.sealed.key
-    cluster.diagnose([key], fleet)
-    if unsealing:
-        cluster.verdicts[key] = _as_forecast(cluster.verdicts[key], unsealing)
-    verdict = cluster.verdicts[key]
-    item = item_report(cluster.cache.info, verdict, seen_at=cluster.now, is_forecast=True)
-    if unsealing:
-        why = [finding.summary for finding in item.findings if verdict.cause] or [u.reason for u in item.unchecked]
-        tail = f": {why[0].removesuffix('.')}" if why and (verdict.cause or item.state is State.UNKNOWN) else ""
-        findings = [
-            with_fields(
-                finding,
-                evidence=[line.replace("controller reports", "controller would report") for line in finding.evidence],
-            )
-            for finding in item.findings
-        ]
-        item = with_fields(item, findings=findings, text=f"{key} on {item.cluster} {_OUTCOMES[item.state]}{tail}.")
-    shared = {field.name: getattr(item, field.name) for field in fields(item)}
-    return Forecast(**shared, change=change, manifest=manifest.place)
+def _worded_as_forecast(item: ItemReport, verdict: Verdict) -> ItemReport:
+    why = [finding.summary for finding in item.findings if verdict.cause] or [u.reason for u in item.unchecked]
+    tail = f": {why[0].removesuffix('.')}" if why and (verdict.cause or item.state is State.UNKNOWN) else ""
+    findings = []
+    for finding in item.findings:
+        evidence = [line.replace("controller reports", "controller would report") for line in finding.evidence]
+        findings.append(with_fields(finding, evidence=evidence))
+    text = f"{verdict.sealed.key} on {item.cluster} {_OUTCOMES[item.state]}{tail}."
+    return with_fields(item, findings=findings, text=text)
 
 
 def _as_forecast(verdict: Verdict, unsealing: _Unsealing) -> Verdict:

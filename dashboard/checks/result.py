@@ -77,10 +77,9 @@ class ExitRule:
         return sorted({finding.code for finding in self._serious(result)} & self.ignored)
 
     def _serious(self, result: Result) -> Iterable[FindingReport]:
-        severities = (Severity.ERROR, Severity.WARNING) if self.strict else (Severity.ERROR,)
-        of_items = (finding for item in result.items for finding in item.findings)
-        of_clusters = (finding for cluster in result.clusters for finding in cluster.findings if finding.relevant)
-        return [finding for finding in (*of_items, *of_clusters) if finding.severity in severities]
+        for severity in (Severity.ERROR, Severity.WARNING) if self.strict else (Severity.ERROR,):
+            yield from (finding for item in result.items for finding in item.findings if finding.severity is severity)
+            yield from result.cluster_findings(severity)
 
 
 def differences(clusters: Sequence[SurveyedCluster]) -> list[Difference]:

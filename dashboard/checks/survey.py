@@ -103,10 +103,9 @@ def survey_all(
     for source, result in zip(sources, at_once(read, sources), strict=True):
         if isinstance(result, UsageError):
             errors[source.name] = str(result)
-        elif (same := clusters.get(result.cache.info.identity)) is None or _readable_extent(result) > _readable_extent(
-            same
-        ):
-            clusters[result.cache.info.identity] = result  # two contexts with one identity are one cluster
+            continue
+        identity = result.cache.info.identity  # two contexts with one identity are one cluster
+        clusters[identity] = max(clusters.get(identity, result), result, key=_readable_extent)
     return list(clusters.values()), errors
 
 
