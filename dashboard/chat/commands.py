@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dashboard import queries
 from dashboard.access.principal import Principal
 from dashboard.chat.acting import ask_for_action, audit_refusal
-from dashboard.chat.lookup import NoAnswerError, check_cluster, find, full_name
+from dashboard.chat.lookup import NoAnswerError, caveats, chosen_clusters, find, full_name
 from dashboard.chat.request import SlashCommand
 from dashboard.diagnosis.actions.kinds import SIMPLE_KINDS
 from dashboard.diagnosis.reports.text import counted
@@ -75,12 +75,9 @@ def _help(command: SlashCommand, _: list[str]) -> Message:
 def _status(command: SlashCommand, arguments: list[str]) -> Message | None:
     if len(arguments) > 1:
         return None
-    if arguments:
-        check_cluster(command.principal, arguments[0])
+    names = {each.slug for each in chosen_clusters(command.principal, arguments)}
     summary = queries.summary(command.principal)
-    clusters = [each for each in summary.clusters if not arguments or each.name == arguments[0]]
-    if not clusters:
-        return [Text("There is no cluster that you may see.")]
+    clusters = [each for each in summary.clusters if each.name in names]
     clusters.sort(key=lambda each: (not each.stale, -each.counts.attention))
     alone = len(clusters) == 1
     parts: list[Part] = [] if alone else [Text(summary.text, bold=True)]
@@ -98,11 +95,7 @@ def _failing(command: SlashCommand, arguments: list[str]) -> Message | None:
     if len(arguments) > 1:
         return None
     principal, chosen = command.principal, "".join(arguments)
-    if chosen:
-        check_cluster(principal, chosen)
-    clusters = [each for each in queries.clusters(principal) if chosen in ("", each.slug)]
-    if not clusters:
-        return [Text("There is no cluster that you may see.")]
+    clusters = chosen_clusters(principal, arguments)
     attention = queries.sealed_secrets(principal, queries.Filters(cluster=chosen, state="attention"))
     rows = attention.filter(urgency__gte=ALARMING)
     count, errors = rows.count(), [(each, error) for each in clusters for error in _errors_of(principal, each)]
@@ -117,7 +110,7 @@ def _failing(command: SlashCommand, arguments: list[str]) -> Message | None:
     parts += _more(count - MAX_OBJECTS)
     if stale := [each.slug for each in clusters if each.is_stale()]:
         parts.append(Text(f"There is no current evidence from {', '.join(stale)}."))
-    parts += _caveats(clusters)
+    parts += caveats(clusters)
     if unsure := attention.filter(urgency__lt=ALARMING).exclude(state=State.SYNCED).count():
         parts.append(Text(f"Pending or unknown: {unsure}."))
     if errors and not count:
@@ -135,7 +128,7 @@ def _why(command: SlashCommand, arguments: list[str]) -> Message | None:
         return None
     row = find(command, "why", arguments[0])
     item = queries.item(command.principal, row)
-    parts: list[Part] = [Text(f"{full_name(row)} {_state(item)}", bold=True), *_caveats([row.cluster])]
+    parts: list[Part] = [Text(f"{full_name(row)} {_state(item)}", bold=True), *caveats([row.cluster])]
     parts += [Text(f"{each.severity}, {each.confidence}: {each.summary}") for each in item.findings[:MAX_FINDINGS]]
     parts += _more(len(item.findings) - MAX_FINDINGS)
     parts += [Text(f"Not checked: {each.check} ({each.reason})") for each in item.unchecked[:MAX_FINDINGS]]
@@ -163,10 +156,6 @@ def _state(item: ItemReport) -> str:
         was_seen = all(each.check != "secret" for each in item.unchecked)
         state += " (its Secret was not fully checked)" if was_seen else " (its Secret was not checked)"
     return f"is {state}"
-
-
-def _caveats(clusters: list[Cluster]) -> list[Part]:
-    return [Text(f"{each}.") for each in queries.caveats(clusters)]
 
 
 def _more(count: int) -> list[Part]:

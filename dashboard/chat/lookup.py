@@ -26,10 +26,20 @@ def full_name(row: SealedSecret) -> str:
     return f"{row.cluster.slug}/{row.namespace}/{row.name}"
 
 
-def check_cluster(principal: Principal, slug: str) -> None:
-    slugs = [cluster.slug for cluster in queries.clusters(principal)]
-    if slug not in slugs:
-        raise NoAnswerError(Text("There is no such cluster that you may see."), Code("\n".join(slugs)))
+def caveats(clusters: list[Cluster]) -> list[Part]:
+    return [Text(f"{each}.") for each in queries.caveats(clusters)]
+
+
+def chosen_clusters(principal: Principal, arguments: list[str]) -> list[Cluster]:
+    """The cluster that the one argument names or, without an argument, all that the principal may see."""
+    visible = list(queries.clusters(principal))
+    if chosen := [cluster for cluster in visible if arguments in ([], [cluster.slug])]:
+        return chosen
+    if arguments:
+        raise NoAnswerError(
+            Text("There is no such cluster that you may see."), Code("\n".join(c.slug for c in visible))
+        )
+    raise NoAnswerError(Text("There is no cluster that you may see."))
 
 
 def find(command: SlashCommand, verb: str, typed: str) -> SealedSecret:
@@ -73,7 +83,7 @@ def _explain_absence(cluster: Cluster, finding: FindingReport) -> list[Part]:
     return [
         Text(f"{cluster.slug}/{finding.secret} has no SealedSecret, and its Secret is absent", bold=True),
         *([Text(f"There is no current evidence from {cluster.slug}.")] if cluster.is_stale() else []),
-        *(Text(f"{each}.") for each in queries.caveats([cluster])),
+        *caveats([cluster]),
         Text(f"{finding.severity}, {finding.confidence}: {finding.summary}"),
         *map(Text, finding.evidence[:MAX_LINES]),
         Code(finding.remedy),
@@ -88,6 +98,6 @@ def _deleted(principal: Principal, fields: dict[str, str]) -> list[Part]:
         watched = row.cluster.info.namespaces
         what = "is no longer watched" if watched and row.namespace not in watched else "was deleted"
         parts.append(Text(f"{full_name(row)} {what}. Sealboard noticed at {when(row.deleted_at)}."))
-        parts += [Text(f"{each}.") for each in queries.caveats([row.cluster])]
+        parts += caveats([row.cluster])
         parts.append(PageLink(page_url("detail", row.cluster.slug, row.namespace, row.name)))
     return parts

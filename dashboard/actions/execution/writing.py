@@ -180,9 +180,8 @@ class _WriteAttempt:
             if _may_have_landed(error):
                 raise
             if _is_retryable(error):
-                self._save_next(
-                    write, write.state
-                )  # if that is "started", an earlier unanswered attempt can still land
+                # This restores the earlier state. If that is "started", an unanswered attempt can still land.
+                self._save_next(write, write.state)
                 raise
             self._save_next(write, "rejected")
             raise StopError(f"it could not {write.verb} the {write.kind}: {error}", failed=True) from None

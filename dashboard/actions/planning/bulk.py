@@ -1,7 +1,7 @@
 """Plans, accepts and cancels bulk actions. A bulk action has one plan, and one *member* action for each object."""
 
-from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from django.db import IntegrityError, transaction
@@ -24,7 +24,6 @@ from dashboard.actions.planning.plans import (
 )
 from dashboard.actions.planning.requests import Accepted, Forbidden, Refused
 from dashboard.actions.status import BulkReport, bulk_report
-from dashboard.diagnosis.actions.costs import Cost
 from dashboard.diagnosis.reports.text import counted
 from dashboard.models import Action, AuditEntry, BulkAction, Cluster, SealedSecret
 
@@ -78,8 +77,7 @@ def cancel_bulk(principal: Principal, bulk: BulkAction) -> Accepted[BulkReport] 
         if mark_cancelled(bulk, f"{principal.name} cancelled it before it started.", principal):
             _audit_bulk(principal, bulk.type, "cancelled", f"Cancelled {bulk.pk}.", places)
     bulk.refresh_from_db()
-    report = bulk_report(principal, bulk)
-    return Accepted(report.text, report)
+    return Accepted(bulk_report(principal, bulk))
 
 
 @transaction.atomic
@@ -146,16 +144,13 @@ def _why_none(skipped: list[Plan]) -> str:
 
 
 def _grouped_costs(plans: list[Plan]) -> list[CostGroup]:
-    by_code: defaultdict[str, list[tuple[Plan, Cost]]] = defaultdict(list)
+    groups: dict[str, CostGroup] = {}
     for plan in plans:
         for cost in plan.costs:
-            by_code[cost.code].append((plan, cost))
-    groups = []
-    for code, found in by_code.items():
-        plan, cost = found[0]
-        example = f"{plan.namespace}/{plan.name}: {cost.text}"
-        groups.append(CostGroup(code=code, risky=cost.risky, count=len(found), example=example))
-    return sorted(groups, key=lambda group: (not group.risky, -group.count))
+            example = f"{plan.namespace}/{plan.name}: {cost.text}"
+            group = groups.get(cost.code) or CostGroup(code=cost.code, risky=cost.risky, count=0, example=example)
+            groups[cost.code] = replace(group, count=group.count + 1)
+    return sorted(groups.values(), key=lambda group: (not group.risky, -group.count))
 
 
 def _text(name: str, plans: list[Plan], skipped: list[Plan], refusal: str) -> str:
@@ -179,8 +174,7 @@ def _repeat(
             requests.use_key(principal, idempotency_key, selection, bulk=earlier)
     else:
         return None
-    report = bulk_report(principal, earlier)
-    return Accepted(report.text, report, repeated=True)
+    return Accepted(bulk_report(principal, earlier), repeated=True)
 
 
 def _accept(
@@ -209,8 +203,7 @@ def _accept(
         Action.objects.bulk_create(actions, BATCH)
         AuditEntry.objects.bulk_create(entries, BATCH)
         requests.wake_on_commit("run_bulk", bulk)
-    report = bulk_report(principal, bulk)
-    return Accepted(report.text, report)
+    return Accepted(bulk_report(principal, bulk))
 
 
 def _audit_bulk(

@@ -30,31 +30,30 @@ R = TypeVar("R", ActionReport, BulkReport)
 # The outcomes of a request. Each has a one-line `text` to show to the requester.
 @dataclass(frozen=True)
 class Accepted(Generic[R]):
-    text: str
     action: R
     repeated: bool = False  # an earlier, identical request created the action
 
+    @property
+    def text(self) -> str:
+        return self.action.text
+
 
 @dataclass(frozen=True)
-class Planned(Generic[P]):
+class _NotStarted(Generic[P]):
+    text: str
+    plan: P
+
+
+class Planned(_NotStarted[P]):
     """The answer to a dry run."""
 
-    text: str
-    plan: P
 
-
-@dataclass(frozen=True)
-class NeedsConfirm(Generic[P]):
+class NeedsConfirm(_NotStarted[P]):
     """Ask again with `confirm` set to the plan's digest."""
 
-    text: str
-    plan: P
 
-
-@dataclass(frozen=True)
-class SwitchedOff(Generic[P]):
-    text: str
-    plan: P
+class SwitchedOff(_NotStarted[P]):
+    """The settings do not allow this kind of action."""
 
 
 @dataclass(frozen=True)
@@ -197,8 +196,7 @@ def _repeat(principal: Principal, plan: Plan, idempotency_key: str) -> Accepted[
             use_key(principal, idempotency_key, action=earlier)
     else:
         return None
-    report = action_report(earlier)
-    return Accepted(report.text, report, repeated=True)
+    return Accepted(action_report(earlier), repeated=True)
 
 
 def _accept(principal: Principal, action: Action, plan: Plan, idempotency_key: str) -> Accepted[ActionReport]:
@@ -207,5 +205,4 @@ def _accept(principal: Principal, action: Action, plan: Plan, idempotency_key: s
         use_key(principal, idempotency_key, action=action)
         plan_entry(principal.name, principal.via, plan, "accepted", plan.text, action_id=action.pk).save()
         wake_on_commit("run_action", action)
-    report = action_report(action)
-    return Accepted(report.text, report)
+    return Accepted(action_report(action))
