@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dashboard.diagnosis.cluster.coverage import ClusterInfo
 from dashboard.diagnosis.findings import CLUSTER_RULES, OBJECT_RULES, AnyFinding
-from dashboard.diagnosis.findings.base import ClusterFinding, Finding, V
+from dashboard.diagnosis.findings.base import ClusterFinding, Finding, ObjectFinding, V
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.diagnosis.reports.graph import Graph, Node
 from dashboard.diagnosis.reports.text import printable, when
@@ -18,7 +18,8 @@ from dashboard.diagnosis.states import Confidence, Severity, State
 from dashboard.diagnosis.verdict import Verdict
 from dashboard.identity import fleet_id, object_id
 
-FINDING_TITLES = {str(rule.__struct_config__.tag): rule.title for rule in (*OBJECT_RULES, *CLUSTER_RULES)}
+_RULES: tuple[type[ObjectFinding | ClusterFinding], ...] = (*OBJECT_RULES, *CLUSTER_RULES)
+FINDING_TITLES = {str(rule.__struct_config__.tag): rule.title for rule in _RULES}
 # The checks of the Secret's content, each with the remark that is added to `text` if the check could not be made.
 _SECRET_CHECKS = {
     "secret": "its Secret was not checked",
