@@ -1,4 +1,4 @@
-"""The test plays the poller, to decide when a read is done. tests/live has the real one."""
+"""The test plays the poller, to decide when a read is done. test_waiting_live.py has the real one."""
 
 from concurrent.futures import ThreadPoolExecutor
 
