@@ -129,6 +129,8 @@ def test_a_pod_that_took_a_hand_edit_is_stale_after_the_resync_and_puts_off_the_
         done = check(cluster, "-n", namespace, "--strict")
         assert (done.code, done.codes) == (1, ["consumer-stale"])
 
+        # While the first resync is under way, asking again would only point to it.
+        eventually(lambda: server.served.get("actions")["items"][0]["status"] == "succeeded")
         next_second()
         server.say("resync db")
         eventually(lambda: cluster.get("SealedSecret", namespace, "db")["status"]["observedGeneration"] == 3)
