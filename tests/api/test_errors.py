@@ -74,7 +74,7 @@ def test_a_crash_is_a_problem_that_quotes_nothing(monkeypatch):
 
 
 def test_one_token_past_its_rate_is_told_when_to_return_and_others_go_on(settings, monkeypatch):
-    monkeypatch.setattr(limits.Token, "rate", limits.RateLimit())
+    monkeypatch.setattr(limits.BearerAuth, "rate", limits.RateLimit())
     settings.SEALBOARD = settings.SEALBOARD.model_copy(update={"api_requests_per_minute": 2})
     greedy = token_client()
     first, second, third = (greedy.get("/api/v1/summary") for _ in range(3))
