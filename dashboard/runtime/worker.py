@@ -3,6 +3,7 @@
 import socket
 import time
 from collections.abc import Callable
+from typing import Any
 
 from celery.worker import state
 from django.conf import settings
@@ -38,7 +39,8 @@ def component(queues: list[str], threads: int, on_timer: Callable[[], None] | No
     tasks.delivery_slots.release(max(1, threads * 2 // 3))  # so that hanging receivers cannot delay actions
     if on_timer:
         # The timer also wakes the event loop. Until it wakes, it sends no acknowledgement and so gets no new message.
-        worker.timer.call_repeatedly(TIMER_SECONDS, on_timer)
+        timer: Any = worker.timer  # the type stubs lack `call_repeatedly`
+        timer.call_repeatedly(TIMER_SECONDS, on_timer)
 
     def start() -> None:
         if POLLS in queues:

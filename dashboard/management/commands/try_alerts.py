@@ -4,7 +4,8 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from dashboard.models import Delivery
-from dashboard.notify.channels import Channel, destinations
+from dashboard.notify.channels import destinations
+from dashboard.notify.channels.base import Channel
 from dashboard.notify.channels.http import SendError
 from dashboard.notify.messages.sample import sample_digest
 
