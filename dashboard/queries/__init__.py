@@ -12,7 +12,7 @@ does not grow with the fleet. Start with `visibility.py`, on which the other mod
 """
 
 from dashboard.queries.causes import cause_groups
-from dashboard.queries.facets import Facet, facets
+from dashboard.queries.facets import facets
 from dashboard.queries.filters import SORTS, Filters
 from dashboard.queries.fleet import FleetCell, FleetPage, FleetRow, fleet, fleet_row
 from dashboard.queries.history import Entry, audit_revision, cluster_timeline, recent_changes, timeline, timeline_length
@@ -45,7 +45,6 @@ __all__ = [
     "ClusterSummary",
     "Counts",
     "Entry",
-    "Facet",
     "Filters",
     "FleetCell",
     "FleetPage",

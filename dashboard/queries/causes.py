@@ -37,9 +37,8 @@ def cause_groups(principal: Principal, limit: int = 20) -> list[CauseGroup]:
         .annotate(count=Count("*"), since=Min("state_since"), example=Min("pk"))
         .order_by("-urgency", "-count", "example")[:limit]
     )
-    examples = SealedSecret.including_deleted.select_related("stored_verdict").in_bulk(
-        [each["example"] for each in groups]
-    )
+    rows = SealedSecret.including_deleted.select_related("stored_verdict")
+    examples = rows.in_bulk([each["example"] for each in groups])
     found = []
     for group in groups:
         row, state = examples[group["example"]], State(group["state"])

@@ -13,17 +13,13 @@ from dashboard.queries.visibility import Rows, Visibility
 
 
 @dataclass(frozen=True)
-class Facet:
-    value: str
-    count: int
-
-
-@dataclass(frozen=True)
 class Facets:
-    cluster: list[Facet]
-    namespace: list[Facet]
-    state: list[Facet]
-    finding: list[Facet]
+    """For each filter, the number of rows that each of its values would list."""
+
+    cluster: dict[str, int]
+    namespace: dict[str, int]
+    state: dict[str, int]
+    finding: dict[str, int]
     total_of_states: int  # the rows that match every filter but `state`
     matching: int  # the rows that match every filter
 
@@ -52,10 +48,10 @@ def _count(visible: Visibility, filters: Filters) -> Facets:
     findings = StoredFinding.objects.filter(Exists(rows_without("finding").filter(pk=OuterRef("sealed_secret"))))
     by_finding = findings.values_list("code").annotate(count=Count("*")).order_by("-count", "code")
     return Facets(
-        cluster=[Facet(cluster.slug, by_cluster[pk]) for pk, cluster in visible.clusters.items()],
-        namespace=[Facet(*each) for each in sorted(by_namespace.items())],
-        state=[Facet(state, by_state[state]) for state in STATE_FILTERS],
-        finding=[Facet(*each) for each in by_finding],
+        cluster={cluster.slug: by_cluster[pk] for pk, cluster in visible.clusters.items()},
+        namespace=dict(sorted(by_namespace.items())),
+        state={state: by_state[state] for state in STATE_FILTERS},
+        finding=dict(by_finding),
         total_of_states=sum(by_state[segment] for segment in SEGMENTS),
         matching=sum(by_cluster[pk] for pk in chosen_clusters),
     )

@@ -24,9 +24,7 @@ from dashboard.queries.visibility import Visibility
 @dataclass(frozen=True)
 class FleetCell:
     cluster: str
-    presence: Literal[
-        "present", "absent", "unseen"
-    ]  # "unseen" means that the viewer cannot know whether there is a copy
+    presence: Literal["present", "absent", "unseen"]  # "unseen": the viewer cannot know whether there is a copy
     stale: bool
     state: State | None = None
     severity: Severity | None = None
@@ -60,9 +58,8 @@ def fleet(
 ) -> FleetPage:
     visible = Visibility(principal)
     filters, page = Filters(q=q, namespace=namespace), slice(offset, offset + limit)
-    names, count = visible.cached(
-        ("fleet", filters, differing, page), lambda: _order(visible, filters, differing, page)
-    )
+    question = ("fleet", filters, differing, page)
+    names, count = visible.cached(question, lambda: _order(visible, filters, differing, page))
     # A manifest has no copy left if it was deleted between the two queries.
     items = [row for row in _rows(visible, names) if any(cell.state for cell in row.cells)]
     return FleetPage([cluster.slug for cluster in visible.clusters.values()], items, count)
@@ -150,19 +147,19 @@ def _rows(visible: Visibility, names: list[NamespacedName]) -> list[FleetRow]:
         key_names = Counter(copy.key_names for copy in own.values())
         usual = max(((count, len(keys), keys) for keys, count in key_names.items()), default=(0, 0, ""))[-1]
         cells = [present(pk, own[pk], usual) if pk in own else lacking(pk, key.namespace) for pk in visible.clusters]
-        rows.append(_row(visible, *key, own, cells))
+        rows.append(_row(visible, key, own, cells))
     return rows
 
 
-def _row(visible: Visibility, namespace: str, name: str, copies: dict[int, _Copy], cells: list[FleetCell]) -> FleetRow:
+def _row(visible: Visibility, key: NamespacedName, copies: dict[int, _Copy], cells: list[FleetCell]) -> FleetRow:
     keys_differ = len({copy.key_names for copy in copies.values()}) > 1
     states_differ = len({copy.urgency for copy in copies.values()}) > 1
     differs = keys_differ or states_differ or any(each.presence == "absent" for each in cells)
     tally = Counter(map(_cell_label, cells))
-    text = f"{namespace}/{name}: " + ", ".join(f"{label} in {count}" for label, count in tally.most_common())
+    text = f"{key.namespace}/{key.name}: " + ", ".join(f"{label} in {count}" for label, count in tally.most_common())
     text += "; key names differ" if keys_differ else ""
     text = ". ".join([text, *caveats([cluster for pk, cluster in visible.clusters.items() if pk in copies])])
-    return FleetRow(fleet_id(namespace, name), namespace, name, differs, keys_differ, cells, text)
+    return FleetRow(fleet_id(*key), key.namespace, key.name, differs, keys_differ, cells, text)
 
 
 def _cell_label(cell: FleetCell) -> str:

@@ -135,7 +135,9 @@ def _gap(gap: KindGap, sees: Callable[[str], bool]) -> KindGap:
 
 def _summarise(visible: Visibility, cluster: Cluster, by_state: Counter[str]) -> ClusterSummary:
     principal, stale = visible.principal, cluster.pk in visible.stale
-    error, findings = _error(principal, cluster), cluster_findings(cluster.info, cluster.findings, principal.can_see)
+    is_unlimited = principal.can_see(cluster.slug, "")
+    error = cluster.error if is_unlimited else cluster.error and _UNREADABLE
+    findings = cluster_findings(cluster.info, cluster.findings, principal.can_see)
     reason = (error or cluster.stale_reason) if stale else ""
     needs_attention = stale or bool(error) or any(finding.severity is Severity.ERROR for finding in findings)
     counts = Counts.of(by_state, cluster_is_troubled=needs_attention)
@@ -153,7 +155,7 @@ def _summarise(visible: Visibility, cluster: Cluster, by_state: Counter[str]) ->
         needs_attention=needs_attention,
         seen_at=cluster.seen_at,
         listed_at=cluster.listed_at,
-        progress=cluster.progress if principal.can_see(cluster.slug, "") else cluster.progress and _READING,
+        progress=cluster.progress if is_unlimited else cluster.progress and _READING,
         counts=counts,
         findings=findings,
         text=". ".join([*sentences, *caveats([cluster])]),
@@ -164,7 +166,3 @@ def _error_titles(findings: list[FindingReport]) -> list[str]:
     """Leaves out `cluster-unreachable`, because the same line already says that the cluster is stale."""
     errors = (each for each in findings if each.severity is Severity.ERROR and each.code != "cluster-unreachable")
     return list(dict.fromkeys(error.title for error in errors))
-
-
-def _error(principal: Principal, cluster: Cluster) -> str:
-    return cluster.error if principal.can_see(cluster.slug, "") else cluster.error and _UNREADABLE

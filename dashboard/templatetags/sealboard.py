@@ -28,6 +28,7 @@ register.simple_tag(links.plan_url)
 register.filter(state_look)
 register.filter(entry_look)
 
+# The seconds in a unit, the smallest number that is shown in that unit, and its name.
 _UNITS = ((86400, 2, "d"), (3600, 1, "h"), (60, 1, "min"), (1, 20, "s"))
 _ABOUT_EDITS = ("secret-edited", "secret-contested")
 _THINNEST_SEGMENT = 2.0  # percent of the bar, so that one failure among thousands is still visible
@@ -111,12 +112,11 @@ def ago(moment: datetime | None) -> str:
     if moment is None:
         return "never"
     seconds = (timezone.now() - moment).total_seconds()
-    span = next(
-        (f"{abs(seconds) // size:.0f} {unit}" for size, least, unit in _UNITS if abs(seconds) >= size * least), ""
-    )
-    if not span:
-        return _time(moment, "just now")
-    return _time(moment, f"{span} ago" if seconds > 0 else f"in {span}")
+    for size, least, unit in _UNITS:
+        if abs(seconds) >= size * least:
+            span = f"{abs(seconds) // size:.0f} {unit}"
+            return _time(moment, f"{span} ago" if seconds > 0 else f"in {span}")
+    return _time(moment, "just now")
 
 
 @register.filter

@@ -1,10 +1,8 @@
 """The drop-down filters and sortable columns of a table. Their state is kept in the page's query string."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
-
-from dashboard.queries import Facet
 
 
 @dataclass(frozen=True)
@@ -12,15 +10,12 @@ class Select:
     name: str
     everything: str  # the label of the option that turns the filter off
     chosen: str
-    options: dict[str, int | None]  # each value, with its count if that is known
+    counts: Mapping[str, int | None]  # each value, with its count if that is known
 
-    def __post_init__(self) -> None:
-        if self.chosen:  # a chosen value that matches nothing must still show as chosen
-            self.options.setdefault(self.chosen, None)
-
-    @classmethod
-    def of_facets(cls, name: str, everything: str, chosen: str, facets: Iterable[Facet]) -> Self:
-        return cls(name, everything, chosen, {facet.value: facet.count for facet in facets})
+    @property
+    def options(self) -> Mapping[str, int | None]:
+        """A chosen value that matches nothing must still show as chosen."""
+        return {**self.counts, self.chosen: self.counts.get(self.chosen)} if self.chosen else self.counts
 
 
 @dataclass(frozen=True)
@@ -34,6 +29,5 @@ class Column:
         if current.removeprefix("-") != key:
             return cls(label, key, "")
         is_reversed = current != key
-        return cls(
-            label, key if is_reversed else f"-{key}", "descending" if is_reversed != starts_descending else "ascending"
-        )
+        direction = "descending" if is_reversed != starts_descending else "ascending"
+        return cls(label, key if is_reversed else f"-{key}", direction)

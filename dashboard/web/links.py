@@ -18,10 +18,9 @@ def cluster_url(cluster: str) -> str:
 
 
 def plan_url(cluster: str, namespace: str, name: str, action: str, policy: str = "") -> str:
+    query = {"policy": policy} if policy else None
     try:
-        return reverse(
-            "web:plan", args=(cluster, namespace, name, action), query={"policy": policy} if policy else None
-        )
+        return reverse("web:plan", args=(cluster, namespace, name, action), query=query)
     except NoReverseMatch:
         return object_url(cluster, namespace, name)
 

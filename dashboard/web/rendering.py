@@ -11,6 +11,7 @@ from functools import wraps
 from typing import Any
 
 from django.conf import settings
+from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_http_methods, require_safe
@@ -45,9 +46,8 @@ def live_page(
         def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
             # The version is read before the data, so a change made in between shows at the next poll.
             principal, now = principal_of(request), int(time.time())
-            digest = _digest(
-                request, queries.revision(principal), also_follows and also_follows(principal, **arguments)
-            )
+            facts = (queries.revision(principal), also_follows and also_follows(principal, **arguments))
+            digest = hashlib.sha256(repr((request.get_full_path(), facts)).encode()).hexdigest()[:16]
             if any(_browser_has(request, f"{digest}-{now - age}") for age in range(REDRAW_SECONDS)):
                 return _unchanged(request)
             return _render(request, template, section, f"{digest}-{now}", function(request, **arguments))
@@ -74,8 +74,9 @@ def form_page(template: str, section: str) -> Callable[[PageFunction], View]:
     return decorate
 
 
-def _digest(request: HttpRequest, *facts: Hashable) -> str:
-    return hashlib.sha256(repr((request.get_full_path(), facts)).encode()).hexdigest()[:16]
+def page_of(request: HttpRequest, rows: Any) -> "Page[Any]":
+    """The page of a queryset or a sequence that the URL's `page` parameter asks for."""
+    return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
 
 
 def _is_fragment(request: HttpRequest) -> bool:

@@ -109,7 +109,7 @@ def test_each_facets_count_is_what_choosing_it_would_list(prod, filters):
     assert facets.matching == len(listed(**filters))
     for name in ("cluster", "namespace", "state", "finding"):
         choices = getattr(facets, name)
-        assert [each.count for each in choices] == [len(listed(**filters | {name: each.value})) for each in choices]
+        assert choices == {value: len(listed(**filters | {name: value})) for value in choices}
 
 
 def test_cause_groups_hold_all_that_needs_attention_and_lead_to_their_members():

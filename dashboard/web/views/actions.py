@@ -3,7 +3,6 @@
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
-from django.core.paginator import Paginator
 from django.db.models import Case, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -13,9 +12,10 @@ from dashboard import actions, queries
 from dashboard.access.principal import Principal, principal_of
 from dashboard.actions.planning.requests import Forbidden
 from dashboard.actions.status import ActionReport, BulkReport
-from dashboard.web.rendering import PAGE_SIZE, Context, live_page
+from dashboard.web.rendering import Context, live_page, page_of
 
 _FAILURES_FIRST = ("failed", "refused", "running", "queued", "succeeded", "cancelled")
+_BAR_ORDER = ("succeeded", "failed", "refused", "cancelled", "running", "queued")
 
 
 def _action(principal: Principal, id: UUID) -> ActionReport:
@@ -32,11 +32,10 @@ def action(request: HttpRequest, id: UUID) -> Context:
     report = _action(principal, id)
     filters = queries.Filters(cluster=report.cluster, namespace=report.namespace)
     row = queries.sealed_secrets(principal, filters).filter(name=report.name).first()
-    unsuccessful = report.finished and report.status != "succeeded"
     return {
         "action": report,
         "item": row and queries.detail(principal, row),
-        "unsuccessful": unsuccessful,
+        "unsuccessful": report.finished and report.status != "succeeded",
         "changed_template": any(
             write.kind == "SealedSecret" and write.state not in ("skipped", "rejected") for write in report.writes
         ),
@@ -50,15 +49,11 @@ def bulk(request: HttpRequest, id: UUID) -> Context:
     report = _bulk(principal, id)
     rank = Case(*(When(status=status, then=place) for place, status in enumerate(_FAILURES_FIRST)))
     members = actions.visible_actions(principal).filter(bulk=id).select_related("cluster").defer("plan_json")
+    members = members.order_by(rank, "namespace", "name", "pk")
     return {
         "bulk": report,
-        "segments": [
-            (status, report.counts.get(status, 0))
-            for status in ("succeeded", "failed", "refused", "cancelled", "running", "queued")
-        ],
-        "page": Paginator(members.order_by(rank, "namespace", "name", "pk"), PAGE_SIZE).get_page(
-            request.GET.get("page")
-        ),
+        "segments": [(status, report.counts.get(status, 0)) for status in _BAR_ORDER],
+        "page": page_of(request, members),
     }
 
 

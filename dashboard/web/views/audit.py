@@ -1,13 +1,12 @@
 """The audit log, and the page of one entry."""
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from dashboard import actions, queries
 from dashboard.access.principal import principal_of
 from dashboard.web.controls import Select
-from dashboard.web.rendering import PAGE_SIZE, Context, live_page
+from dashboard.web.rendering import Context, live_page, page_of
 
 _FILTERS = ("q", "cluster", "namespace", "name", "event", "outcome")
 
@@ -32,7 +31,7 @@ def audit(request: HttpRequest) -> Context:
         "searchable": True,
         "filters": filters,
         "is_filtered": any(filters.values()),
-        "page": Paginator(entries, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page_of(request, entries),
         "selects": [
             Select(name, everything, filters[name], dict.fromkeys(sorted(values)))
             for (name, everything), values in options.items()

@@ -17,12 +17,8 @@ from dashboard.actions.cluster_identity import accept_changed_identity
 from dashboard.actions.planning.plans import role_for, switched_off
 from dashboard.actions.planning.requests import Accepted, Forbidden
 from dashboard.diagnosis.actions.kinds import WRITING_KINDS
-from dashboard.diagnosis.cluster.coverage import Gap, KindGap
-from dashboard.diagnosis.objects.kinds import (
-    OPERATORS_NEEDED_FOR,
-    WATCHED_KINDS,
-    short_kind,
-)
+from dashboard.diagnosis.cluster.coverage import KindGap
+from dashboard.diagnosis.objects.kinds import OPERATORS_NEEDED_FOR, WATCHED_KINDS, short_kind
 from dashboard.diagnosis.objects.snapshot import SEALED_SECRET
 from dashboard.web.rendering import Context, live_page
 
@@ -96,14 +92,11 @@ def unread_kinds(gaps: Iterable[KindGap]) -> list[UnreadKinds]:
     places: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for each in gaps:
         if each.gap.reason != "absent" or each.kind == SEALED_SECRET:
-            places[each.kind, _reason(each.gap)] += [each.namespace] if each.namespace else []
+            reason = _REASONS[each.gap.reason].format(verb=each.gap.verb or "list")
+            places[each.kind, reason] += [each.namespace] if each.namespace else []
     alike: defaultdict[tuple[str, tuple[str, ...], str], list[str]] = defaultdict(list)
     for (kind, reason), namespaces in places.items():
         alike[reason, tuple(namespaces), _NEEDED_FOR.get(kind, OPERATORS_NEEDED_FOR)].append(short_kind(kind))
     most_needed_first = list(_NEEDED_FOR.values())
     rows = [UnreadKinds(kinds, *shared) for shared, kinds in alike.items()]
     return sorted(rows, key=lambda unread: most_needed_first.index(unread.needed_for))
-
-
-def _reason(gap: Gap) -> str:
-    return _REASONS[gap.reason].format(verb=gap.verb or "list")

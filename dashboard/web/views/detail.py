@@ -128,15 +128,8 @@ def _on_secret(item: DetailReport, stamp: StampReport | None) -> Step:
     return Step(label, value, "nothing to compare")
 
 
-@dataclass(frozen=True)
-class Affected:
-    """Separates the objects that a finding breaks from those that only use the Secret."""
-
-    broken: list[tuple[str, list[str]]]  # each finding's title, with the objects that it breaks
-    others: list[str]
-
-
-def _affected(item: DetailReport, graph: Graph) -> Affected:
+def _affected(item: DetailReport, graph: Graph) -> Context:
+    """`broken` has each finding's title with the objects that it breaks. The `others` only use the Secret."""
     by_fault: defaultdict[str | None, list[str]] = defaultdict(list)
     for consumer in item.consumers:
         by_fault[consumer.fault].append(consumer.label)
@@ -148,7 +141,7 @@ def _affected(item: DetailReport, graph: Graph) -> Affected:
     worst_first = dict.fromkeys(finding.code for finding in item.findings)
     broken = [(FINDING_TITLES[code], by_fault[code]) for code in worst_first if code in by_fault]
     named = {name for _, names in broken for name in names}
-    return Affected(broken, [name for name in by_fault[None] if name not in named])
+    return {"broken": broken, "others": [name for name in by_fault[None] if name not in named]}
 
 
 @dataclass(frozen=True)
@@ -176,9 +169,9 @@ def _chain(graph: Graph) -> ChainEntry | None:
 
 def _chain_entry(branch: Branch, subject: Node) -> ChainEntry:
     children = [_chain_entry(child, subject) for child in branch.children]
-    if len(children) > UNFOLDED + 1:
-        children.sort(key=lambda child: not (child.is_subject or child.leads_to_fault))
     cut = UNFOLDED if len(children) > UNFOLDED + 1 else len(children)
+    if cut < len(children):
+        children.sort(key=lambda child: not (child.is_subject or child.leads_to_fault))
     fault = branch.edge.fault if branch.edge else ""
     return ChainEntry(
         node=branch.node,

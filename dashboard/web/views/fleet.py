@@ -7,7 +7,7 @@ from dashboard import queries
 from dashboard.access.principal import principal_of
 from dashboard.web.links import cluster_url
 from dashboard.web.looks import LOOKS
-from dashboard.web.rendering import PAGE_SIZE, Context, live_page
+from dashboard.web.rendering import PAGE_SIZE, Context, live_page, page_of
 
 MAX_LABELLED_CLUSTERS = 6  # with more clusters than this, a cell has room for its icon only
 _LEGEND = ("synced", "synced-unchecked", "failed", "drifted", "error", "warning", "pending", "unknown", "stale")
@@ -24,7 +24,7 @@ def fleet(request: HttpRequest) -> Context:
         return queries.fleet(principal, filters.q, filters.namespace, differing, limit=PAGE_SIZE, offset=offset)
 
     # The number of pages is known only after the query, so a page past the end takes a second query.
-    asked = Paginator(range(_MOST_MANIFESTS), PAGE_SIZE).get_page(request.GET.get("page")).number
+    asked = page_of(request, range(_MOST_MANIFESTS)).number
     found = manifests_on(asked)
     page = Paginator(range(found.count), PAGE_SIZE).get_page(asked)
     if page.number != asked:

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, replace
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest
 
 from dashboard import queries
@@ -13,7 +12,7 @@ from dashboard.queries import states
 from dashboard.queries.filters import split_commas
 from dashboard.web.controls import Column, Select
 from dashboard.web.looks import LOOKS, Look
-from dashboard.web.rendering import PAGE_SIZE, Context, live_page
+from dashboard.web.rendering import PAGE_SIZE, Context, live_page, page_of
 
 # Other state buttons already count these rows, so these buttons are shown only while chosen.
 _FINER_STATES = (states.SYNCED_WARNING, states.SYNCED_CLEAN, states.STALE_SYNCED)
@@ -23,7 +22,7 @@ _FINER_STATES = (states.SYNCED_WARNING, states.SYNCED_CLEAN, states.STALE_SYNCED
 def listing(request: HttpRequest) -> Context:
     principal, filters = principal_of(request), queries.Filters.from_query(request.GET)
     facets = queries.facets(principal, filters)
-    page = Paginator(range(facets.matching), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, range(facets.matching))
     rows = queries.sealed_secrets(principal, filters)[(page.number - 1) * PAGE_SIZE : page.number * PAGE_SIZE]
     sort = filters.sort if filters.sort.removeprefix("-") in queries.SORTS else "urgency"
     chosen_states = split_commas(filters.state) - {""}
@@ -40,9 +39,9 @@ def listing(request: HttpRequest) -> Context:
         "has_unknown_state": filters.state and (not chosen_states or chosen_states.difference(states.STATE_FILTERS)),
         "total": facets.total_of_states,
         "selects": [
-            Select.of_facets("cluster", "All clusters", filters.cluster, facets.cluster),
-            Select.of_facets("namespace", "All namespaces", filters.namespace, facets.namespace),
-            Select.of_facets("finding", "Any finding", filters.finding, facets.finding),
+            Select("cluster", "All clusters", filters.cluster, facets.cluster),
+            Select("namespace", "All namespaces", filters.namespace, facets.namespace),
+            Select("finding", "Any finding", filters.finding, facets.finding),
         ],
         "columns": {
             "state": Column.sorted_by("urgency", "State", sort, starts_descending=True),
@@ -56,12 +55,12 @@ def listing(request: HttpRequest) -> Context:
     }
 
 
-def _state_chips(facets: list[queries.Facet], chosen: set[str]) -> list[tuple[queries.Facet, Look]]:
-    counts, looks = {facet.value: facet.count for facet in facets}, dict(LOOKS)
+def _state_chips(counts: dict[str, int], chosen: set[str]) -> list[tuple[str, int, Look]]:
+    looks = dict(LOOKS)
     if not counts[states.SYNCED_CLEAN]:  # the "Synced" button is green only if one of its rows is
         looks["synced"] = looks["synced"]._replace(tone="idle")
     return [
-        (facet, looks[facet.value])
-        for facet in facets
-        if facet.value in chosen or (facet.count and facet.value not in _FINER_STATES)
+        (state, count, looks[state])
+        for state, count in counts.items()
+        if state in chosen or (count and state not in _FINER_STATES)
     ]

@@ -6,7 +6,6 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
@@ -17,7 +16,7 @@ from dashboard.access.principal import Principal, Role, principal_of
 from dashboard.access.resending import safe_to_resend
 from dashboard.diagnosis.reports.verdict_report import FINDING_TITLES
 from dashboard.notify import silences
-from dashboard.web.rendering import PAGE_SIZE, Context, form_page, live_page
+from dashboard.web.rendering import Context, form_page, live_page, page_of
 from dashboard.web.views.audit import newest_entry
 
 _HOURS = {1: "1 hour", 4: "4 hours", 24: "1 day", 72: "3 days", 168: "1 week", 720: "30 days"}
@@ -58,7 +57,7 @@ def _may_silence_in(principal: Principal, cluster: str) -> list[str]:
 @live_page("web/silences/list.html", "silences", also_follows=newest_entry)
 def listing(request: HttpRequest) -> Context:
     principal, ended = principal_of(request), request.GET.get("show") == "ended"
-    page = Paginator(silences.listed(principal, ended=ended), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, silences.listed(principal, ended=ended))
     return {
         "ended": ended,
         "page": page,
