@@ -43,9 +43,7 @@ def run_bulk(pk: str) -> None:
 
 @app.task
 def prune() -> None:
-    before = timezone.now() - timedelta(days=settings.SEALBOARD.retention_days)
-    retention.prune(before)
-    delivering.prune(before)
+    retention.prune(timezone.now() - timedelta(days=settings.SEALBOARD.retention_days))
 
 
 @app.task

@@ -1,9 +1,9 @@
-"""Sends stored messages, retries them with growing pauses, and deletes them when they are old."""
+"""Sends stored messages, and retries them with growing pauses."""
 
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from http import HTTPStatus
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from dashboard.celery import wake
-from dashboard.models import AlertRoute, ChatReply, Delivery, Silence
+from dashboard.models import ChatReply, Delivery
 from dashboard.models.alert import Outgoing
 from dashboard.models.job import ClaimLostError
 from dashboard.notify import channels, chat_replies
@@ -47,13 +47,6 @@ def deliver_reply(pk: str) -> None:
         _attempt(reply, chat_replies.send, chat_replies.LIFETIME, path="")
 
 
-def prune(before: datetime) -> None:
-    Delivery.objects.filter(created_at__lt=before).delete()
-    ChatReply.objects.filter(created_at__lt=before).delete()
-    Silence.objects.filter(until__lt=before).delete()
-    AlertRoute.objects.exclude(name__in=settings.SEALBOARD.alerts.routes).delete()
-
-
 def _send_alert(delivery: Delivery) -> None:
     if not (channel := channels.destinations(delivery.route).get(delivery.destination)):
         raise SendError("it is no longer in the settings", final=True)
@@ -83,11 +76,8 @@ def _may_be_the_messages_fault(delivery: Delivery, error: SendError) -> bool:
     """
     if error.final:
         return error.status in REFUSES_THE_MESSAGE
-    if (
-        error.status == HTTPStatus.TOO_MANY_REQUESTS
-        or error.retry_after
-        or delivery.attempts < _TRIES_BEFORE_SHORT_FORM
-    ):
+    is_rate_limited = error.status == HTTPStatus.TOO_MANY_REQUESTS or error.retry_after
+    if is_rate_limited or delivery.attempts < _TRIES_BEFORE_SHORT_FORM:
         return False
     return _to_the_same_destination(delivery).filter(created_at__gt=delivery.created_at).exists()
 
