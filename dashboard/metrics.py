@@ -1,7 +1,7 @@
 """Prometheus metrics. Each scrape reads the database, so that every process gives the same answer."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
@@ -37,15 +37,9 @@ def metrics(request: HttpRequest) -> HttpResponse:
 class _Collector:
     visible: Visibility
 
-    def collect(self) -> Iterable[GaugeMetricFamily]:
-        visible = self.visible
-        return [
-            *_clusters(visible),
-            *_objects(visible),
-            *_actions(visible),
-            _deliveries(visible),
-            _expiring_tokens(visible),
-        ]
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        for gauges in (_clusters, _objects, _actions, _deliveries, _expiring_tokens):
+            yield from gauges(self.visible)
 
 
 def _gauge(name: str, labels: str, meaning: str, samples: Mapping[Labels, float]) -> GaugeMetricFamily:
@@ -75,17 +69,12 @@ def _clusters(visible: Visibility) -> Iterator[GaugeMetricFamily]:
 
 def _objects(visible: Visibility) -> Iterator[GaugeMetricFamily]:
     states: Counter[tuple[str, ...]] = Counter()
-    for pk, namespace, state, count in (
-        visible.rows().values_list("cluster", "namespace", "state").annotate(Count("pk"))
-    ):
+    groups = visible.rows().values_list("cluster", "namespace", "state").annotate(Count("pk"))
+    for pk, namespace, state, count in groups:
         unproven = state == State.SYNCED and pk in visible.stale
         states[visible.clusters[pk].slug, namespace, "stale" if unproven else state] += count
-    yield _gauge(
-        "sealedsecrets",
-        "cluster namespace state",
-        "SealedSecrets by state. In a stale cluster, synced counts as stale",
-        states,
-    )
+    meaning = "SealedSecrets by state. In a stale cluster, synced counts as stale"
+    yield _gauge("sealedsecrets", "cluster namespace state", meaning, states)
 
     counted = (
         visible.rows()
@@ -114,7 +103,7 @@ def _actions(visible: Visibility) -> Iterator[GaugeMetricFamily]:
     )
 
 
-def _deliveries(visible: Visibility) -> GaugeMetricFamily:
+def _deliveries(visible: Visibility) -> Iterator[GaugeMetricFamily]:
     counts: dict[tuple[str, ...], int] = {}
     # A route belongs to no cluster or namespace, so it is shown only to those who see them all.
     if settings.SEALBOARD.alerts.routes and visible.principal.can_see("", ""):
@@ -127,12 +116,12 @@ def _deliveries(visible: Visibility) -> GaugeMetricFamily:
         found = {row["route"]: row for row in Delivery.objects.values("route").annotate(**statuses)}
         for route in settings.SEALBOARD.alerts.routes:
             counts |= {(route, status): found.get(route, {}).get(status, 0) for status in statuses}
-    return _gauge("alert_deliveries", "route status", "Messages that are waiting, or ended in the last hour", counts)
+    yield _gauge("alert_deliveries", "route status", "Messages that are waiting, or ended in the last hour", counts)
 
 
-def _expiring_tokens(visible: Visibility) -> GaugeMetricFamily:
+def _expiring_tokens(visible: Visibility) -> Iterator[GaugeMetricFamily]:
     """Only a count, because the names are for admins. A token with a limited grant counts only itself."""
     expiring = Token.objects.expiring()
     if not visible.principal.can_see("", ""):
         expiring = [token for token in expiring if Principal.for_token(token).key == visible.principal.key]
-    return _gauge("tokens_expiring", "", "API tokens that expire soon", {(): len(expiring)})
+    yield _gauge("tokens_expiring", "", "API tokens that expire soon", {(): len(expiring)})

@@ -161,9 +161,8 @@ def request_bulk(request: HttpRequest, response: HttpResponse, body: BulkRequest
     with actions.auditing_misses(principal, body.type, dry_run=body.dry_run):
         rows = _selected(principal, body)
     chosen_by = body.model_dump(include={"filter", "items"})
-    return _answer(
-        actions.request_bulk(principal, rows, **_asked(body, key), chosen_by=chosen_by), response, "api:bulk"
-    )
+    outcome = actions.request_bulk(principal, rows, **_asked(body, key), chosen_by=chosen_by)
+    return _answer(outcome, response, "api:bulk")
 
 
 @router.get("/bulk-actions/{id}", response=BulkReport)
@@ -243,6 +242,5 @@ def _audit_record(entry: AuditEntry) -> AuditRecord:
     columns = {name: getattr(entry, name) for name in stored}
     plan = actions.audited_plan(entry)
     where = "/".join(filter(None, (entry.cluster, entry.namespace, entry.name)))
-    return AuditRecord(
-        **columns, writes=plan.writes if plan else [], text=f"{entry} ({where})" if where else str(entry)
-    )
+    text = f"{entry} ({where})" if where else str(entry)
+    return AuditRecord(**columns, writes=plan.writes if plan else [], text=text)

@@ -100,9 +100,8 @@ class Alert(models.Model):
 
     @property
     def unannounced(self) -> set[str]:
-        return {*self.conditions.split(), *([FLAPPING] if self.flapping else [])} - set(
-            self.announced_conditions.split()
-        )
+        current = {*self.conditions.split(), *([FLAPPING] if self.flapping else [])}
+        return current - set(self.announced_conditions.split())
 
     def observe(self, conditions: str, now: datetime, flap_window: timedelta) -> None:
         if bool(conditions) != bool(self.conditions):

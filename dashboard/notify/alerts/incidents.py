@@ -34,14 +34,9 @@ def resolved(route: AlertRoute, visible: Visibility, now: datetime) -> list[tupl
     """Takes recovered alerts out of their incidents, and returns those left empty. An `unknown` object stays in."""
     is_well = Q(sealed_secret__state=State.SYNCED, sealed_secret__urgency__lt=ALARMING)
     in_incidents = route.alerts.exclude(incidents="")
-    over = in_incidents.filter(conditions="", announced_conditions="", flapping=False).exclude(
-        cluster__in=visible.stale
-    )
-    recovered = list(
-        over.filter(Q(sealed_secret=None) | Q(sealed_secret__deleted_at__isnull=False) | is_well).select_related(
-            "sealed_secret"
-        )
-    )
+    has_recovered = Q(sealed_secret=None) | Q(sealed_secret__deleted_at__isnull=False) | is_well
+    over = in_incidents.filter(has_recovered, conditions="", announced_conditions="", flapping=False)
+    recovered = list(over.exclude(cluster__in=visible.stale).select_related("sealed_secret"))
     if not recovered:
         return []
     leaving: defaultdict[str, Announcements] = defaultdict(dict)
@@ -51,9 +46,7 @@ def resolved(route: AlertRoute, visible: Visibility, now: datetime) -> list[tupl
         alert.incidents = ""
     Alert.objects.save_all(recovered)
     still_open = {key for keys in in_incidents.values_list("incidents", flat=True).distinct() for key in keys.split()}
-    return [
-        (key, digest_of(unannounced, visible, now)) for key, unannounced in leaving.items() if key not in still_open
-    ]
+    return [(key, digest_of(alerts, visible, now)) for key, alerts in leaving.items() if key not in still_open]
 
 
 def _needs_an_incident(alert: Alert, held: frozenset[str]) -> bool:

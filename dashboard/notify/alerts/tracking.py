@@ -138,11 +138,8 @@ class AlertTracker:
         waiting = set(rows.filter(state=State.PENDING).values_list("pk", flat=True))
         # or while the workload or operator's object that caused its alert cannot be read.
         blamed = alerts.filter(any_of(Q(conditions__contains=code) for code in NEIGHBOURS_FINDINGS))
-        for row in (
-            rows.filter(pk__in=blamed.values("sealed_secret"))
-            .filter(urgency__lt=ALARMING)
-            .select_related("stored_verdict")
-        ):
+        seemingly_recovered = rows.filter(pk__in=blamed.values("sealed_secret"), urgency__lt=ALARMING)
+        for row in seemingly_recovered.select_related("stored_verdict"):
             if any(each.check in ("consumers", "operators") for each in row.verdict.unchecked):
                 waiting.add(row.pk)
         by_subject = {(pk,): fault for pk, fault in faults.items()}
@@ -176,14 +173,10 @@ class AlertTracker:
     def _changed(self, alert: Alert, fault: Fault | None) -> Alert:
         unannounced = alert.unannounced
         alert.observe(fault.conditions if fault else "", self.now, self.flap_window)
-        if (
-            alert.unannounced - unannounced
-            and alert.unannounced_since
-            and alert.unannounced_since <= self.now - self.group_wait
-        ):
-            alert.unannounced_since = (
-                self.now
-            )  # the older condition is silenced, and the new one must wait for its group
+        has_waited = alert.unannounced_since and alert.unannounced_since <= self.now - self.group_wait
+        if has_waited and alert.unannounced - unannounced:
+            # The older condition is silenced, and the new one must wait for its group.
+            alert.unannounced_since = self.now
         alert.state, alert.findings = (fault.state, fault.findings) if fault else ("", alert.findings)
         return alert
 

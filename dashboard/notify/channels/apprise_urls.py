@@ -88,9 +88,8 @@ def _can_resolve(service: "NotifyBase") -> bool:
 def _opens_incidents(service: Any) -> bool:
     """Spike and Better Stack keep incidents that Apprise cannot resolve. A recovery sent there would open another."""
     name = type(service).__name__
-    return (
-        _can_resolve(service) or name == "NotifySpike" or (name == "NotifyBetterStack" and service.mode == "incident")
-    )
+    is_unresolvable = name == "NotifySpike" or (name == "NotifyBetterStack" and service.mode == "incident")
+    return _can_resolve(service) or is_unresolvable
 
 
 def send(service: Any, digest: Digest, incident: str) -> None:

@@ -85,6 +85,7 @@ class Prober(_Lookup):
 
     def __post_init__(self) -> None:
         self._busy = False
+        # By controller: why its last probe failed, the controller as it was then, and when to try again.
         self._unreachable: dict[NamespacedName, tuple[Gap, tuple[object, ...], float]] = {}
 
     def restore(self) -> None:

@@ -152,11 +152,8 @@ class Recorder:
     def _awaits_confirmation(
         self, key: NamespacedName, verdict: Verdict, known: _Stored | None, confirm: Callable[[NamespacedName], None]
     ) -> bool:
-        if (
-            verdict.state is not State.DRIFTED
-            or (known and known.state is State.DRIFTED)
-            or key in self._accepted_drift
-        ):
+        is_new_drift = verdict.state is State.DRIFTED and not (known and known.state is State.DRIFTED)
+        if not is_new_drift or key in self._accepted_drift:
             return False
         if key not in self.unconfirmed_drift and len(self.unconfirmed_drift) < MAX_UNCONFIRMED_DRIFT:
             self.unconfirmed_drift[key] = time.monotonic() + self._cache.config.intervals.confirm

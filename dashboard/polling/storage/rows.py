@@ -49,9 +49,7 @@ class RowWriter:
 
     def stored(self) -> Iterable[tuple[NamespacedName, str]]:
         present = self._rows.filter(deleted_at=None).values_list("namespace", "name", "stored_verdict__verdict_json")
-        return (
-            (NamespacedName(namespace, name), verdict_json) for namespace, name, verdict_json in present.iterator(500)
-        )
+        return ((NamespacedName(namespace, name), text) for namespace, name, text in present.iterator(500))
 
     def save(
         self, verdicts: Mapping[NamespacedName, tuple[Verdict, str]], now: datetime, skew: timedelta = timedelta()
