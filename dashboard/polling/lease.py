@@ -20,10 +20,10 @@ class LeaseLostError(Exception):
     pass
 
 
-def claimable(also_from: str = "") -> QuerySet[Cluster]:
-    """The clusters that should be polled and whose lease is free, or is held by the worker `also_from`."""
+def claimable(take_over_from: str = "") -> QuerySet[Cluster]:
+    """The clusters that should be polled and whose lease is free, or is held by the worker `take_over_from`."""
     is_free = Q(lease_until=None) | Q(lease_until__lte=timezone.now())
-    is_offered = Q(lease_holder=also_from) if also_from else Q()
+    is_offered = Q(lease_holder=take_over_from) if take_over_from else Q()
     return Cluster.objects.filter(is_free | is_offered, retired_at=None, left_out_at=None)
 
 
@@ -33,9 +33,9 @@ class Lease:
         self._length = timedelta(seconds=seconds)
 
     @classmethod
-    def acquire(cls, slug: str, seconds: float, holder: str = "", also_from: str = "") -> Self | None:
+    def acquire(cls, slug: str, seconds: float, holder: str = "", take_over_from: str = "") -> Self | None:
         with transaction.atomic():
-            row, until = claimable(also_from).filter(slug=slug), timezone.now() + timedelta(seconds=seconds)
+            row, until = claimable(take_over_from).filter(slug=slug), timezone.now() + timedelta(seconds=seconds)
             if not row.update(lease_epoch=F("lease_epoch") + 1, lease_holder=holder, lease_until=until):
                 return None
             return cls(Cluster.objects.get(slug=slug), seconds)

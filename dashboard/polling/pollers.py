@@ -80,11 +80,11 @@ class Pollers:
                 return True
         return False
 
-    def _acquire(self, slug: str, also_from: str = "") -> bool:
+    def _acquire(self, slug: str, take_over_from: str = "") -> bool:
         source = registration.sources().get(slug)
         if source is None or slug in self._threads or len(self._threads) >= self.limit or STOPPING.is_set():
             return False
-        lease = Lease.acquire(slug, settings.SEALBOARD.intervals.lease, self._id, also_from)
+        lease = Lease.acquire(slug, settings.SEALBOARD.intervals.lease, self._id, take_over_from)
         if lease:
             self._threads[slug] = threading.Thread(target=_run_poller, args=(lease, source), name=slug, daemon=True)
         return lease is not None

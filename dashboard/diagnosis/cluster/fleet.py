@@ -18,7 +18,7 @@ class ItemUse(Frozen, kw_only=True):
 
 
 class Fleet(Protocol):
-    def unsealing(self, digests: Collection[str]) -> list[ItemUse]:
+    def uses_that_decrypt(self, digests: Collection[str]) -> list[ItemUse]:
         """Where these ciphertexts unseal in other clusters."""
 
     def applications(self, name: str) -> list[tuple[str, ArgoApplication]]:
@@ -39,7 +39,7 @@ class _CachedFleet:
     def __init__(self, caches: Sequence[ClusterCache]) -> None:
         self._caches = caches
 
-    def unsealing(self, digests: Collection[str]) -> list[ItemUse]:
+    def uses_that_decrypt(self, digests: Collection[str]) -> list[ItemUse]:
         return [use for cache in self._caches for use in unsealing_in(cache, digests)]
 
     def applications(self, name: str) -> list[tuple[str, ArgoApplication]]:

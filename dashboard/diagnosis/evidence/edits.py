@@ -67,7 +67,7 @@ class _EditTracker:
         saw_every_write = self._replay_watch(history)
         watch_is_complete = saw_every_write and not is_ahead_of_watch
 
-        # 2. Fall back on managedFields, unless the watch has just delivered the new writes and missed none.
+        # 2. Infer edits from managedFields if the watch missed a write, or has delivered nothing new.
         if not watch_is_complete or history.through == self.previous.version:
             self._infer_edits(watch_is_complete)
         if not self.edits and (self.is_new_secret or not saw_every_write) and self._was_recreated_by_other():
@@ -124,7 +124,9 @@ class _EditTracker:
         if entry is None:
             self.doubt = Doubt(cause=DoubtCause.RESET, at=self.now, version=write.version)
         elif not write.keys or (write.guessed and self.now - (entry.time or NEVER) > _WATCH_DELAY):
-            return  # no value changed; re-encrypting etcd gives a new version without moving any entry's time
+            # No value changed. When an administrator rewrites etcd's storage, as to change its encryption key, each
+            # Secret gets a new version although no entry's time moves.
+            return
         elif entry.is_merged:
             merged = Doubt(cause=DoubtCause.MERGED, manager=entry.manager, at=entry.time, version=write.version)
             self.doubt = max(merged, self.doubt or merged, key=lambda doubt: doubt.at or NEVER)
@@ -279,7 +281,7 @@ class _EditTracker:
             return at <= (evidence.spec_at or NEVER)  # versions are trusted only to order the writes of one second
         reported, written = evidence.unsealed_at(), latest((self.written_at, evidence.written_at))
         if not self.secret.managed_fields and reported and reported > at and self._secret_precedes_event():
-            return True  # the controller's write left no entry, so the Event must do; `edits` stays unchecked
+            return True  # no entry can show the controller's write, so rely on its Event. `edits` stays unchecked
         # An unseal that finds nothing to change does not write the Secret, so only its status or Event shows it.
         if reported is None or (written and reported - written <= _REPORT_DELAY):
             return False

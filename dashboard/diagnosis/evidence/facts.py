@@ -98,12 +98,12 @@ class ObjectFacts(UnsealEvidence):
             undone_in=self.undone_in,
         )
 
-    def has_lasted(self, since: datetime, span: timedelta | None = None) -> bool:
+    def passed_or_recheck(self, since: datetime, span: timedelta | None = None) -> bool:
         """Whether `span`, by default the grace period, has passed. If not, this sets `recheck_at` to its end."""
         span = span or timedelta(seconds=self.cache.config.intervals.pending_grace)
         if self.now - since >= span:
             return True
-        due = min(since, self.now + span) + span
+        due = min(since, self.now + span) + span  # a skewed clock can put `since` far in the future
         self.recheck_at = min(due, self.recheck_at or due)
         return False
 
@@ -162,7 +162,7 @@ class ObjectFacts(UnsealEvidence):
         if self.sealed.status or self.cache.has_status or (controller and controller.version):
             return False
         # The controller's version is unknown. It has handled this object, and has had time to write a status.
-        return (self.owned or bool(self.events)) and (self.cache.info.is_partial or self.has_lasted(self.since))
+        return (self.owned or bool(self.events)) and (self.cache.info.is_partial or self.passed_or_recheck(self.since))
 
     def _pending(self) -> bool:
         """Without an outcome, chooses between `pending` (True) and `unknown`, where the evidence may have expired."""
@@ -170,15 +170,16 @@ class ObjectFacts(UnsealEvidence):
         if self.status_outcome or (status and status.observed_generation == self.sealed.generation):
             return False
         events_seen = not self.cache.coverage.gap(EVENT, self.sealed.namespace)
-        if self.has_no_controller or not (self.statusless or self._may_have_left_no_trace(events_seen)):
+        if self.has_no_controller or not (self.statusless or self._may_have_unsealed_unseen(events_seen)):
             return True  # no controller handles it, or its controller would have written a status
-        if self.spec_at and events_seen and (self.events or not self.has_lasted(self.spec_at, EVENT_LIFE)):
+        if self.spec_at and events_seen and (self.events or not self.passed_or_recheck(self.spec_at, EVENT_LIFE)):
             return True  # an Event about this generation would not have expired yet
         if controller and controller.ready is False and (self.absent or self.drifted_stamps):
             return True  # the controller is down, and the Secret shows that it has work left
-        return self.spec_at is not None and not self.cache.info.is_partial and not self.has_lasted(self.spec_at)
+        return self.spec_at is not None and not self.cache.info.is_partial and not self.passed_or_recheck(self.spec_at)
 
-    def _may_have_left_no_trace(self, events_seen: bool) -> bool:
+    def _may_have_unsealed_unseen(self, events_seen: bool) -> bool:
+        """Whether the controller could have unsealed this generation without a status or Event that shows it."""
         if self.sealed.status:
             return not self.supports(Feature.EXACT_STATUS) and not self.drifted_stamps
         writes_status = self.cache.has_status or bool(self.controller and self.controller.version)

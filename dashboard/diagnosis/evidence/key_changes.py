@@ -21,7 +21,7 @@ from dashboard.diagnosis.objects.snapshot import SEALBOARD_MANAGER, SealedSecret
 from dashboard.diagnosis.predict import names_every_key, with_immutability
 
 _EDITED = "edited"  # followed by the time of the edit
-_LACKING = f"{_EDITED} out"  # a sealed key that the Secret does not have
+_DELETED_BY_HAND = f"{_EDITED} out"  # a sealed key that the Secret lacks, which counts as an edit
 _NOT_SEALED = "not sealed"  # a key that someone else added
 _REMOVED = "removed"  # a key that is no longer sealed, and no longer in the Secret
 _MAX_PERIODS = 5
@@ -169,7 +169,7 @@ class _KeyTracker:
         mark, written_at, status = self.sealed.template.repaired, evidence.written_at, evidence.status_outcome
         if not mark or written_at is None:
             return None
-        if mark.isdecimal():  # a generation; the next action turns it into a time
+        if mark.isdecimal():  # it holds a generation until a later action replaces that with a timestamp
             asked_at = latest(entry.time for entry in evidence.sealed_entries if entry.manager == SEALBOARD_MANAGER)
         else:
             asked_at = _time_in(mark)
@@ -186,7 +186,7 @@ class _KeyTracker:
         changes = {}
         if names_every_key(self.secret):
             for key in sorted(self.sealed.data_keys.difference(self.secret.keys or ())):
-                changes[key] = self._edited(key, _LACKING, at=None, began_at=self.now)
+                changes[key] = self._edited(key, _DELETED_BY_HAND, at=None, began_at=self.now)
         for edit in edits:
             at = edit.at or edit.seen_at
             changes |= {key: self._edited(key, f"{_EDITED} {at}", at=at, began_at=at) for key in edit.keys}

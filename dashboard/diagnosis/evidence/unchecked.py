@@ -55,7 +55,8 @@ def _secret_checks(facts: ObjectFacts) -> Iterator[Unchecked]:
     elif doubt and facts.ever_unsealed and facts.data_keys:
         why = _DOUBTS[doubt.cause].format(manager=doubt.manager)
         yield Unchecked(check="edits", reason=f"{why}, so an edit cannot be ruled out until the next unseal")
-    if secret and secret.known_keys()[1] != 0:
+    _, unnamed_keys = secret.known_keys() if secret else (set(), 0)
+    if unnamed_keys != 0:  # None means that even their number is unknown
         yield Unchecked(check="keys", reason="the Secret's metadata does not name all of its keys")
 
 

@@ -65,7 +65,8 @@ class UnsealEvidence:
         self.controller_entries = [entry for entry in self.secret_entries if self.is_by_controller(entry)]
         self.written_at = latest(entry.time for entry in self.controller_entries)  # its last write to the Secret
 
-        # The controller ignores a new generation with an unchanged spec, so `generation` is the first with this spec.
+        # The generation can rise although the spec is the same, and the controller then does nothing. So from here on,
+        # `self.generation` is the first generation that had the current spec, and may be lower than the object's.
         self.same_generation = self.memory.generation == sealed.generation or self._spec_is_unchanged()
         remembered = self.memory if self.same_generation else Memory()
         watched_generation = sealed.spec_generation or sealed.generation
@@ -143,7 +144,8 @@ class UnsealEvidence:
             return {USUAL_MANAGER}
         owning = {entry.manager for entry in entries if self.owned and "ownerReferences" in entry.fields}
         owning = {manager for manager in owning - authors if not is_person(manager)}
-        return owning or (secret_creators & self.cache.managers) - authors or {USUAL_MANAGER}
+        controllers_of_other_objects = self.cache.managers - authors
+        return owning or (secret_creators & controllers_of_other_objects) or {USUAL_MANAGER}
 
     def _other_status_writer(self) -> str:
         """Returns the manager that wrote `status.conditions`, unless that was the controller."""
@@ -217,9 +219,11 @@ class UnsealEvidence:
         if at < self.spec_at or has_acted is False:
             return False
         if status and status.updated_at and not self.other_status_writer:
-            # The status is about an earlier generation, so `at` must be later. So must `spec_at`, but a write that only
-            # removes a field moves no manager's time. `earlier_activity` covers that case.
-            return at > status.updated_at and (self.spec_at >= status.updated_at or self.earlier_activity is not None)
+            # This status is about an earlier generation, so anything about the current one is later than it. If even
+            # `spec_at` is earlier, it is wrong: a change that only removes a field moves no manager's time. Then `at`
+            # counts only if the comparison with `earlier_activity` above has shown that the controller acted again.
+            spec_time_is_plausible = self.spec_at >= status.updated_at
+            return at > status.updated_at and (spec_time_is_plausible or self.earlier_activity is not None)
         return True
 
     def _event_outcome(self) -> UnsealOutcome | None:

@@ -70,7 +70,9 @@ class WatchedKind(Struct, frozen=True):
     # Where it is listed when the settings name namespaces: only in those, also in the controller's, or in all.
     listed_in: Literal["named", "named-and-controller", "all"] = "named"
     product: str = ""  # shown before a kind that is ambiguous alone, as in "RabbitMQ User"
-    uses: dict[str, Via] = {}  # for a plain Consumer: each field path that holds a Secret's name, and how it is used
+    # For a plain Consumer: each path to the name of a Secret in the object's own namespace, and how it is used.
+    # A path has only dots, and passes through lists without brackets, as in "spec.tls.secretName".
+    uses: dict[str, Via] = {}
     operator: Operator | None = None  # for an OperatorObject: the Secrets that it reads and creates
     operator_name: str = ""  # what findings call the operator
 

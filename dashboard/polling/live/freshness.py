@@ -131,7 +131,7 @@ class FreshnessTracker:
     def _blocking_streams(self) -> list[_Stream]:
         """The failing listings of SealedSecrets that stop all diagnosis.
 
-        One denied namespace among several does not, unless it has rows: those would pass for fresh.
+        One denied namespace among several does not, unless it has rows. Those old rows would look current.
         """
         sealed = [stream for stream in self._streams.values() if stream.listing.kind == SEALED_SECRET]
         failing = [stream for stream in sealed if stream.failure]

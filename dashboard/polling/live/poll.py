@@ -224,7 +224,7 @@ class LivePoll:
             self._outages.begin(problem)
         status = {
             "error": problem,
-            "answers": tracker.is_refusal,
+            "answers": tracker.is_refusal,  # the cluster is reachable, but refuses the request
             "progress": "" if self._listed else f"Reading {awaited[0]}" if awaited else "Diagnosing",
         }
         if status != self._saved_status:

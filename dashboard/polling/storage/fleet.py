@@ -27,7 +27,7 @@ class StoredFleet:
         self._application_rows: object = None
         self.reload(())
 
-    def unsealing(self, digests: Collection[str]) -> list[ItemUse]:
+    def uses_that_decrypt(self, digests: Collection[str]) -> list[ItemUse]:
         self._uses |= self._read_uses([digest for digest in digests if digest not in self._uses])
         return [use for digest in sorted(digests) for use in self._uses[digest]]
 
@@ -48,7 +48,8 @@ class StoredFleet:
             return False, False
         self._slugs = {pk: slug for pk, slug, _ in others}
         self._uses = self._read_uses(list(before))
-        rows = self._slugs, self._their_applications().aggregate(Max("pk"), Count("pk"))  # `publish` never updates
+        # `publish` only inserts and deletes rows, so any change shows in their count or in the highest id.
+        rows = self._slugs, self._their_applications().aggregate(Max("pk"), Count("pk"))
         applications_changed = rows != self._application_rows
         if applications_changed:
             self._applications.clear()

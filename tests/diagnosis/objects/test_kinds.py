@@ -5,6 +5,7 @@ import json
 import pytest
 
 from dashboard.config import Config
+from dashboard.config.operators import Reads
 from dashboard.diagnosis.objects.kinds import CRD_NAME, WATCHED_KINDS, kind_name, operator_name
 from dashboard.diagnosis.objects.snapshot import NamespacedName
 from dashboard.files.dumps import read_dump
@@ -36,6 +37,12 @@ def test_a_registered_kind_is_redacted_to_its_type_and_survives_a_dump(entry, tm
     assert read_dump(str(tmp_path / "dump.json"), "prod", Config()).get(entry.kind, key) == exported.get(
         entry.kind, key
     )
+
+
+def test_every_path_has_the_syntax_that_the_settings_accept():
+    """Any other, such as one with brackets, would silently match nothing."""
+    paths = [path for entry in WATCHED_KINDS for path in entry.uses]
+    assert [Reads(path=path).path for path in paths] == paths != []
 
 
 @pytest.mark.parametrize(

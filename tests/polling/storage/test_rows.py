@@ -95,9 +95,9 @@ def test_a_poller_diagnoses_again_only_for_news_of_its_own_ciphertexts():
 
     def after(*recordings):
         store_recordings(*recordings, cluster="staging")
-        return fleet.reload(digests)[0], {use.cluster for use in fleet.unsealing(digests)}
+        return fleet.reload(digests)[0], {use.cluster for use in fleet.uses_that_decrypt(digests)}
 
-    assert fleet.unsealing(digests) == []
+    assert fleet.uses_that_decrypt(digests) == []
     assert after("healthy") == (False, set())
     assert after("healthy", "healthy-promoted-dev") == (True, {"staging"})
     assert after("healthy-promoted-dev") == (False, {"staging"})

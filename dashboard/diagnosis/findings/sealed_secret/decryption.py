@@ -223,7 +223,7 @@ class SealedForOtherCluster(ObjectFinding, kw_only=True, tag="sealed-for-other-c
         if not facts.undecrypted:
             return
         digests = _unexplained(facts) - {use.digest for use in _copies(facts)}
-        uses = facts.fleet.unsealing(digests) if digests else []
+        uses = facts.fleet.uses_that_decrypt(digests) if digests else []
         if not uses:
             return
         places = sorted({(use.cluster, use.namespace, use.name): use for use in sorted(uses, key=repr)}.items())

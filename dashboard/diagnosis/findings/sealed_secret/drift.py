@@ -71,7 +71,7 @@ class StampDrift(ObjectFinding, kw_only=True, tag="stamp-drift"):
     def detect(cls, facts: ObjectFacts) -> Iterator[Self]:
         secret, template = facts.secret, facts.sealed.template
         if secret and facts.drifted_stamps and (facts.ever_unsealed or facts.writable or secret.stamps):
-            waiting = facts.pending and not facts.has_lasted(facts.since)
+            waiting = facts.pending and not facts.passed_or_recheck(facts.since)
             yield cls(
                 stamps={name: (template.stamps[name], secret.stamps.get(name)) for name in facts.drifted_stamps},
                 severity=INFO if waiting else error_if(facts.ok),

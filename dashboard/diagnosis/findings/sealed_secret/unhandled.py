@@ -84,7 +84,7 @@ class StatusStale(ObjectFinding, kw_only=True, tag="status-stale"):
             )
             yield cls(reason=reason, at=outcome.at, confidence=certain_if(proven))
         elif _status_lags(facts, outcome) and _status_is_overdue(facts, outcome):
-            severity = WARNING if facts.has_lasted(outcome.at or facts.since) else INFO
+            severity = WARNING if facts.passed_or_recheck(outcome.at or facts.since) else INFO
             yield cls(reason="lags", source=outcome.source, at=outcome.at, ok=outcome.ok, severity=severity)
 
     def suggested_action(self) -> str | None:
@@ -115,7 +115,7 @@ def _status_lags(facts: ObjectFacts, outcome: UnsealOutcome) -> bool:
 
 def _status_is_overdue(facts: ObjectFacts, outcome: UnsealOutcome) -> bool:
     """The status normally follows an unseal within seconds. A dump cannot be read again later, so any lag counts."""
-    return facts.cache.info.is_dump or facts.has_lasted(outcome.at or facts.since, _STATUS_DELAY)
+    return facts.cache.info.is_dump or facts.passed_or_recheck(outcome.at or facts.since, _STATUS_DELAY)
 
 
 def _causes(outcome: UnsealOutcome) -> set[Cause]:
@@ -177,7 +177,7 @@ class GenerationNotObserved(ObjectFinding, kw_only=True, tag="generation-not-obs
                 since=facts.since,
                 handled=bool(facts.outcome),
                 may_be_ignored=facts.pending and running and status is not None,
-                severity=WARNING if facts.has_lasted(since) else INFO,
+                severity=WARNING if facts.passed_or_recheck(since) else INFO,
             )
 
     def suggested_action(self) -> str | None:
