@@ -84,7 +84,8 @@ def test_a_killed_poll_worker_leaves_rows_stale_until_another_takes_over(deploye
     subject.break_it()
     subject.becomes("synced", stale=True)
     assert deployed.get("summary")["counts"]["synced"] == 0
-    assert deployed.redis_cli("keys", "*poll-workers").split() in ([], ["_kombu.binding.poll-workers"])  # no queue
+    _, *queues = deployed.redis_cli("scan", "0", "count", "1000", "type", "list").split()
+    assert set(queues) <= {"actions", "chores"}  # no message waits for the poll worker
     deployed.polls.start()
     subject.becomes("failed")
 
