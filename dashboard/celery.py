@@ -17,7 +17,7 @@ CHORES = "chores"  # sweeps, deliveries of messages, and pruning
 
 app = Celery("sealboard", include=["dashboard.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.conf.task_queues = [Broadcast(POLLS)]  # Celery creates the others when they are first used
+app.conf.task_queues = [Broadcast(POLLS, routing_key=POLLS)]  # Celery creates the others at their first use
 
 
 def wake(task: str, *args: Any, queue: str = CHORES) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from celery.beat import Scheduler, Service
 from celery.signals import after_task_publish
 
-from dashboard.celery import CHORES, app
+from dashboard.celery import CHORES, POLLS, app
 from dashboard.config import Config
 from dashboard.runtime.probes import HealthProbes
 from dashboard.runtime.supervisor import Component, supervise
@@ -18,8 +18,10 @@ class BoundedScheduler(Scheduler):
     """Skips a chore while the queue is full. Expiry is no bound, since only a worker discards an expired message."""
 
     def apply_async(self, entry: Any, producer: Any = None, advance: bool = True, **options: Any) -> Any:
-        is_chore = entry.options["queue"] == CHORES
-        if is_chore and producer.channel.queue_declare(CHORES).message_count >= MAX_WAITING_CHORES:
+        if entry.options["queue"] == POLLS:
+            # Celery does not declare a broadcast for its sender. Kombu's Redis transport would then fill a list.
+            producer.maybe_declare(app.amqp.queues[POLLS].exchange)
+        elif producer.channel.queue_declare(CHORES).message_count >= MAX_WAITING_CHORES:
             return None
         return super().apply_async(entry, producer, advance, **options)
 
