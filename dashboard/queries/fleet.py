@@ -1,11 +1,14 @@
 """The fleet page's table: a row for each manifest, with a cell for each cluster."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal, NamedTuple
 from uuid import UUID
 
+from django.db import connection, transaction
 from django.db.models import Case, Count, Max, Min, Q, When
 from django.db.models.lookups import LessThan
 
@@ -92,6 +95,18 @@ def _visible_namespaces(visible: Visibility) -> dict[int, _VisibleNamespaces]:
     return found
 
 
+@contextmanager
+def _grouping_by_index() -> Iterator[None]:
+    """PostgreSQL would group manifests in a hash table, which takes twice as long as the index `sealed_by_name`."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_hashagg = off")
+        yield
+
+
+@_grouping_by_index()
 def _order(visible: Visibility, filters: Filters, differing: bool, page: slice) -> tuple[list[NamespacedName], int]:
     """Returns the manifests on one page, and the number on all pages.
 
