@@ -9,18 +9,3 @@ from dashboard.actions.planning.bulk import cancel_bulk, plan_bulk, request_bulk
 from dashboard.actions.planning.plans import plan_action
 from dashboard.actions.planning.requests import request_action
 from dashboard.actions.status import action_report, bulk_report, visible_actions, visible_bulks
-
-__all__ = [
-    "action_report",
-    "audit_log",
-    "audited_plan",
-    "auditing_misses",
-    "bulk_report",
-    "cancel_bulk",
-    "plan_action",
-    "plan_bulk",
-    "request_action",
-    "request_bulk",
-    "visible_actions",
-    "visible_bulks",
-]

@@ -1,3 +1,5 @@
+"""The database's tables. Verdicts and plans are stored in them as JSON; the other columns exist to be queried."""
+
 from dashboard.models.access import Grant, OidcIdentity, SentForm, SignInAttempt, SignInLink, Token
 from dashboard.models.action import Action, BulkAction
 from dashboard.models.alert import Alert, AlertRoute, Delivery, Silence
@@ -6,29 +8,3 @@ from dashboard.models.chat import ChatReply
 from dashboard.models.cluster import Application, Cluster, Refresh
 from dashboard.models.history import EventRecord, Transition
 from dashboard.models.sealed import ItemDigest, SealedSecret, StoredFinding, StoredVerdict
-
-__all__ = [
-    "Action",
-    "Alert",
-    "AlertRoute",
-    "Application",
-    "AuditEntry",
-    "BulkAction",
-    "ChatReply",
-    "Cluster",
-    "Delivery",
-    "EventRecord",
-    "Grant",
-    "ItemDigest",
-    "OidcIdentity",
-    "Refresh",
-    "SealedSecret",
-    "SentForm",
-    "SignInAttempt",
-    "SignInLink",
-    "Silence",
-    "StoredFinding",
-    "StoredVerdict",
-    "Token",
-    "Transition",
-]
