@@ -176,7 +176,7 @@ def test_in_a_rolling_upgrade_the_old_workers_leave_a_new_cluster_alone(deployed
     """This comes last, because it leaves a second cluster behind."""
     added = {"context": "dev", "identity": "added", "namespaces": [subject.namespace]}
     clusters = {"dev": {"controllers": [{"url": cluster.controller.url}]}, "added": added}
-    with deployed.another("polls", clusters=clusters):
+    with deployed.another("polls", clusters=clusters, all_contexts=False):
         deployed.item_in_state("synced", subject.namespace, cluster="added")
         subject.wait_for_a_new_proof()  # which takes several sweeps
         assert deployed.polls.terminate() == 0

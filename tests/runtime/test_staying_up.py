@@ -213,8 +213,9 @@ def test_a_server_that_cannot_print_its_link_ends_and_a_token_that_was_not_print
 
 def test_a_dump_that_was_written_only_in_part_is_no_success(tmp_path):
     prefix = ["sh", "-c", 'ulimit -f 1 && exec "$@"', "sh"]
+    env = {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}  # the limit would leave cut-off .pyc files
     with (tmp_path / "dump.json").open("w") as file:
-        done = run("dump", "--dump", DUMP, prefix=prefix, stdout=file, env={"PYTHONUNBUFFERED": "1"})
+        done = run("dump", "--dump", DUMP, prefix=prefix, stdout=file, env=env)
     assert_one_line(done, "File too large")
 
 
