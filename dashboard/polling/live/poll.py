@@ -30,8 +30,8 @@ from dashboard.polling.storage.timeline import Outages
 from dashboard.system.threads import STOPPING, DaemonPool, Every
 
 MAX_HANDLING_SECONDS = 0.25  # so that a flood of changes cannot keep them from being stored
-# Held while a poller stores more objects than fit in one transaction. When many clusters start at once, their
-# transactions would otherwise queue ahead of every lease renewal, until clusters that are already read turn stale.
+# Held while a stale cluster's poller stores more objects than fit in one transaction. When many start at once,
+# their transactions would otherwise queue ahead of every lease renewal, until clusters already read turn stale.
 _large_pass = threading.Lock()
 
 
@@ -151,7 +151,8 @@ class LivePoll:
         recorder.touch_due(now)
         if not self._listed and self._awaits_owners():
             return
-        is_large = recorder.touched_count > ROWS_PER_COMMIT
+        # A fresh cluster never waits for the lock, or it would turn stale behind the clusters that are starting.
+        is_large = recorder.touched_count > ROWS_PER_COMMIT and self._is_stale(timezone.now())
         if is_large and not _large_pass.acquire(timeout=self._intervals.refresh):
             return  # the next step tries again, after renewing the lease
         try:
