@@ -1,16 +1,21 @@
-"""Every recorded fault, played for real, is diagnosed as its recording is, and no value reaches anything."""
+"""Plays every recorded fault on a real API server. The stand-in controller must behave as the real one did, Sealboard
+must diagnose the result as it does the recording, and no value may reach anything.
+
+These tests share one file because playing the scenarios is slow, and each file runs in one process.
+"""
 
 import base64
-import json
+from contextlib import closing
 
 import pytest
 from django.urls import reverse
 
-from tests.support.paths import RECORDINGS
+from tests.support.scenarios import SCENARIOS
+from tests.support.scenarios.outlines import EXPECTED, outline, recorded_outline, with_items_sorted
+from tests.support.scenarios.played import Played
 from tests.support.sealboard.served import Served
 from tests.support.waiting import eventually
 
-EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())
 # Plain, and in base64 at each of the three alignments.
 CANARIES = [
     b"CANARY",
@@ -19,10 +24,33 @@ CANARIES = [
 
 
 @pytest.fixture(scope="module")
+def played():
+    """Each recording's name to its scenario, already played. Read only: every test sees the same objects."""
+    with closing(Played()) as scenarios:
+        yield scenarios
+
+
+@pytest.fixture(scope="module")
 def served(played):
     clusters = {played[name].cluster for name in EXPECTED}
     with Served(*clusters, log_level="debug") as server:
         yield server
+
+
+def test_every_recording_has_a_scenario():
+    assert sorted(SCENARIOS) == sorted(EXPECTED)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_scenario_gives_its_recordings_measured_result(played, name):
+    assert with_items_sorted(played[name].measure()) == with_items_sorted(EXPECTED[name]["measured"])
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_scenario_leaves_the_secret_writers_and_events_of_its_recording(played, name):
+    handle = played[name]
+    sealed = handle.sealed_secret()
+    assert outline(sealed, handle.secret(), handle.cluster.events(sealed)) == recorded_outline(name)
 
 
 @pytest.mark.parametrize("name", EXPECTED)

@@ -1,17 +1,15 @@
 """The pytest plugin: fixtures for real servers, and no skips in CI."""
 
 import os
-from contextlib import ExitStack, closing
+from contextlib import nullcontext
 
 import pytest
 
 from tests.support.kubernetes.cluster import Cluster
-from tests.support.scenarios.played import Played
 from tests.support.servers.programs import UnavailableError
 from tests.support.servers.stores import PostgreSQL, Redis
 
-SHARED_CLUSTERS = ("cluster", "second_cluster")
-LIVE_FIXTURES = {*SHARED_CLUSTERS, "private_cluster", "played"}
+LIVE_FIXTURES = {"cluster", "second_cluster", "private_cluster", "played"}
 
 
 @pytest.fixture(scope="session")
@@ -20,9 +18,9 @@ def cluster():
         yield started
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def second_cluster():
-    """Another cluster, with its own identity and sealing key."""
+    """Another cluster, with its own identity and sealing key. Few tests need it, and it uses CPU even when idle."""
     with Cluster("prod") as started:
         yield started
 
@@ -47,19 +45,9 @@ def service_proxy(cluster):
     cluster.plane.pod_network.is_open = False
 
 
-@pytest.fixture(scope="session")
-def played():
-    """Each recording's name to its scenario, already played. Read only: every test sees the same objects."""
-    with closing(Played()) as scenarios:
-        yield scenarios
-
-
 @pytest.fixture(autouse=True)
-def _restore_shared_clusters(request):
-    with ExitStack() as stack:
-        for name in SHARED_CLUSTERS:
-            if name in request.fixturenames:
-                stack.enter_context(request.getfixturevalue(name).borrowed())
+def _restore_the_shared_cluster(request):
+    with request.getfixturevalue("cluster").borrowed() if "cluster" in request.fixturenames else nullcontext():
         yield
 
 

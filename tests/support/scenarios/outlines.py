@@ -1,14 +1,11 @@
-"""Pins the scenarios and the stand-in controller to what the real controller did in the recordings."""
+"""Reduces a played scenario and its recording to what must be equal in both."""
 
 import json
 import re
 from collections import Counter
 
-import pytest
-
 from tests.support.kubernetes.api import LAST_APPLIED
 from tests.support.paths import RECORDINGS
-from tests.support.scenarios import SCENARIOS
 
 EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())
 UID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -58,19 +55,3 @@ def recorded_outline(name):
     uid = named["SealedSecret"]["metadata"]["uid"]
     events = [item for item in here if item["kind"] == "Event" and item["involvedObject"]["uid"] == uid]
     return outline(named["SealedSecret"], named.get("Secret"), events)
-
-
-def test_every_recording_has_a_scenario():
-    assert sorted(SCENARIOS) == sorted(EXPECTED)
-
-
-@pytest.mark.parametrize("name", EXPECTED)
-def test_a_scenario_gives_its_recordings_measured_result(played, name):
-    assert with_items_sorted(played[name].measure()) == with_items_sorted(EXPECTED[name]["measured"])
-
-
-@pytest.mark.parametrize("name", EXPECTED)
-def test_a_scenario_leaves_the_secret_writers_and_events_of_its_recording(played, name):
-    handle = played[name]
-    sealed = handle.sealed_secret()
-    assert outline(sealed, handle.secret(), handle.cluster.events(sealed)) == recorded_outline(name)
