@@ -7,6 +7,7 @@ from dashboard.kube.sources import example_dumps
 from tests.support.sealboard.intervals import QUICK
 from tests.support.sealboard.served import Served
 from tests.support.servers.browser import DESKTOP, chromium, sign_in
+from tests.support.waiting import eventually
 
 expect.set_options(timeout=30_000)
 
@@ -16,6 +17,7 @@ def served(cluster):
     dump = next(path for path in example_dumps() if path.name.startswith("prod"))
     args = ["--allow-actions", "all", "--context", cluster.name, "--dump", str(dump)]
     with Served(cluster, args=args, intervals=QUICK | {"page": 0.2}) as server:
+        eventually(lambda: not any(each["stale"] for each in server.get("clusters")["items"]), timeout=120)
         yield server
 
 

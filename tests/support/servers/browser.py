@@ -15,7 +15,8 @@ PHONE = {"width": 375, "height": 740}
 def find_chromium():
     if chosen := os.environ.get("SEALBOARD_TEST_CHROMIUM"):
         return chosen
-    for name in ("chromium", "chromium-browser", "google-chrome"):
+    # The headless shell comes first. The full browser draws its own interface for each context, which is much slower.
+    for name in ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"):
         if path := shutil.which(name):
             return path
     raise UnavailableError("Chromium is not on PATH: install it, or name it in SEALBOARD_TEST_CHROMIUM")
