@@ -1,18 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses 4 --dist loadgroup
 COMMAND_LINE_TESTS := tests/cli tests/config tests/files tests/kube/client tests/kube/redact tests/kube/test_sources.py tests/checks/test_forecast.py tests/checks/test_wait_live.py
 
 # The tests start hundreds of Python processes, and each takes four times as long to start without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-quick test-newest lint lab bench lock
+.PHONY: run test test-quick test-slow test-newest lint lab bench lock
 
 run: .venv/.run  ## Serve kubectl's current context, or the example fleet when there is none
 	@$(BIN)/sealboard serve --example-if-unconfigured $(ARGS)
 
 test: .venv/.dev  ## Run the tests; ARGS goes to pytest
-	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/.dev  ## Run the tests that do not fit in CI's time
+	$(PYTEST) -m slow $(ARGS)
 
 test-quick: .venv/.dev  ## Run the tests that need no server or database
 	$(BIN)/pytest --quiet --numprocesses auto -m "not live" tests/diagnosis tests/kube/redact tests/files tests/config tests/test_docs.py $(ARGS)

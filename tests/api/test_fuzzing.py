@@ -12,6 +12,8 @@ from tests.support.scenarios import play
 from tests.support.sealboard.served import Served
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 AWKWARD = st.sampled_from(["\0", "a\0b", str(10**30), str(-(10**30)), str(2**63), "%", "\U0001f512", "x" * 2000])
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.browser.steps import edit_by_hand, sync
 from tests.support.servers.browser import DESKTOP, PHONE
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 LONG_NAME = "a-name-that-goes-on-" * 12 + "and-ends"
 

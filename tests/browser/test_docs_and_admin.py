@@ -1,8 +1,11 @@
 """Pages that libraries draw must work under the same CSP, with no console error."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.scenarios import play
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_api_docs_call_a_route_without_any_outside_request(page, served):

@@ -11,7 +11,7 @@ from tests.support.servers.browser import DESKTOP, PHONE, sign_in
 from tests.support.waiting import eventually
 from tests.web.copies import many
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 CLUSTERS = MAX_LABELLED_CLUSTERS + 1
 on_each_screen = pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])

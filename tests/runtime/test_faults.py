@@ -10,11 +10,13 @@ from tests.support.sealboard.deployed import Deployed
 from tests.support.sealboard.intervals import QUICK
 from tests.support.waiting import eventually
 
-INTERVALS = QUICK | {"freshness": 6, "lease": 4, "action_lease": 4}
+INTERVALS = QUICK | {"heartbeat": 0.5, "watch": 1, "freshness": 6, "lease": 4, "action_lease": 4}
 FREEZE_IN_A_TRANSACTION = """
 import time
 from django.db import transaction
 from dashboard.models import Cluster
+
+pytestmark = pytest.mark.slow
 with transaction.atomic():
     Cluster.objects.select_for_update().get()
     print("locked")

@@ -94,6 +94,7 @@ def test_it_finishes_the_requests_under_way_before_it_exits():
         assert served.wait() == 0
 
 
+@pytest.mark.slow
 def test_deliveries_that_hang_leave_threads_for_actions(cluster, namespace):
     cluster.sync(cluster.seal(namespace))
     with Receiver() as hook:
@@ -113,6 +114,7 @@ def test_deliveries_that_hang_leave_threads_for_actions(cluster, namespace):
             eventually(lambda: len(hook.requests) >= WORKER_THREADS)
 
 
+@pytest.mark.slow
 def test_after_kill_9_nothing_is_green_until_it_has_been_read_again(cluster, namespace):
     cluster.sync(cluster.seal(namespace))
     with (

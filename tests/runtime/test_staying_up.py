@@ -20,6 +20,8 @@ from tests.support.servers.processes import free_port
 from tests.support.servers.programs import UnavailableError
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 DUMP = RECORDINGS / "healthy.json"
 LOW_LIMIT = ["sh", "-c", 'ulimit -Sn 128 && ulimit -Hn 256 && exec "$@"', "sh"]
 

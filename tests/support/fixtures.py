@@ -66,6 +66,9 @@ def postgres_server():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        # Tests that share a slow fixture must run in one process: those of one file, and all of the browser's.
+        group = "browser" if item.path.parent.name == "browser" else item.nodeid.partition(".py")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
         if LIVE_FIXTURES.intersection(getattr(item, "fixturenames", ())):
             item.add_marker("live")
 

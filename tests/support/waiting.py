@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 def eventually(check, timeout=30, interval=0.05):
     """Call `check` until it returns something true, and return that. A failed assertion counts as "not yet"."""
     __tracebackhide__ = True
-    deadline = time.monotonic() + timeout
+    started = time.monotonic()
+    deadline = started + timeout
     while True:
         try:
             result = check()
@@ -19,7 +20,7 @@ def eventually(check, timeout=30, interval=0.05):
                 return result
             if time.monotonic() > deadline:
                 raise AssertionError(f"{getattr(check, '__qualname__', check)} still gave {result!r} after {timeout} s")
-        time.sleep(interval)
+        time.sleep(max(interval, min((time.monotonic() - started) / 8, 0.5)))  # a long wait must not use a whole core
 
 
 def next_second():

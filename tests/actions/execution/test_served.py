@@ -4,6 +4,8 @@ import sqlite3
 import threading
 from contextlib import closing
 
+import pytest
+
 from tests.actions.live import assert_no_value_is_stored, generation, held
 from tests.support.kubernetes.relay import HANG, Relay
 from tests.support.scenarios import play
@@ -11,6 +13,8 @@ from tests.support.sealboard.intervals import QUICK
 from tests.support.sealboard.polled import cluster_settings
 from tests.support.sealboard.served import Served
 from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_adoption_ends_well_though_kill_9_takes_the_worker_and_the_broker_between_two_writes(cluster):

@@ -10,6 +10,8 @@ from tests.support.kubernetes.manifests import MANAGED, PATCH, PREFIX, SKIP_OWNE
 from tests.support.servers.programs import program
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def catch_up(cluster, namespace):
     """The controller works in order, so once it has handled a new object it has passed over all earlier changes."""
