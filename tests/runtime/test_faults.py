@@ -15,8 +15,6 @@ FREEZE_IN_A_TRANSACTION = """
 import time
 from django.db import transaction
 from dashboard.models import Cluster
-
-pytestmark = pytest.mark.slow
 with transaction.atomic():
     Cluster.objects.select_for_update().get()
     print("locked")

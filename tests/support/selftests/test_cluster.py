@@ -92,8 +92,6 @@ def test_servers_and_their_files_go_when_their_parent_is_killed():
     parent = f"""
 import os, sys
 from tests.support.servers.processes import *
-
-pytestmark = pytest.mark.slow
 folder = scratch_folder("doomed")
 command = [sys.executable, "-c", "import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(60)"]
 Server(command, folder / "log", ready=lambda: accepts_connections({port})).start()
