@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -52,14 +53,17 @@ class AppriseUrl(Channel):
 
     @property
     def opens_incidents(self) -> bool:
-        try:
-            return _opens_incidents(self._service())
-        except SendError:
-            return False  # the delivery will fail with this cause, and the other destinations must go on
+        return self._service_passes(_opens_incidents)
 
     @property
     def resolves_incidents(self) -> bool:
-        return self.opens_incidents and _can_resolve(self._service())
+        return self._service_passes(_can_resolve)
+
+    def _service_passes(self, test: Callable[["NotifyBase"], bool]) -> bool:
+        try:
+            return test(self._service())
+        except SendError:
+            return False  # the delivery will fail with this cause, and the other destinations must go on
 
     def _service(self) -> "NotifyBase":
         return service_at(self.url.get_secret_value(), self.timeout)
