@@ -21,6 +21,10 @@ QUICK_SWEEPS = ("claim_clusters", "sweep_actions")
 class BoundedScheduler(Scheduler):
     """Skips a chore while the queue is full. Expiry is no bound, since only a worker discards an expired message."""
 
+    def adjust(self, n: float, drift: float = 0) -> float:
+        """Celery would wake 10 ms before each task and spin until it is due, which was a third of an idle server."""
+        return n
+
     def apply_async(self, entry: Any, producer: Any = None, advance: bool = True, **options: Any) -> Any:
         if entry.options["queue"] == POLLS:
             # Celery does not declare a broadcast for its sender. Kombu's Redis transport would then fill a list.

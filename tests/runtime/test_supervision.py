@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import time
 
 from celery import Celery
 
@@ -48,3 +49,14 @@ def test_beats_messages_stop_piling_up_while_no_worker_takes_them(settings):
 
     assert send(2 * MAX_WAITING_CHORES) == MAX_WAITING_CHORES
     assert send(1) == 1
+
+
+def test_beat_sleeps_until_a_task_is_due_and_does_not_spin():
+    app = Celery(broker="memory://", set_as_current=False, fixups=[])
+    app.conf.beat_schedule = {"sweep": {"task": "sweep", "schedule": 0.05, "options": {"queue": CHORES}}}
+    scheduler, ticks = BoundedScheduler(app), 0
+    while scheduler.schedule["sweep"].total_run_count < 5:
+        time.sleep(max(0, scheduler.tick()))
+        ticks += 1
+    assert scheduler.producer.channel.queue_purge(CHORES) == 5
+    assert ticks < 30
