@@ -15,6 +15,7 @@ from dashboard.files.walk import files_under
 from dashboard.kube.sources import Source
 from dashboard.polling.inquiries.answering import Answerer
 from dashboard.polling.lease import Lease
+from dashboard.polling.open_requests import open_requests
 from dashboard.polling.storage.recorder import Recorder
 from dashboard.system.database import return_connection_to_pool
 from dashboard.system.threads import STOPPING, Every
@@ -66,7 +67,8 @@ def follow_dump(lease: Lease, source: Source, config: Config, cache: ClusterCach
     answerer = Answerer(lease.cluster, source, cache, recorder)
     while True:
         answerer.store_answers()
-        answerer.take()
+        if open_requests.exist_for(lease.cluster, max_age=intervals.refresh / 2):
+            answerer.take()
         if fleet_check.due():
             recorder.touch_fleet_dependants()
             recorder.record(cache.info.taken_at or timezone.now())

@@ -53,9 +53,9 @@ class Pollers:
             self._threads = {slug: thread for slug, thread in self._threads.items() if thread.is_alive()}
             try:
                 self.register()
-                for slug in list(claimable().values_list("slug", flat=True)):
+                for slug in list(claimable().values_list("slug", flat=True)) if self._has_room() else ():
                     self._acquire(slug)
-                while self._take_over_one():
+                while self._has_room() and self._take_over_one():
                     pass
             except (DatabaseError, InterfaceError) as error:
                 log.warning("No cluster can be claimed, because the database failed (%s)", type(error).__name__)
@@ -69,6 +69,9 @@ class Pollers:
         with self._lock:
             for thread in self._threads.values():
                 thread.join()
+
+    def _has_room(self) -> bool:
+        return len(self._threads) < min(self.limit, len(registration.sources()))
 
     def _take_over_one(self) -> bool:
         """Takes a cluster from the busiest worker that has at least two more than this one, which evens them out."""
@@ -86,7 +89,7 @@ class Pollers:
 
     def _acquire(self, slug: str, take_over_from: str = "") -> bool:
         source = registration.sources().get(slug)
-        if source is None or slug in self._threads or len(self._threads) >= self.limit or STOPPING.is_set():
+        if source is None or slug in self._threads or not self._has_room() or STOPPING.is_set():
             return False
         lease = Lease.acquire(slug, settings.SEALBOARD.intervals.lease, self._id, take_over_from)
         if lease:

@@ -69,9 +69,13 @@ class Every:
         self._seconds = seconds
         self._next = 0.0
 
+    @property
+    def is_due(self) -> bool:
+        """What `due()` would return, without starting the next period."""
+        return time.monotonic() >= self._next
+
     def due(self) -> bool:
-        now = time.monotonic()
-        if now < self._next:
+        if not self.is_due:
             return False
-        self._next = now + self._seconds
+        self._next = time.monotonic() + self._seconds
         return True

@@ -20,7 +20,6 @@ from dashboard.kube.sources import Source
 from dashboard.models import Cluster, Inquiry
 from dashboard.polling.inquiries.checking import MIN_SECONDS, Checker, CheckInquiry
 from dashboard.polling.inquiries.verifying import VerifyAnswer, VerifyInquiry, verify
-from dashboard.polling.live.refreshes import SharedCheck
 from dashboard.polling.storage.recorder import Recorder
 from dashboard.system.database import return_connection_to_pool
 from dashboard.system.threads import in_thread
@@ -31,7 +30,6 @@ MAX_CHECKS = 3  # in one process, since each copies a cache and competes with th
 MAX_RUNNING = MAX_CHECKS + 1  # in one cluster, so that a verification need not wait for a check
 
 _checks = threading.BoundedSemaphore(MAX_CHECKS)
-_shared_check = SharedCheck(Inquiry)
 
 
 @dataclass
@@ -52,8 +50,6 @@ class Answerer:
     def take(self, problem: str = "") -> None:
         """Call it only when every change in the cache has been recorded. With a `problem`, it refuses them all."""
         cluster = self._cluster
-        if not _shared_check.has_request(cluster, self._cache.config.intervals.refresh / 2):
-            return
         held, now = Inquiry.objects.filter(cluster=cluster, cluster__lease_epoch=cluster.lease_epoch), timezone.now()
         for pk, kind, due_at in held.filter(done_at=None).order_by("pk").values_list("pk", "kind", "due_at"):
             if (seconds := (due_at - now).total_seconds()) <= 0:

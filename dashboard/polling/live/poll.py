@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import datetime, timedelta
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -27,6 +27,7 @@ from dashboard.polling.live.freshness import FreshnessTracker
 from dashboard.polling.live.heartbeat import ContextMovedError, Heartbeat, HeartbeatResult
 from dashboard.polling.live.lookups import Certificates, Owners, Prober
 from dashboard.polling.live.refreshes import EVERYTHING, Refreshes
+from dashboard.polling.open_requests import open_requests
 from dashboard.polling.storage.recorder import ROWS_PER_COMMIT, Recorder
 from dashboard.polling.storage.timeline import Outages
 from dashboard.system.database import return_connection_to_pool
@@ -92,13 +93,16 @@ class LivePoll:
 
     def _step(self) -> None:
         return_connection_to_pool()
-        self._run_handlers(self._intervals.refresh)
+        has_news = self._run_handlers(self._intervals.refresh)
+        takes_requests = self._refresh_check.due() and self._has_requests()
+        if not (has_news or takes_requests or self._has_work()):
+            return
         if self._freshness.can_diagnose and self._recorder.touched_count:
             self._settle()
             self._run_handlers(0)
         if self._start_over:
             return
-        if takes_requests := self._refresh_check.due():
+        if takes_requests:
             self._take_refreshes()
         self._answerer.store_answers()
         if self._freshness.can_diagnose:
@@ -108,6 +112,15 @@ class LivePoll:
         self._renew_lease()
         if takes_requests:
             self._take_inquiries()
+
+    def _has_requests(self) -> bool:
+        return open_requests.exist_for(self._lease.cluster, max_age=self._intervals.refresh / 2)
+
+    def _has_work(self) -> bool:
+        """Whatever else comes due with time alone waits for the next check of the cluster, at most a second away."""
+        recorder = self._recorder
+        is_unfinished = recorder.touched_count or recorder.unconfirmed_drift or recorder.inventory.has_backlog
+        return bool(is_unfinished) or not self._listed or self._cluster_check.is_due
 
     def _settle(self) -> None:
         """Waits for related changes: an apply, its Secret and its status usually come together.
@@ -125,12 +138,17 @@ class LivePoll:
     def _in_background(self, pool: DaemonPool, call: Callable[[], Any], handler: Callable[[Future[Any]], None]) -> None:
         pool.submit(call).add_done_callback(partial(self._queue, handler))
 
-    def _run_handlers(self, wait: float) -> None:
-        with suppress(Empty):
-            self._handler_calls.get(timeout=wait)()
-            until = time.monotonic() + MAX_HANDLING_SECONDS
-            while time.monotonic() < until:
-                self._handler_calls.get_nowait()()
+    def _run_handlers(self, wait: float) -> bool:
+        """Returns whether there were any."""
+        try:
+            first = self._handler_calls.get(timeout=wait)
+        except Empty:
+            return False
+        first()
+        until = time.monotonic() + MAX_HANDLING_SECONDS
+        while time.monotonic() < until and not self._handler_calls.empty():
+            self._handler_calls.get()()
+        return True
 
     def _on_update(self, update: Update) -> None:
         updater, now = self._reader.updater, timezone.now()
@@ -228,7 +246,7 @@ class LivePoll:
             self._full_refreshes, self._unsaved_refreshes = [], []
         elif not self._listed:
             return
-        for key, pks in self._refreshes.take(max_age=self._intervals.refresh / 2).items():
+        for key, pks in self._refreshes.take().items():
             if key == EVERYTHING:
                 self._start_over = True  # the next poll answers it
             elif problem:
@@ -260,17 +278,13 @@ class LivePoll:
     def _renew_lease(self, **changes: object) -> None:
         """Also saves the cluster's status. `fresh_until` moves forward only after every earlier change is saved."""
         now, tracker = timezone.now(), self._freshness
-        awaited, problem = tracker.awaited, tracker.problem(now)
+        problem = tracker.problem(now)
         if problem:
             self._outages.begin(problem)
-        # Saving the name of every listing would take longer than reading most, and would redraw every open page.
-        progress = f"Reading {awaited[0]}" if awaited else "Diagnosing"
-        if awaited and not self._progress_report.due():
-            progress = str(self._saved_status.get("progress", progress))
         status = {
             "error": problem,
             "answers": tracker.is_refusal,  # the cluster is reachable, but refuses the request
-            "progress": "" if self._listed else progress,
+            "progress": "" if self._listed else self._progress(),
         }
         if status != self._saved_status:
             changes |= status
@@ -289,6 +303,13 @@ class LivePoll:
         self._saved_status = status
         if proven_at and not problem:
             self._outages.end(proven_at)
+
+    def _progress(self) -> str:
+        """Saving the name of every listing would take longer than reading most, and would redraw every open page."""
+        if not (awaited := self._freshness.awaited):
+            return "Diagnosing"
+        current = f"Reading {awaited[0]}"
+        return current if self._progress_report.due() else str(self._saved_status.get("progress", current))
 
     def _is_stale(self, now: datetime) -> bool:
         return self._fresh_until is None or self._fresh_until <= now
