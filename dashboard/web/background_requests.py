@@ -5,6 +5,7 @@ among many requests at once, each takes many times as long.
 """
 
 import threading
+import time
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponseBase
@@ -12,28 +13,41 @@ from django.http import HttpRequest, HttpResponseBase
 from dashboard.access.problems import is_api
 from dashboard.web.rendering import VERSION
 
-MAX_WAIT_SECONDS = 1.0  # well below the time after which a browser calls the server unreachable
+MAX_GIVING_WAY_SECONDS = 1.0
+MAX_QUEUE_SECONDS = 2.5  # well below the time after which a browser calls the server unreachable
 
 
 class BackgroundRequestsMiddleware:
-    """An open page's request waits until no other request for a page is running."""
+    """Open pages' requests run one at a time, and each first waits for the pages that are being loaded."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self._get_response = get_response
-        self._ended = threading.Condition()
-        self._running = 0
+        self._background_turn = threading.Lock()
+        self._load_ended = threading.Condition()
+        self._loading = 0
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         if request.method != "GET" or is_api(request):  # these can wait for minutes, and would hold up every page
             return self._get_response(request)
-        with self._ended:
-            if request.headers.get(VERSION):
-                self._ended.wait_for(lambda: not self._running, MAX_WAIT_SECONDS)
-            self._running += 1
+        return self._in_background(request) if request.headers.get(VERSION) else self._load(request)
+
+    def _load(self, request: HttpRequest) -> HttpResponseBase:
+        with self._load_ended:
+            self._loading += 1
         try:
             return self._get_response(request)
         finally:
-            with self._ended:
-                self._running -= 1
-                if not self._running:
-                    self._ended.notify()
+            with self._load_ended:
+                self._loading -= 1
+                self._load_ended.notify_all()
+
+    def _in_background(self, request: HttpRequest) -> HttpResponseBase:
+        gives_way_until = time.monotonic() + MAX_GIVING_WAY_SECONDS
+        has_turn = self._background_turn.acquire(timeout=MAX_QUEUE_SECONDS)
+        try:
+            with self._load_ended:
+                self._load_ended.wait_for(lambda: not self._loading, gives_way_until - time.monotonic())
+            return self._get_response(request)
+        finally:
+            if has_turn:
+                self._background_turn.release()

@@ -35,7 +35,8 @@ class Site:
 
 @pytest.fixture
 def site(monkeypatch):
-    monkeypatch.setattr(background_requests, "MAX_WAIT_SECONDS", 60)
+    monkeypatch.setattr(background_requests, "MAX_GIVING_WAY_SECONDS", 60)
+    monkeypatch.setattr(background_requests, "MAX_QUEUE_SECONDS", 60)
     with ThreadPoolExecutor(8) as pool:
         yield (site := Site(pool))
         site.finish.set()
@@ -57,12 +58,20 @@ def test_waits_and_forms_hold_up_nothing(site, rf, method, path):
     assert site.send(rf.get("/fleet", headers=ASKING)).result(30) == "/fleet"
 
 
-def test_a_request_that_hangs_holds_open_pages_up_only_for_a_while(site, rf, monkeypatch):
-    monkeypatch.setattr(background_requests, "MAX_WAIT_SECONDS", 0.01)
-    site.hold(rf.get("/slow"))
+@pytest.mark.parametrize(("headers", "limit"), [({}, "MAX_GIVING_WAY_SECONDS"), (ASKING, "MAX_QUEUE_SECONDS")])
+def test_a_request_that_hangs_holds_open_pages_up_only_for_a_while(site, rf, monkeypatch, headers, limit):
+    monkeypatch.setattr(background_requests, limit, 0.01)
+    site.hold(rf.get("/slow", headers=headers))
     assert site.send(rf.get("/fleet", headers=ASKING)).result(30) == "/fleet"
 
 
-def test_a_request_that_fails_holds_up_nothing(site, rf):
-    assert isinstance(site.send(rf.get("/broken")).exception(30), RuntimeError)
+def test_open_pages_that_have_given_way_long_enough_still_run_one_at_a_time(site, rf, monkeypatch):
+    monkeypatch.setattr(background_requests, "MAX_GIVING_WAY_SECONDS", 0)
+    site.hold(rf.get("/slow", headers=ASKING))
+    assert not wait([site.send(rf.get("/fleet", headers=ASKING))], 0.1).done
+
+
+@pytest.mark.parametrize("headers", [{}, ASKING])
+def test_a_request_that_fails_holds_up_nothing(site, rf, headers):
+    assert isinstance(site.send(rf.get("/broken", headers=headers)).exception(30), RuntimeError)
     assert site.send(rf.get("/fleet", headers=ASKING)).result(30) == "/fleet"
