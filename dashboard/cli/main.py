@@ -1,7 +1,5 @@
 """The `sealboard` command. Only the chosen command's module is imported, so most never load Django."""
 
-import atexit
-import gc
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
@@ -12,6 +10,7 @@ from dashboard import __version__
 from dashboard.cli.streams import OutputError, guard_standard_streams
 from dashboard.config import Config, load
 from dashboard.errors import UsageError
+from dashboard.system import tuning
 
 COMMANDS = {
     "serve": "Run the dashboard, its poller and its workers in one process",
@@ -36,12 +35,12 @@ COMMANDS = {
     "manage": "Run one of Django's management commands",
 }
 _SERVER_COMMANDS = ("serve", "web", "worker", "beat", "health", "token", "cluster", "manage")
-_BRIEF_COMMANDS = ("check", "lint", "diff", "dump", "inventory")  # they keep nearly all that they read
+_BRIEF_COMMANDS = ("check", "lint", "diff", "dump", "inventory")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # otherwise the process belongs to the caller
-        _collect_less_garbage(sys.argv[1] if sys.argv[1:] else "")
+        _tune(sys.argv[1] if sys.argv[1:] else "")
     guard_standard_streams()
     try:
         try:
@@ -55,12 +54,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _collect_less_garbage(command: str) -> None:
-    gc.set_threshold(50_000)  # a list makes objects by the thousand, and none of them is garbage
-    if command in _BRIEF_COMMANDS:
-        gc.disable()
-    if command not in _SERVER_COMMANDS:
-        atexit.register(gc.freeze)  # the collection at exit would be a sixth of a short command's time
+def _tune(command: str) -> None:
+    if command in _SERVER_COMMANDS:
+        tuning.for_server()
+    else:
+        tuning.for_command(keeps_what_it_reads=command in _BRIEF_COMMANDS)
 
 
 def _run(argv: list[str]) -> int:

@@ -1,6 +1,5 @@
 """The web server: Waitress, with enough threads that open waits and inquiries cannot delay a page."""
 
-import gc
 import logging
 import socket
 import time
@@ -13,6 +12,7 @@ from dashboard.actions.inquiries import asking
 from dashboard.config import Config
 from dashboard.runtime import connection_pool
 from dashboard.runtime.supervisor import CHECK_SECONDS, Component, supervise
+from dashboard.system import tuning
 from dashboard.system.open_files import affordable_connections
 from dashboard.wsgi import application
 
@@ -32,8 +32,7 @@ def run(config: Config, listener: socket.socket) -> int:
 
 
 def component(config: Config, listener: socket.socket) -> Component:
-    # Requests leave garbage. At the command line's threshold, collecting it would more than double a page's time.
-    gc.set_threshold(2000)
+    tuning.for_requests()
     limit = min(config.max_waits + PAGE_CONNECTIONS, affordable_connections())
     if limit < config.max_waits + PAGE_CONNECTIONS:
         log.warning(

@@ -9,12 +9,13 @@ from typing import Any
 Raw = Mapping[str, Any]
 
 MAX_NAME = 317  # the longest name that Kubernetes has: a label's, with its prefix
-_NOTHING: Raw = {}
+# Most maps of a snapshot are empty, and none is ever changed. Sharing one saves a tenth of a large cache.
+EMPTY: dict[str, Any] = {}
 _WHOLE = re.compile(r"[0-9]{1,18}(\.0)?")
 
 
 def mapping(value: object) -> Raw:
-    return value if isinstance(value, dict) else _NOTHING
+    return value if isinstance(value, dict) else EMPTY
 
 
 def at(raw: Raw, *path: str) -> Raw:
@@ -53,11 +54,17 @@ def _printable(text: str) -> str:
 
 
 def names(values: Raw) -> tuple[str, ...]:
-    return tuple(sorted(map(name, values))) if values else ()
+    return shared(tuple(sorted(map(name, values)))) if values else ()
+
+
+@lru_cache(maxsize=256)
+def shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    """An equal tuple that is in memory already, if there is one. Most objects repeat the same few."""
+    return names
 
 
 def labels(value: object) -> dict[str, str]:
-    return {name(key): name(text) for key, text in sorted(mapping(value).items())}
+    return {name(key): name(text) for key, text in sorted(mapping(value).items())} or EMPTY
 
 
 def number(value: object) -> int | None:

@@ -3,11 +3,10 @@
 import hashlib
 import re
 from collections.abc import Collection
-from functools import lru_cache
 from typing import Any
 
 from dashboard.diagnosis.objects.snapshot import ANNOTATION_PREFIX, FLAGS, ManagedFieldsEntry, OwnerRef
-from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name
+from dashboard.kube.redact.fields import EMPTY, Raw, at, mapping, mappings, moment, name, shared
 
 _FLAG_ANNOTATIONS = {ANNOTATION_PREFIX + flag: flag for flag in FLAGS}
 _VERSION_LIKE = re.compile(r"[-\w.:+/@ ]{0,80}", re.ASCII)
@@ -43,11 +42,11 @@ def _owner(raw: Raw) -> OwnerRef:
 def flags_in(annotations: Raw) -> dict[str, bool]:
     """The controller's annotations, without those set to "false". A value other than "true" gives False."""
     found = ((flag, annotations.get(key, "false")) for key, flag in _FLAG_ANNOTATIONS.items())
-    return {flag: value == "true" for flag, value in found if value != "false"}
+    return {flag: value == "true" for flag, value in found if value != "false"} or EMPTY
 
 
 def stamps_in(annotations: Raw, stamps: Collection[str]) -> dict[str, str]:
-    return {stamp: _shown(annotations[stamp]) for stamp in stamps if stamp in annotations}
+    return {stamp: _shown(annotations[stamp]) for stamp in stamps if stamp in annotations} or EMPTY
 
 
 def _shown(value: object) -> str:
@@ -74,7 +73,7 @@ def _write(entry: Raw, stamps: Collection[str]) -> ManagedFieldsEntry:
         time=moment(entry.get("time")),
         keys=_field_names({**at(spec, "f:encryptedData"), **at(spec, "f:template", "f:data")} if spec else data),
         string_keys=_field_names(mapping(held.get("f:stringData"))),
-        fields=_shared(tuple(sorted(areas))),
+        fields=shared(tuple(sorted(areas))),
         made_data="." in data,
         stamps=tuple([stamp for stamp in stamps if f"f:{stamp}" in annotations]) if annotations else (),
         flags=_held_flags(annotations),
@@ -91,10 +90,4 @@ def _held_flags(held: Raw) -> tuple[str, ...]:
 
 
 def _field_names(held: Raw) -> tuple[str, ...]:
-    return _shared(tuple(sorted([name(key[2:]) for key in held if key.startswith("f:")]))) if held else ()
-
-
-@lru_cache(maxsize=256)
-def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
-    """An equal tuple that is in memory already, if there is one. Most objects repeat the same few."""
-    return names
+    return shared(tuple(sorted([name(key[2:]) for key in held if key.startswith("f:")]))) if held else ()

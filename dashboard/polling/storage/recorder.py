@@ -1,6 +1,7 @@
 """Diagnoses what a change has touched, and stores the verdicts that differ from the stored ones."""
 
 import time
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
@@ -34,11 +35,15 @@ _MEMORY = msgspec.json.Decoder(Memory)
 class _Stored(NamedTuple):
     json_hash: int
     state: State
-    memory_json: bytes  # a third of the size of the objects
+    compressed_memory: bytes  # as JSON, since the objects would take ten times the space
+
+    @classmethod
+    def of(cls, verdict: Verdict, text: str) -> "_Stored":
+        return cls(hash(text), verdict.state, zlib.compress(msgspec.json.encode(verdict.memory), level=1))
 
     @property
     def memory(self) -> Memory:
-        return _MEMORY.decode(self.memory_json)
+        return _MEMORY.decode(zlib.decompress(self.compressed_memory))
 
 
 class Recorder:
@@ -222,7 +227,7 @@ class Recorder:
 
     def _remember(self, key: NamespacedName, verdict: Verdict, text: str) -> None:
         self._forget(key)
-        self._known[key] = _Stored(hash(text), verdict.state, msgspec.json.encode(verdict.memory))
+        self._known[key] = _Stored.of(verdict, text)
         self._rows_in[key.namespace] += 1
         self.inventory.note(key, verdict)
         if verdict.recheck_at:

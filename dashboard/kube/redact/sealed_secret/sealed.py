@@ -19,7 +19,19 @@ from dashboard.diagnosis.objects.snapshot import (
     Template,
 )
 from dashboard.kube.redact import fields
-from dashboard.kube.redact.fields import Raw, at, mapping, mappings, moment, name, names, number, sequence
+from dashboard.kube.redact.fields import (
+    EMPTY,
+    Raw,
+    at,
+    mapping,
+    mappings,
+    moment,
+    name,
+    names,
+    number,
+    sequence,
+    shared,
+)
 from dashboard.kube.redact.gitops.delivery import is_prune_disabled, marks_on
 from dashboard.kube.redact.metadata import flags_in, stamps_in, writes_in
 from dashboard.kube.redact.operators import reloader
@@ -53,14 +65,14 @@ class KeptMetadata(NamedTuple):
     def of(self, metadata: Raw) -> dict[str, Any]:
         annotations, labels = mapping(metadata.get("annotations")), mapping(metadata.get("labels"))
         if not annotations and not labels:
-            return {}
+            return {"flags": EMPTY, "stamps": EMPTY, "labels": EMPTY}
         return {
             "flags": flags_in(annotations),
             "stamps": stamps_in(annotations, self.stamps),
             "annotation_names": names(annotations),
             "label_names": names(labels),
             "prune_disabled": is_prune_disabled(annotations),
-            "labels": {label: name(labels[label]) for label in self.labels if label in labels},
+            "labels": {label: name(labels[label]) for label in self.labels if label in labels} or EMPTY,
         }
 
 
@@ -205,7 +217,7 @@ def _written_keys(writes: tuple[ManagedFieldsEntry, ...] | None, key_count: int 
     keys = {key for write in writes for key in write.keys}
     # A key stays under stringData after someone has removed it from the data, so the count decides.
     with_applied = keys.union(*[write.string_keys for write in writes])
-    return tuple(sorted(with_applied if key_count in (None, len(with_applied)) else keys))
+    return shared(tuple(sorted(with_applied if key_count in (None, len(with_applied)) else keys)))
 
 
 def event(common: dict[str, Any], raw: Raw) -> EventSnapshot | None:
