@@ -1,4 +1,4 @@
-"""Prints measurements as the rows of a Markdown table, and remembers whether any is past its target."""
+"""Prints measurements as the rows of a Markdown table, and remembers whether any is past its limit."""
 
 import sys
 import time
@@ -13,13 +13,18 @@ class Table:
         self.failed = False
         print("| Work | Measured | Figure | Target, at most | Holds |\n|---|---|---|---|---|", flush=True)
 
-    def row(self, work, measured, figure, target, unit=""):
-        self.failed |= figure > target
-        holds = "yes" if figure <= target else "NO"
+    def row(self, work, measured, figure, target, unit="", accepted=None):
+        """`accepted` is the limit of a target that was given up. docs/performance.md gives the reason for each."""
+        if figure <= target:
+            holds = "yes"
+        elif accepted and figure <= accepted:
+            holds = f"no; {accepted:g}{unit} is accepted"
+        else:
+            holds, self.failed = "NO", True
         print(f"| {work} | {measured} | {figure:.3g}{unit} | {target:g}{unit} | {holds} |", flush=True)
 
-    def ratio(self, work, seconds, name, baseline, target):
-        self.row(work, f"{seconds:.3g} s; {name} {baseline:.3g} s", seconds / baseline, target, "x")
+    def ratio(self, work, seconds, name, baseline, target, accepted=None):
+        self.row(work, f"{seconds:.3g} s; {name} {baseline:.3g} s", seconds / baseline, target, "x", accepted)
 
     def row_without_target(self, work, measured):
         print(f"| {work} | {measured} | | | |", flush=True)

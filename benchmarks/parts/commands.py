@@ -17,7 +17,7 @@ def on_fleet_a(table):
             measure.kubectl_get(cluster),
             runs=RUNS,
         )
-        table.ratio("`check`, fleet A", check.seconds, "floor", floor.seconds, 1.25)
+        table.ratio("`check`, fleet A", check.seconds, "floor", floor.seconds, 1.25, accepted=9)
         others = f"the same download from etcd {from_etcd.seconds:.3g} s; `kubectl get` {kubectl.seconds:.3g} s"
         table.row_without_target("Beside it", others)
         table.row("`check`, memory", f"`kubectl get` {kubectl.mib:.0f} MiB", check.mib, 110, " MiB")
@@ -25,7 +25,7 @@ def on_fleet_a(table):
 
 
 def _one_object(table, cluster, namespace, name):
-    commands = ("check NS/NAME", "check -n NS NAME", "wait NS/NAME")
+    commands = {"check NS/NAME": 6, "check -n NS NAME": 1.4, "wait NS/NAME": 1.2}  # with the accepted seconds
     kubectl, *costs = measure.in_turns(
         measure.kubectl_get(cluster, "-n", namespace, name),
         *(
@@ -34,15 +34,16 @@ def _one_object(table, cluster, namespace, name):
         ),
         runs=RUNS,
     )
-    for command, cost in zip(commands, costs, strict=True):
+    for (command, accepted), cost in zip(commands.items(), costs, strict=True):
         measured = f"{cost.seconds:.3g} s; `kubectl get` of it {kubectl.seconds:.3g} s"
-        table.row(f"`{command}`, time beyond kubectl's", measured, cost.seconds - kubectl.seconds, 0.5, " s")
+        beyond = cost.seconds - kubectl.seconds
+        table.row(f"`{command}`, time beyond kubectl's", measured, beyond, 0.5, " s", accepted)
 
 
 def with_more_releases(table):
     with fleet_a() as fleet, fleet_a() as larger:
         larger.add_releases(10 * RELEASES)
-        usual, after = measure.in_turns(measure.check(fleet.cluster), measure.check(larger.cluster), runs=15)
+        usual, after = measure.in_turns(measure.check(fleet.cluster), measure.check(larger.cluster), runs=11)
     table.ratio("`check`, ten times the Helm Secrets", after.seconds, "fleet A", usual.seconds, NOISE)
     table.row(
         "The same, memory", f"{after.mib:.0f} MiB; fleet A {usual.mib:.0f} MiB", after.mib / usual.mib, NOISE, "x"

@@ -15,8 +15,8 @@ CONTROLLERS = (
     "garbagecollector,namespace,serviceaccount,serviceaccount-token,resourcequota,"
     "deployment,replicaset,statefulset,daemonset,job,cronjob"
 )
-# Go's default spends much of the start-up collecting garbage.
-GO_TUNING = {"GOGC": "300"}
+# Go's default spends much of the start-up collecting garbage. The limit is for the benchmark's largest fleet.
+GO_TUNING = {"GOGC": "300", "GOMEMLIMIT": "10GiB"}
 
 
 class ControlPlane:
