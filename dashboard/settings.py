@@ -155,7 +155,7 @@ LOGGING = logs.settings_for(SEALBOARD)
 
 CELERY_BROKER_URL = SEALBOARD.broker_url.get_secret_value() if SEALBOARD.broker_url else "memory://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float] = (
-    {"socket_timeout": 10, "socket_connect_timeout": 3} if SEALBOARD.broker_url else {"polling_interval": 0.1}
+    {"socket_timeout": 10, "socket_connect_timeout": 3} if SEALBOARD.broker_url else {"polling_interval": 0.2}
 )
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

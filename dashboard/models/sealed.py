@@ -111,7 +111,11 @@ class StoredVerdict(models.Model):
 
     @property
     def verdict(self) -> Verdict:
-        return _VERDICT.decode(self.verdict_json)
+        return self.decode(self.verdict_json)
+
+    @staticmethod
+    def decode(text: str) -> Verdict:
+        return _VERDICT.decode(text)
 
 
 class StoredFinding(models.Model):

@@ -26,6 +26,7 @@ from dashboard.queries.objects import (
     get_sealed_secret,
     graph,
     item,
+    page_of_sealed_secrets,
     sealed_secrets,
 )
 from dashboard.queries.refreshes import RefreshResult, refresh_results, refreshed_row, snapshots_revision_by_cluster

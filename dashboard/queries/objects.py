@@ -9,9 +9,9 @@ from dashboard.diagnosis.objects.snapshot import NO_NAMESPACE
 from dashboard.diagnosis.reports.details import DetailReport, detail_report
 from dashboard.diagnosis.reports.graph import Graph
 from dashboard.diagnosis.reports.verdict_report import ItemReport, graph_report, item_report
-from dashboard.models import SealedSecret
+from dashboard.models import SealedSecret, StoredVerdict
 from dashboard.queries.filters import Filters
-from dashboard.queries.visibility import Rows, Visibility
+from dashboard.queries.visibility import Rows, Visibility, clusters
 
 UNFILTERED = Filters()
 
@@ -24,6 +24,17 @@ def sealed_secrets(principal: Principal, filters: Filters = UNFILTERED) -> Rows:
         # This excludes nothing. It makes SQLite walk the index of slugs in order, instead of sorting every row.
         rows = rows.filter(cluster__slug__in=[cluster.slug for cluster in visible.clusters.values()])
     return rows.order_by(*filters.ordering()).prefetch_related("cluster", "stored_verdict")
+
+
+def page_of_sealed_secrets(principal: Principal, filters: Filters, offset: int, limit: int) -> list[SealedSecret]:
+    """Its rows have their cluster and verdict. Prefetching those would take a fifth of the request's time."""
+    known = {cluster.pk: cluster for cluster in clusters(principal)}
+    rows = list(sealed_secrets(principal, filters).prefetch_related(None)[offset : offset + limit])
+    texts = dict(StoredVerdict.objects.filter(pk__in=[row.pk for row in rows]).values_list("pk", "verdict_json"))
+    whole = [row for row in rows if row.pk in texts and row.cluster_id in known]  # the rest changed between the queries
+    for row in whole:
+        row.cluster, row.verdict = known[row.cluster_id], StoredVerdict.decode(texts[row.pk])
+    return whole
 
 
 def count_sealed_secrets(principal: Principal, filters: Filters) -> int:

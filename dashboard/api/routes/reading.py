@@ -130,7 +130,7 @@ def sealed_secrets(request: HttpRequest, query: Query[ListQuery]) -> dict[str, A
     """`state=synced` leaves out stale objects."""
     principal, filters = principal_of(request), queries.Filters.from_query(vars(query))
     with queries.reading_clusters_once():
-        rows = queries.sealed_secrets(principal, filters)[query.offset : query.offset + query.limit]
+        rows = queries.page_of_sealed_secrets(principal, filters, query.offset, query.limit)
         count, known = queries.count_sealed_secrets(principal, filters), queries.clusters(principal)
     page = query.page(request, (queries.item(principal, row) for row in rows), count, "SealedSecret")
     fresh = {each.slug: not (each.is_stale() or each.error) for each in known}

@@ -24,7 +24,7 @@ def listing(request: HttpRequest) -> Context:
     principal, filters = principal_of(request), queries.Filters.from_query(request.GET)
     facets = queries.facets(principal, filters)
     page = page_of(request, range(facets.matching))
-    rows = queries.sealed_secrets(principal, filters)[(page.number - 1) * PAGE_SIZE : page.number * PAGE_SIZE]
+    rows = queries.page_of_sealed_secrets(principal, filters, (page.number - 1) * PAGE_SIZE, PAGE_SIZE)
     sort = filters.sort if filters.sort.removeprefix("-") in queries.SORTS else "urgency"
     chosen_states = split_commas(filters.state) - {""}
     return {
