@@ -25,8 +25,8 @@ def advise(
         return RestartAdvice(holdback="immutable")
     if Reason.READS_OLD_COPY in reasons:
         return RestartAdvice(holdback="copy-behind")
-    if workload and (missing := dict.fromkeys(missing_secrets(cache, workload, ("env", "envFrom", "volume")))):
-        return RestartAdvice(holdback="cannot-start", detail=listed(missing))
+    if workload and (missing := cache.until_changed(_needed_to_start, workload)):
+        return RestartAdvice(holdback="cannot-start", detail=missing)
     if workload is None or workload.kind not in RESTARTABLE:
         return RestartAdvice()
     downtime = rollouts.downtime_of(workload)
@@ -50,6 +50,10 @@ def keeps_old_pods(pods: Sequence[PodEvidence], workload: Workload) -> bool:
     running.sort(key=lambda each: (each.pod.created_at or NEVER, not each.is_old))
     replaced = 0 if rollouts.held_by(workload) else rollouts.pods_of_earlier_templates(workload)
     return any(each.is_old for each in running[replaced:])
+
+
+def _needed_to_start(cache: ClusterCache, workload: Workload) -> str:
+    return listed(dict.fromkeys(missing_secrets(cache, workload, ("env", "envFrom", "volume"))))
 
 
 def missing_secrets(cache: ClusterCache, workload: Workload, ways: tuple[str, ...]) -> Iterator[str]:

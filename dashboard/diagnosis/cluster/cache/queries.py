@@ -45,6 +45,7 @@ from dashboard.diagnosis.objects.workloads import (
 )
 
 T = TypeVar("T")
+Subject = TypeVar("Subject", Controller, Workload)
 
 _STATUS_ONLY = Gap(reason="status-only")
 _NOT_ASKED = Gap(reason="not-asked")
@@ -104,7 +105,7 @@ class CacheQueries:
         self._controllers: tuple[Controller, ...] = ()
         self._summaries: dict[NamespacedName, ControllerSummary] = {}
         self._widely_held: dict[str, FirstHolders] = {}  # by digest, so that no diagnosis goes through all holders
-        self._answers: dict[tuple[object, NamespacedName], Any] = {}
+        self._answers: dict[tuple[object, str, NamespacedName], Any] = {}
         self._discover()
 
     def get(self, kind: str, key: NamespacedName) -> Snapshot | None:
@@ -251,11 +252,12 @@ class CacheQueries:
         found = self._objects.at({address for subject in subjects for address in self._objects.bindings[subject]})
         return cast("list[RoleBindingSnapshot]", found)
 
-    def until_changed(self, ask: Callable[[Self, Controller], T], controller: Controller) -> T:
-        """Returns `ask(self, controller)`, which is worked out once for all the diagnoses between two changes."""
-        if (ask, controller.key) not in self._answers:
-            self._answers[ask, controller.key] = ask(self, controller)
-        return cast("T", self._answers[ask, controller.key])
+    def until_changed(self, ask: Callable[[Self, Subject], T], subject: Subject) -> T:
+        """Returns `ask(self, subject)`, which is worked out once for all the diagnoses between two changes."""
+        question = (ask, subject.kind if isinstance(subject, Workload) else "", subject.key)
+        if question not in self._answers:
+            self._answers[question] = ask(self, subject)
+        return cast("T", self._answers[question])
 
     def summary_of(self, controller: Controller) -> ControllerSummary:
         return self._summaries[controller.key]
