@@ -7,12 +7,14 @@ from dashboard.cli.remote import inventory as remote
 from dashboard.kube.sources import EXAMPLE_FLEET
 from dashboard.models import Cluster
 from dashboard.wsgi import application
+from tests.diagnosis.builders import Scene, sealed, secret
 from tests.support.kubernetes.manifests import canaries, env_from_key
 from tests.support.sealboard.commands import sealboard
 from tests.support.sealboard.polled import polling
 from tests.support.sealboard.principals import make_token
 from tests.support.sealboard.remote import listening
 from tests.support.waiting import eventually
+from tests.web.scenes import poll
 
 PROD = ("--dump", EXAMPLE_FLEET / "prod.json")
 
@@ -48,6 +50,16 @@ def test_a_wrong_option_is_refused(args):
 def test_a_mistyped_namespace_does_not_look_clean():
     done = sealboard("inventory", *PROD, "-n", "shpo")
     assert (done.code, "no namespace shpo" in done.err) == (2, True)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_mistyped_namespace_does_not_look_clean_on_a_server():
+    poll(Scene(sealed(), secret()))
+    with listening(application) as server:
+        token = make_token("viewer")
+        done = server.sealboard(token, "inventory", "-n", "shop", "-n", "shpo")
+        assert (done.code, "no Secret in the namespace shpo" in done.err) == (2, True)
+        assert flags_of(server.sealboard(token, "inventory", "-n", "shop", "--flag", "wide-scope", "-o", "json")) == {}
 
 
 def test_a_source_that_cannot_be_read_is_in_the_output_and_the_exit_code(tmp_path):

@@ -25,6 +25,10 @@ def fetch_inventory(
     first = page(cluster=",".join(config.contexts), limit=1)
     if not first.clusters:
         raise UsageError(f"{client.url} has no cluster that this token may see")
+    for namespace in config.namespaces:
+        if _is_known_to_be_empty(page(cluster=",".join(config.contexts), namespace=namespace, flag="", limit=1)):
+            # A server stores no Namespaces. An empty list for a mistyped name would pass for a clean one.
+            raise UsageError(f"{client.url} knows no Secret in the namespace {namespace}, which may not exist")
     items: list[InventoryItem] = []
     clusters: list[InventoryCluster] = []
     for cluster in first.clusters:
@@ -39,3 +43,7 @@ def fetch_inventory(
             after = f"{items[-1].namespace}/{items[-1].name}"
         clusters.append(cluster)
     return inventory_of(items, clusters, first.max_age_days)
+
+
+def _is_known_to_be_empty(inventory: Inventory) -> bool:
+    return not inventory.count and not any(cluster.problems for cluster in inventory.clusters)
