@@ -124,10 +124,13 @@ class Lister:
         if page.token:
             with DaemonPool(1) as pool:
                 while page.token:
-                    following = pool.submit(partial(self._page, listing, {"continue": page.token}, len(objects)))
-                    objects += self._redact_all(resource, page)  # while the next page is on its way
+                    with _redacting:  # asking for the next page any sooner would leave every waiting list with two
+                        following = pool.submit(partial(self._page, listing, {"continue": page.token}, len(objects)))
+                        objects += self._redact_all(resource, page)
+                    del page  # frees it while the next one is on its way
                     page = following.result()
-        return Listed(listing, objects + self._redact_all(resource, page), page.version, started)
+        with _redacting:
+            return Listed(listing, objects + self._redact_all(resource, page), page.version, started)
 
     def _page(self, listing: Listing, place: dict[str, str], kept: int = 0) -> ListPage:
         resource = listing.resource
@@ -138,8 +141,7 @@ class Lister:
         return page
 
     def _redact_all(self, resource: Resource, page: ListPage) -> Snapshots:
-        with _redacting:
-            return [snapshot for entry in page.entries if (snapshot := self._redact(resource, decode(entry)))]
+        return [snapshot for entry in page.entries if (snapshot := self._redact(resource, decode(entry)))]
 
     def _redact(self, resource: Resource, entry: dict[str, Any]) -> Snapshot | None:
         if resource.form != "table":
