@@ -18,7 +18,7 @@ from tests.support.sealboard.commands import sealboard
 from tests.support.servers.processes import scratch_folder
 
 LIMIT = 15  # ten times the work, with room for noise and for the processor's caches
-RUNS = 3
+RUNS = 4
 
 COMMANDS = {
     "check": "check --dump {dump} -o json",

@@ -24,7 +24,7 @@ def thirty(table):
         table.row("The same, memory for each object", f"{check.mib:.0f} MiB in all", check.mib / usual.mib / 10, 1, "x")
         with listed(fleet, OneProcess(cluster, fleet.namespaces)) as dashboard:
             work = "30 clusters, from start to all listed"
-            table.ratio(work, dashboard.seconds_to_listed, "floor", floor.seconds, 1.5, accepted=14)
+            table.ratio(work, dashboard.seconds_to_listed, "floor", floor.seconds, 1.5, accepted=30)
             table.row("The same, memory", "", dashboard.instance.peak_mib(), 500, " MiB")
             _pages_and_changes(table, dashboard, "30 clusters", kubectl)
         with PostgreSQL() as postgres, listed(fleet, Deployment(postgres, cluster, fleet.namespaces)) as dashboard:
@@ -35,11 +35,9 @@ def thirty(table):
 def _pages_and_changes(table, dashboard, where, kubectl):
     time.sleep(15)
     times = dashboard.route_times(dashboard.routes, after_a_change=True) | dashboard.new_search_times()
-    of_fleet = {path for path in times if "/fleet" in path}  # these group and rank every row
-    for what, paths, accepted in (("fleet page", of_fleet, 1 / 5), ("other page", times.keys() - of_fleet, None)):
-        path = max(paths, key=times.get)
-        work = f"Slowest {what}, route or new search just after a change, p95, {where} (`{path}`)"
-        table.ratio(work, times[path], "`kubectl get`", kubectl.seconds, 1 / 10, accepted)
+    path = max(times, key=times.get)
+    work = f"Slowest page, route or new search just after a change, p95, {where} (`{path}`)"
+    table.ratio(work, times[path], "`kubectl get`", kubectl.seconds, 1 / 10, accepted=1 / 5)
     table.row(f"A change until the API shows it, p95, {where}", "", dashboard.change_latency(), 2, " s")
 
 

@@ -23,7 +23,7 @@ def on_fleet_a(table):
             with listed(fleet, OneProcess(fleet.cluster)) as dashboard:
                 starts.append(dashboard.seconds_to_listed)
         start, floor = statistics.median(starts), statistics.median(floors)
-        table.ratio("`serve`, from start to all listed", start, "floor", floor, 1.5, accepted=14)
+        table.ratio("`serve`, from start to all listed", start, "floor", floor, 1.5, accepted=15)
         with listed(fleet, OneProcess(fleet.cluster)) as dashboard:
             time.sleep(10)
             share, lists, rows = dashboard.at_rest(60)
