@@ -43,7 +43,7 @@ def _one_object(table, cluster, namespace, name):
 def with_more_releases(table):
     with fleet_a() as fleet, fleet_a() as larger:
         larger.add_releases(10 * RELEASES)
-        usual, after = measure.in_turns(measure.check(fleet.cluster), measure.check(larger.cluster), runs=9)
+        usual, after = measure.in_turns(measure.check(fleet.cluster), measure.check(larger.cluster), runs=15)
     table.ratio("`check`, ten times the Helm Secrets", after.seconds, "fleet A", usual.seconds, NOISE)
     table.row(
         "The same, memory", f"{after.mib:.0f} MiB; fleet A {usual.mib:.0f} MiB", after.mib / usual.mib, NOISE, "x"

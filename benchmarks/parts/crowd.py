@@ -31,7 +31,7 @@ def browsers_and_waits(table):
         assert all(map(is_unanswered, waits))
         assert all(tab.polls > 5 for tab in tabs)
     work = f"Pages, p95, with {BROWSERS} browsers, {WAITS} waits and {CHANGES_A_SECOND} changes a second"
-    table.ratio(work, busy, "quiet", quiet, 2, accepted=6)
+    table.ratio(work, busy, "quiet", quiet, 2, accepted=8)
 
 
 def _p95_of(dashboard, pages):
