@@ -1,7 +1,6 @@
 """Tunes the interpreter and the allocator for the kind of command that the process runs."""
 
 import atexit
-import ctypes
 import gc
 import sys
 
@@ -17,6 +16,8 @@ def for_command(*, keeps_what_it_reads: bool) -> None:
 
 def for_server() -> None:
     """glibc keeps the freed memory of up to eight arenas for each core, and a server has a thread for each watch."""
+    import ctypes  # the other commands would pay for it at every start
+
     _expect_lists()
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # macOS and musl have none
         mallopt(_M_ARENA_MAX, 1)

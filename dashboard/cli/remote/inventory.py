@@ -16,17 +16,18 @@ def fetch_inventory(
 ) -> Inventory:
     """Of the clusters that `--context` names, or else of all. Without `max_age_days`, the server's setting applies."""
     query: dict[str, str | int] = {"flag": ",".join(flags), "namespace": ",".join(config.namespaces)}
+    query["cluster"] = ",".join(config.contexts)
     if max_age_days is not None:
         query["max_age_days"] = max_age_days
 
     def page(**more: str | int) -> Inventory:
         return client.decoded(client.get("/inventory", query | more), Inventory)
 
-    first = page(cluster=",".join(config.contexts), limit=1)
+    first = page(limit=1)
     if not first.clusters:
         raise UsageError(f"{client.url} has no cluster that this token may see")
     for namespace in config.namespaces:
-        if _is_known_to_be_empty(page(cluster=",".join(config.contexts), namespace=namespace, flag="", limit=1)):
+        if _is_known_to_be_empty(page(namespace=namespace, flag="", limit=1)):
             # A server stores no Namespaces. An empty list for a mistyped name would pass for a clean one.
             raise UsageError(f"{client.url} knows no Secret in the namespace {namespace}, which may not exist")
     items: list[InventoryItem] = []

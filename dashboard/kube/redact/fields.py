@@ -9,7 +9,7 @@ from typing import Any
 Raw = Mapping[str, Any]
 
 MAX_NAME = 317  # the longest name that Kubernetes has: a label's, with its prefix
-# Most maps of a snapshot are empty, and none is ever changed. Sharing one saves a tenth of a large cache.
+# Most maps of a snapshot are empty, and none is ever changed, so they share this one.
 EMPTY: dict[str, Any] = {}
 _WHOLE = re.compile(r"[0-9]{1,18}(\.0)?")
 

@@ -35,7 +35,7 @@ _MEMORY = msgspec.json.Decoder(Memory)
 class _Stored(NamedTuple):
     json_hash: int
     state: State
-    compressed_memory: bytes  # as JSON, since the objects would take ten times the space
+    compressed_memory: bytes  # as JSON, since the objects would take several times the space
 
     @classmethod
     def of(cls, verdict: Verdict, text: str) -> "_Stored":
