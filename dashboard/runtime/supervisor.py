@@ -1,6 +1,5 @@
 """Runs a process's components. The main thread does nothing else, so it handles a signal even if they all hang."""
 
-import gc
 import logging
 import os
 import signal
@@ -10,6 +9,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
+from dashboard.system import tuning
 from dashboard.system.threads import STOPPING
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def supervise(description: str, components: list[Component]) -> int:
     for signum in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signum, lambda *_: endings.put(""))
     threads = [threading.Thread(target=_run, args=(each, endings), name=each.name, daemon=True) for each in components]
-    gc.freeze()  # otherwise every full collection walks all of Django again
+    tuning.after_server_setup()
     for thread in threads:
         thread.start()
     log.info("Started %s", description)

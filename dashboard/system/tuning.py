@@ -24,6 +24,10 @@ def for_server() -> None:
         mallopt(_M_MMAP_THRESHOLD, 128 << 10)  # otherwise it rises, and a list's buffer is never given back
 
 
+def after_server_setup() -> None:
+    gc.freeze()  # otherwise every full collection walks all of Django again
+
+
 def for_requests() -> None:
     # Requests leave garbage. At the threshold for lists, collecting it would more than double a page's time.
     gc.set_threshold(2000)

@@ -9,7 +9,9 @@ SHARE = 0.2  # of a core
 BURST_SECONDS = 0.5  # of processor time, which can be spent at once before any redraw is put off
 MAX_OVERSPENT_SECONDS = 0.1
 MAX_DELAY_SECONDS = 8
-AT_ONCE = 2  # on a machine that is short of time, every page gets that old, and they must not all be drawn together
+# On a machine that is short of time, every page gets that old, and its request stops waiting for its turn in
+# BackgroundRequestsMiddleware. They must not all be drawn together then.
+AT_ONCE = 2
 
 
 class RedrawBudget:
