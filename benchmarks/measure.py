@@ -21,8 +21,16 @@ class Command(NamedTuple):
 
 
 class Cost(NamedTuple):
-    seconds: float
+    rounds: list  # the wall time of each
     mib: float
+
+    @property
+    def seconds(self):
+        return statistics.median(self.rounds)
+
+    def times(self, other):
+        """The median of the rounds' ratios. The machine's drift cancels out in it, and not in a ratio of medians."""
+        return statistics.median(ours / theirs for ours, theirs in zip(self.rounds, other.rounds, strict=True))
 
 
 def p95(samples):
@@ -30,15 +38,12 @@ def p95(samples):
 
 
 def in_turns(*commands, runs):
-    """Each command's median wall time and highest peak of memory.
+    """Each command's wall times and highest peak of memory.
 
     They take turns, because a shared machine's speed drifts. The first round only warms the caches.
     """
     _, *rounds = ([_run(command) for command in commands] for _ in range(runs + 1))
-    return [
-        Cost(statistics.median(each.seconds for each in costs), max(each.mib for each in costs))
-        for costs in zip(*rounds, strict=True)
-    ]
+    return [Cost([seconds for seconds, _ in each], max(mib for _, mib in each)) for each in zip(*rounds, strict=True)]
 
 
 def _run(command):
@@ -49,7 +54,7 @@ def _run(command):
     seconds = time.perf_counter() - started
     if done.returncode != command.exit_code:
         raise SystemExit(f"{command.words[0]} exited with {done.returncode}")
-    return Cost(seconds, int(report.read_text()) / 1024)
+    return seconds, int(report.read_text()) / 1024
 
 
 def download(cluster, namespaces=("",), *, from_cache=True):

@@ -4,7 +4,7 @@ from benchmarks import measure
 from benchmarks.fleet import RELEASES, fleet_a
 
 RUNS = 5
-NOISE = 1.1  # what "no more" allows between two medians on a shared machine
+NOISE = 1.1  # what "no more" allows on a shared machine
 
 
 def on_fleet_a(table):
@@ -44,7 +44,8 @@ def with_more_releases(table):
     with fleet_a() as fleet, fleet_a() as larger:
         larger.add_releases(10 * RELEASES)
         usual, after = measure.in_turns(measure.check(fleet.cluster), measure.check(larger.cluster), runs=15)
-    table.ratio("`check`, ten times the Helm Secrets", after.seconds, "fleet A", usual.seconds, NOISE)
+    measured = f"{after.seconds:.3g} s; fleet A {usual.seconds:.3g} s"
+    table.row("`check`, ten times the Helm Secrets", measured, after.times(usual), NOISE, "x")
     table.row(
         "The same, memory", f"{after.mib:.0f} MiB; fleet A {usual.mib:.0f} MiB", after.mib / usual.mib, NOISE, "x"
     )
