@@ -8,7 +8,10 @@ from benchmarks import scaling
 from benchmarks.parts import api_load, commands, controller_restart, crowd, many_clusters, one_cluster
 from benchmarks.table import Table, note
 
+# The two parts that come closest to their limits are first, so that a run that fails on them shows it early.
 PARTS = {
+    "30-clusters": many_clusters.thirty,
+    "helm": commands.with_more_releases,
     "commands": commands.on_fleet_a,
     "serve": one_cluster.on_fleet_a,
     "api-load": api_load.at_start_and_at_rest,
@@ -16,9 +19,7 @@ PARTS = {
     "controller-restart": controller_restart.rewriting_every_object,
     "scaling": scaling.measure,
     "pods": one_cluster.with_pods,
-    "helm": commands.with_more_releases,
     "secrets": one_cluster.with_many_secrets,
-    "30-clusters": many_clusters.thirty,
     "100-clusters": many_clusters.hundred,
 }
 QUICK = ["commands", "serve"]

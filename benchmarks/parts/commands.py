@@ -43,6 +43,8 @@ def _one_object(table, cluster, namespace, name):
 def with_more_releases(table):
     with fleet_a() as fleet, fleet_a() as larger:
         larger.add_releases(10 * RELEASES)
+        for each in (fleet, larger):
+            each.warm_up_api_server()
         usual, after = measure.in_turns(measure.check(fleet.cluster), measure.check(larger.cluster), runs=15)
     measured = f"{after.seconds:.3g} s; fleet A {usual.seconds:.3g} s"
     table.row("`check`, ten times the Helm Secrets", measured, after.times(usual), NOISE, "x")
