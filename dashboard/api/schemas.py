@@ -15,6 +15,7 @@ from dashboard.queries.filters import MAX_LENGTH, split_commas
 
 T = TypeVar("T")
 OBJECT = "/clusters/{cluster}/sealedsecrets/{namespace}/{name}"
+CSV_RESPONSE = {"responses": {200: {"description": "OK", "content": {"text/csv": {"schema": {"type": "string"}}}}}}
 Text = Annotated[str, Field(max_length=MAX_LENGTH)]
 
 

@@ -43,3 +43,19 @@ def test_an_example_names_nothing_that_its_reader_may_not_see():
     store_two_clusters()
     assert HEALTHY in str(operations(token_client("viewer", namespaces=[HEALTHY])))
     assert HEALTHY not in str(operations(token_client("viewer", namespaces=["elsewhere"])))
+
+
+def test_every_format_of_an_answer_is_in_the_schema():
+    store_two_clusters()
+    client, received = token_client("viewer"), set()
+    for method, path, operation in operations(client):
+        parameters = {each["name"]: each for each in operation["parameters"]}
+        if method != "get" or not ("format" in parameters or path.endswith(".csv")):
+            continue
+        examples = {name: each["example"] for name, each in parameters.items() if each["required"]}
+        for chosen in parameters["format"]["schema"]["enum"] if "format" in parameters else [""]:
+            answer = client.get(path.format(**examples), examples | {"format": chosen})
+            media_type = answer["Content-Type"].partition(";")[0]
+            assert media_type in operation["responses"]["200"]["content"], path
+            received.add(media_type)
+    assert received == {"application/json", "text/csv"}

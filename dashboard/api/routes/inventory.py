@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from dashboard import queries
 from dashboard.access.principal import principal_of
-from dashboard.api.schemas import Paging, Text, among
+from dashboard.api.schemas import CSV_RESPONSE, Paging, Text, among
 from dashboard.config.schema import MAX_DAYS
 from dashboard.diagnosis.inventory.reports import (
     AUDIT_FLAGS,
@@ -80,10 +80,7 @@ def inventory(request: HttpRequest, query: Query[InventoryQuery]) -> InventoryPa
     return InventoryPage(items, total, flags, search.max_age_days, clusters, text, following)
 
 
-_CSV = {"responses": {200: {"description": "OK", "content": {"text/csv": {"schema": {"type": "string"}}}}}}
-
-
-@router.get("/inventory.csv", openapi_extra=_CSV)
+@router.get("/inventory.csv", openapi_extra=CSV_RESPONSE)
 def inventory_export(request: HttpRequest, query: Query[InventorySelection]) -> StreamingHttpResponse:
     """Every matching Secret as CSV, after a row with no name for each cluster that is incomplete or out of date."""
     search = query.search(request)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from dashboard import queries
 from dashboard.access.principal import principal_of
-from dashboard.api.schemas import Text
+from dashboard.api.schemas import CSV_RESPONSE, Text
 from dashboard.checks.rotation.export import as_csv, file_name
 from dashboard.checks.rotation.question import read_question
 from dashboard.checks.rotation.report import RotationReport
@@ -28,7 +28,7 @@ class RotationQuery(BaseModel):
     format: Literal["json", "csv"] = "json"
 
 
-@router.get("/rotation/{namespace}/{name}", response=RotationReport)
+@router.get("/rotation/{namespace}/{name}", response=RotationReport, openapi_extra=CSV_RESPONSE)
 def rotation(
     request: HttpRequest, namespace: str, name: str, query: Query[RotationQuery]
 ) -> RotationReport | StreamingHttpResponse:
