@@ -87,13 +87,21 @@ class Fleet:
         self._copy([self.start_pod(_MODEL_NAMESPACE, name, 0)], range(self.pods, count), every=self.size)
         self.pods = count
 
+    def api_server_count(self, series):
+        """The sum of the API server's counters whose name and labels match the pattern `series`."""
+        metrics = self.cluster.send("GET", "/metrics").data.decode()
+        counts = re.findall(rf"^{series} (\d+)$", metrics, re.MULTILINE)
+        assert counts
+        return sum(map(int, counts))
+
     def warm_up_api_server(self):
         """Lists SealedSecrets until the API server has collected its garbage twice, when its heap has stopped growing.
 
         Until then, every request touches new memory, and the page faults can double its time.
         """
-        enough = self._garbage_collections() + 2
-        while self._garbage_collections() < enough:
+        collections = "go_gc_duration_seconds_count"
+        enough = self.api_server_count(collections) + 2
+        while self.api_server_count(collections) < enough:
             assert self.cluster.send("GET", self.cluster.path("SealedSecret", None)).status == 200
 
     def reseal(self, number):
@@ -115,10 +123,6 @@ class Fleet:
         running = container | {"state": {"running": {"startedAt": timestamp()}}}
         status = {"status": {"phase": "Running", "containerStatuses": [running]}}
         return self.cluster.patch("Pod", namespace, name, status, manager="kubelet", subresource="status")
-
-    def _garbage_collections(self):
-        metrics = self.cluster.send("GET", "/metrics").data.decode()
-        return int(re.search(r"^go_gc_duration_seconds_count (\d+)$", metrics, re.MULTILINE)[1])
 
     def _sealed_with_secret(self, fails):
         namespace, name = _MODEL_NAMESPACE, _MODEL_NAME

@@ -1,7 +1,6 @@
 """Measures a running Sealboard."""
 
 import random
-import re
 import time
 from contextlib import contextmanager
 
@@ -121,11 +120,6 @@ class Dashboard:
 
     def _lists_served(self):
         """List requests by the API server's own count, leaving out SealedSecrets, which the heartbeat lists one of."""
-        metrics = self.fleet.cluster.send("GET", "/metrics").data.decode()
-        counts = re.findall(
-            r'^apiserver_request_total{.*resource="(?:secrets|pods|events|deployments)".*verb="LIST".*} (\d+)$',
-            metrics,
-            re.MULTILINE,
+        return self.fleet.api_server_count(
+            'apiserver_request_total{.*resource="(?:secrets|pods|events|deployments)".*verb="LIST".*}'
         )
-        assert counts
-        return sum(map(int, counts))
